@@ -1,0 +1,1 @@
+"""Make pruned .tflite models smaller and faster on TFLite Micro, bit for bit."""

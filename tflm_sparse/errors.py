@@ -1,0 +1,9 @@
+"""The two ways a job ends badly. Each message names the cause and the remedy."""
+
+
+class SparseError(Exception):
+    """The job could not be done: bad input or a missing tool. The command line exits 2."""
+
+
+class CheckFailed(Exception):
+    """The job ran and a check failed: parity, a budget or accuracy. The command line exits 1."""
