@@ -1,0 +1,1 @@
+"""Pruning of a finished model: the only lossy code."""
