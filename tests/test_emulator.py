@@ -1,0 +1,134 @@
+"""The emulator, on a toy kernel that misbehaves on request."""
+
+import shutil
+import struct
+import sys
+from pathlib import Path
+
+import pytest
+
+from tflm_sparse import emulator
+from tflm_sparse.emulator import timing
+from tflm_sparse.emulator.boards import BOARDS
+from tflm_sparse.emulator.program import decode
+from tflm_sparse.errors import CheckFailed, SparseError
+from tflm_sparse.sources import KERNELS
+from tflm_sparse.targets import TARGETS
+
+M4 = TARGETS["cortex-m4"]
+TOY = """
+#include "tfs.h"
+const char *tfs_check(const void *packed, size_t bytes) {
+  return ((const tfs_layer *)packed)->encoding == 1 ? "a toy refusal" : NULL;
+}
+void tfs_run(const tfs_layer *layer, const tfs_buffers *buffers) {
+  const volatile uint8_t *weights = (const uint8_t *)(layer + 1);
+  uint8_t *in = (uint8_t *)buffers->input, *out = buffers->output;
+  volatile uint8_t local[1000];
+  local[0] = buffers->product;
+  for (uint32_t i = 0, n = layer->rows; i < n; ++i) out[i] = in[i] + *weights + local[0];
+  switch (layer->encoding) {
+    case 2: out[layer->rows] ^= 1; break;
+    case 3: ((uint8_t *)buffers->scratch)[-1] ^= 1; break;
+    case 4: in[0] ^= 1; break;
+    case 5: __builtin_trap();
+    case 6: for (;;) {}
+    case 7: *(volatile uint32_t *)(out + buffers->product + 1) = 0; break;
+  }
+}
+"""
+
+
+@pytest.fixture(scope="module")
+def toy(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("toy, kernels")
+    shutil.copy(KERNELS / "tfs.h", folder)
+    (folder / "toy.c").write_text(TOY)
+    return folder
+
+
+def case(size, misdeed=0):
+    header = struct.pack("<5xB10x4H12x3I20xI", misdeed, 1, 1, 1, 1, 1, size, size, 8)
+    return header + b"\x05", bytes(i % 200 for i in range(size))
+
+
+@pytest.mark.parametrize("core", BOARDS)
+def test_every_core_runs_and_counts(toy, core):
+    small, large, again = emulator.run_layers(
+        TARGETS[core], [case(100), case(300), case(100)], kernels=toy, count_reads=True
+    )
+    assert small.output == bytes(range(5, 105))
+    assert (small.instructions, small.cycles) == (again.instructions, again.cycles)
+    assert (large.instructions - small.instructions) / 200 in range(6, 14)
+    assert large.packed_bytes_read - small.packed_bytes_read == 200
+    assert 1000 <= small.stack_bytes < 1100
+    assert next(iter(small.profile)) == "tfs_run"
+    assert (small.cycles == small.instructions) == (TARGETS[core].unit == "instructions")
+
+
+def test_the_scale_product_reaches_the_kernel(toy):
+    (run,) = emulator.run_layers(M4, [case(2)], kernels=toy, float_product=True)
+    assert run.output == b"\x06\x07"
+
+
+@pytest.mark.parametrize(
+    ("misdeed", "message"),
+    [
+        (1, "a toy refusal"),
+        (2, "beside its output"),
+        (3, "beside its scratch"),
+        (4, "changed its input"),
+        (5, "fault at 0x.*, in tfs_run"),
+    ],
+)
+def test_a_misbehaving_kernel_is_named(toy, misdeed, message):
+    with pytest.raises(CheckFailed, match=f"run 1 .*{message}"):
+        emulator.run_layers(M4, [case(8), case(8, misdeed), case(8)], kernels=toy)
+
+
+def test_a_hang_is_stopped(toy):
+    with pytest.raises(CheckFailed, match="did not stop"):
+        emulator.run_layers(M4, [case(8, 6)], kernels=toy, timeout=0.5)
+
+
+def test_m0plus_code_may_not_access_unaligned_words(toy):
+    emulator.run_layers(TARGETS["cortex-m3"], [case(8, 7)], kernels=toy)
+    with pytest.raises(CheckFailed, match="fault"):
+        emulator.run_layers(TARGETS["cortex-m0plus"], [case(8, 7)], kernels=toy)
+
+
+def test_an_edit_rebuilds(toy, tmp_path):
+    edited = Path(shutil.copytree(toy, tmp_path / "edited"))
+    (edited / "toy.c").write_text(TOY.replace("+ *weights", "- *weights"))
+    assert emulator.run_layers(M4, [case(1)], kernels=edited)[0].output == b"\xfb"
+
+
+def test_missing_tools_are_named(toy, monkeypatch):
+    monkeypatch.setenv("PATH", str(Path(sys.executable).parent))
+    with pytest.raises(SparseError, match=r"apt install .*qemu-system-arm"):
+        emulator.run_layers(M4, [case(1)], kernels=toy)
+
+
+def test_generic_has_no_board(toy):
+    with pytest.raises(SparseError, match="--target"):
+        emulator.run_layers(TARGETS["generic"], [case(1)], kernels=toy)
+
+
+@pytest.mark.parametrize(
+    ("listing", "m4", "m55"),
+    [
+        ("ldr r0, [r1]; ldr r2, [r1, #4]", 3, 2),
+        ("ldr r0, [r1]; ldr r2, [r0]", 4, 3),
+        ("ldr r0, [r1], #4; ldr r2, [r3]", 4, 2),
+        ("str r0, [r1, r2]; str r0, [r1]", 3, 2),
+        ("ldmia r0!, {r1, r2, r3}; vpush {d8-d9}", 9, 4),
+        ("smlal r0, r1, r2, r3; adds r1, #1", 2, 3),
+        ("udiv r0, r1, r2", 7, 7),
+        ("vldrb.u8 q0, [r0]; vmladava.s8 r2, q0, q1; vldrb.u8 q0, [r0]", 3, 3),
+        ("vldrb.u8 q0, [r0]; vldrb.u8 q1, [r0]", 2, 3),
+        ("vldrb.u8 q0, [r0, q1]", 1, 15),
+    ],
+)
+def test_timings(listing, m4, m55):
+    run = [decode(4 * i, 4, *line.split(" ", 1)) for i, line in enumerate(listing.split("; "))]
+    assert (timing.cortex_m4(run), timing.cortex_m55(run)) == (m4, m55)

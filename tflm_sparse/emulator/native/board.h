@@ -1,0 +1,29 @@
+/* What a program on the emulated board can ask of the host. Its main() returns 0 on success. */
+#ifndef BOARD_H_
+#define BOARD_H_
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Memory that the program does not occupy, 16-byte aligned. */
+extern uint8_t board_free[], board_free_end[];
+
+/* Returns false at the end of the host's data. */
+bool board_read(void *to, size_t bytes);
+void board_write(const void *from, size_t bytes);
+void board_print(const char *text);
+__attribute__((noreturn)) void board_fail(const char *why);
+
+/* Runs `work` as one counted span, and returns the most stack that it used. */
+uint32_t board_measure(void (*work)(void));
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

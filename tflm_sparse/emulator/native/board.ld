@@ -1,0 +1,22 @@
+/* Everything but the vectors lies in one large RAM, which QEMU loads and zeroes. */
+ENTRY(board_reset)
+SECTIONS {
+  .vectors VECTORS : { KEEP(*(.vectors)) }
+  .text MEMORY_START : { *(.text .text.*) }
+  .rodata : { *(.rodata .rodata.*) }
+  .ARM.exidx : { __exidx_start = .; *(.ARM.exidx*) __exidx_end = .; }
+  .init_array : {
+    board_constructors = .;
+    KEEP(*(SORT(.init_array.*) .init_array))
+    board_constructors_end = .;
+  }
+  /* A page of its own: QEMU is slow to write to a page that holds code. */
+  .data ALIGN(4096) : { *(.data .data.*) }
+  .bss : { *(.bss .bss.* COMMON) }
+  .heap (NOLOAD) : ALIGN(16) { end = .; . += 4096; board_free = .; }
+
+  board_stack_end = MEMORY_START + MEMORY_BYTES;
+  board_stack = board_stack_end - 32K;
+  board_free_end = board_stack;
+  ASSERT(board_free <= board_free_end, "the program does not fit the emulated board's 16 MiB")
+}
