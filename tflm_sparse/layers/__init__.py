@@ -1,5 +1,19 @@
 """Layers as matrices: the one view of Conv and FullyConnected that the rest of the tool uses."""
 
 from tflm_sparse.layers.layer import Geometry, Kind, Layer, Precision, Quantization
+from tflm_sparse.layers.operators import activations, one_op_model, to_operator
+from tflm_sparse.layers.sites import Site, find, window
 
-__all__ = ["Geometry", "Kind", "Layer", "Precision", "Quantization"]
+__all__ = [
+    "Geometry",
+    "Kind",
+    "Layer",
+    "Precision",
+    "Quantization",
+    "Site",
+    "activations",
+    "find",
+    "one_op_model",
+    "to_operator",
+    "window",
+]
