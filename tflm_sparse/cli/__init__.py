@@ -1,0 +1,127 @@
+"""The command line: the only code that prints or exits.
+
+Each command is a module of this package, loaded only when it is named, with:
+
+- `EXAMPLES`, the lines that end its `--help`;
+- `add_arguments(parser)`;
+- `run(arguments, output)`, which calls the workflow, shows the result and returns it.
+
+The result's fields are the `--json` object. If its `passed` is false, the exit status is 1.
+"""
+
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+from functools import partial
+from importlib import import_module
+
+from tflm_sparse import __version__
+from tflm_sparse.cli.output import WIDTH, Output
+from tflm_sparse.cli.serialize import to_json
+from tflm_sparse.errors import CheckFailed, SparseError
+
+COMMANDS = {
+    "convert": "store a pruned model's weights sparsely, bit for bit",
+    "inspect": "show what each layer would gain, and why not more",
+    "verify": "check that a converted model computes what the dense one does",
+    "check": "hold models to budgets of flash, arena and cycles",
+    "bench": "count cycles on an emulated Cortex-M",
+    "export": "write a model and its kernels as sources for firmware",
+    "densify": "turn a converted model back into an ordinary one",
+    "prune": "set a dense model's least useful weights to zero",
+}
+EXAMPLES = """\
+tflm-sparse convert model.tflite
+tflm-sparse inspect model.tflite --html report.html
+tflm-sparse verify model.tflite model.sparse.tflite
+tflm-sparse check model.sparse.tflite --max-flash 256KiB --max-arena 64KiB
+tflm-sparse bench model.sparse.tflite
+tflm-sparse export model.sparse.tflite -o firmware/
+tflm-sparse densify model.sparse.tflite -o dense.tflite
+tflm-sparse prune model.tflite --sparsity 0.7 --calibration samples.npz
+"""
+
+DONE, CHECK_FAILED, NOT_DONE = 0, 1, 2
+INTERRUPTED, BROKEN_PIPE = 130, 141  # as a shell reports SIGINT and SIGPIPE
+TRACEBACK_VARIABLE = "TFLM_SPARSE_TRACEBACK"
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Runs one command and returns its exit status."""
+    try:
+        try:
+            return _run(_parse(sys.argv[1:] if argv is None else argv))
+        finally:
+            sys.stdout.flush()
+    except KeyboardInterrupt:
+        Output(sys.stderr).error("interrupted")
+        return INTERRUPTED
+    except OSError as error:  # _run() has dealt with all others, so this one is from printing
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # drops what is buffered
+        if isinstance(error, BrokenPipeError):
+            return BROKEN_PIPE
+        Output(sys.stderr).error(f"cannot print the result: {error.strerror}")
+        return NOT_DONE
+
+
+def _parse(argv: Sequence[str]) -> argparse.Namespace:
+    formatter = partial(argparse.RawDescriptionHelpFormatter, width=WIDTH, max_help_position=30)
+    parser = argparse.ArgumentParser(
+        prog="tflm-sparse",
+        description="Make pruned .tflite models smaller and faster on TFLite Micro, bit for bit.",
+        epilog=_examples(EXAMPLES) + "\n\nexit status: 0 done, 1 a check failed, 2 not done",
+        formatter_class=formatter,
+    )
+    parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
+    for name, summary in COMMANDS.items():
+        command = commands.add_parser(
+            name,
+            help=summary,
+            description=f"{summary[0].upper()}{summary[1:]}.",
+            formatter_class=formatter,
+        )
+        if argv and argv[0] == name:
+            module = import_module(f"{__name__}.{name}")
+            module.add_arguments(command)
+            command.add_argument(
+                "--json", action="store_true", help="print one JSON object; text goes to stderr"
+            )
+            command.epilog = _examples(module.EXAMPLES)
+            command.set_defaults(run=module.run)
+    return parser.parse_args(argv)
+
+
+def _examples(lines: str) -> str:
+    return "\n  ".join(["examples:", *lines.splitlines()])
+
+
+def _run(arguments: argparse.Namespace) -> int:
+    try:
+        result = arguments.run(arguments, Output(sys.stderr if arguments.json else sys.stdout))
+        status = DONE if getattr(result, "passed", True) else CHECK_FAILED
+    except BrokenPipeError:
+        raise
+    except Exception as error:
+        if os.environ.get(TRACEBACK_VARIABLE):
+            raise
+        status = CHECK_FAILED if isinstance(error, CheckFailed) else NOT_DONE
+        result = {"error": _explain(error)}
+        Output(sys.stderr).error(result["error"])
+    if arguments.json:
+        print(to_json(arguments.command, status, result))
+    return status
+
+
+def _explain(error: Exception) -> str:
+    if isinstance(error, SparseError | CheckFailed):
+        return str(error)
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
+    if isinstance(error, MemoryError):
+        return "out of memory; free some, or raise the process's limit"
+    return (
+        f"internal error ({type(error).__name__}: {error}); please report it, "
+        f"with the traceback that {TRACEBACK_VARIABLE}=1 shows"
+    )

@@ -1,0 +1,32 @@
+"""Arguments that several commands share."""
+
+from argparse import ArgumentParser
+from pathlib import Path
+
+from tflm_sparse.targets import DEFAULT_TARGET, TARGETS
+
+
+def add_model(parser: ArgumentParser) -> None:
+    parser.add_argument("model", metavar="MODEL", type=Path, help="a .tflite file, or a C array")
+
+
+def add_output(parser: ArgumentParser, default: str) -> None:
+    parser.add_argument(
+        "-o", "--output", metavar="OUT", type=Path, help=f"where to write (default: {default})"
+    )
+
+
+def add_target(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--target",
+        metavar="CORE",
+        choices=TARGETS,
+        help=f"{', '.join(TARGETS)} (default: what the model was converted for, "
+        f"or else {DEFAULT_TARGET.name})",
+    )
+
+
+def add_data(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--data", metavar="FILE", type=Path, help="also compare on these samples (.npy or .npz)"
+    )

@@ -1,0 +1,1 @@
+"""The custom op on this machine: in the TFLM Python interpreter, or called directly."""

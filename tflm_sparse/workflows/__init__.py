@@ -1,0 +1,1 @@
+"""One module for each command: its public function and its frozen result."""
