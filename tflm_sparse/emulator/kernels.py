@@ -85,9 +85,9 @@ def _defines(features: Iterable[str] | None) -> list[str]:
 
 
 def _objects(target: Target, kernels: Path, defines: Sequence[str]) -> list[Path]:
-    flags = [f"-I{kernels.resolve()}", *defines]
+    # No include folder: Arduino builds get none, so the kernels include by relative path.
     return [
-        toolchain.compile_source(board_for(target), source, flags)
+        toolchain.compile_source(board_for(target), source, defines)
         for source in toolchain.sources_in(kernels)
     ]
 
@@ -103,5 +103,11 @@ def _harness(target: Target, kernels: Path, features: Iterable[str] | None) -> P
 
     files = sorted(path for folder in (kernels, tools.NATIVE) for path in folder.rglob("*"))
     contents = (path.read_bytes() for path in files if path.is_file())
-    key = [tools.version(toolchain.GCC), repr(board), *toolchain.OPTIMIZATION, *defines, *contents]
+    key: list[str | bytes] = [
+        tools.version(toolchain.GCC),
+        repr(board),
+        *toolchain.OPTIMIZATION,
+        *defines,
+        *contents,
+    ]
     return load_program(tools.cached(".elf", key, build))

@@ -6,13 +6,13 @@ import tempfile
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 
 from tflm_sparse.emulator import tools
 from tflm_sparse.emulator.boards import board_for
 from tflm_sparse.emulator.program import Program
-from tflm_sparse.emulator.timing import MODELS
+from tflm_sparse.emulator.timing import MODELS, Model
 from tflm_sparse.errors import CheckFailed, SparseError
 from tflm_sparse.targets import Target
 
@@ -95,12 +95,19 @@ def cost(target: Target, program: Program, span: Span) -> Cost:
     model = MODELS[target.timing]
     instructions = 0
     profile: Counter[str] = Counter()
-    for before, before_length, address, length, count in span.edges:
-        context = program.block(before, before_length)[-CONTEXT:]
-        cycles = model(context + program.block(address, length)) - model(context)
+    for *before, address, length, count in span.edges:
         instructions += count * length
+        cycles = _block_cycles(model, program, *before, address, length)
         profile[program.function_at(address)] += count * cycles
     return Cost(instructions, profile.total(), dict(profile.most_common()))
+
+
+@lru_cache(maxsize=1 << 16)
+def _block_cycles(
+    model: Model, program: Program, before: int, before_length: int, address: int, length: int
+) -> int:
+    context = program.block(before, before_length)[-CONTEXT:]
+    return model(context + program.block(address, length)) - model(context)
 
 
 def _read_spans(text: str) -> list[Span]:

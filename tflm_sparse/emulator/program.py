@@ -8,6 +8,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from elftools.elf.elffile import ELFFile
+from elftools.elf.sections import SymbolTableSection
 
 from tflm_sparse.emulator import tools
 
@@ -132,8 +133,9 @@ class Program:
     def __init__(self, path: Path) -> None:
         self.path = path
         with path.open("rb") as file:
-            tables = ELFFile(file).iter_sections("SHT_SYMTAB")
-            symbols = [symbol for table in tables for symbol in table.iter_symbols()]
+            table = ELFFile(file).get_section_by_name(".symtab")
+            assert isinstance(table, SymbolTableSection)
+            symbols = list(table.iter_symbols())
         self.symbols: dict[str, int] = {symbol.name: symbol["st_value"] & ~1 for symbol in symbols}
         self._functions: list[tuple[int, str]] = sorted(
             (symbol["st_value"] & ~1, symbol.name)
