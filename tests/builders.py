@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+import flatbuffers
 import numpy as np
 
 from tflm_sparse import layers
@@ -199,3 +200,12 @@ def run_stock(model, inputs, arena=1 << 22):
     interpreter.invoke()
     count = schema.Model.GetRootAs(data).Subgraphs(0).OutputsLength()
     return [interpreter.get_output(index).copy() for index in range(count)]
+
+
+def edited(data, edit):
+    """The file after `edit` has changed the schema's own objects, with no check on the result."""
+    model = schema.ModelT.InitFromPackedBuf(bytearray(data))
+    edit(model)
+    builder = flatbuffers.Builder()
+    builder.Finish(model.Pack(builder), b"TFL3")
+    return bytes(builder.Output())

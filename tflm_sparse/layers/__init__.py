@@ -2,9 +2,11 @@
 
 from tflm_sparse.layers.layer import Geometry, Kind, Layer, Precision, Quantization
 from tflm_sparse.layers.operators import activations, one_op_model, to_operator
-from tflm_sparse.layers.sites import Site, find, window
+from tflm_sparse.layers.sites import KINDS, PRECISIONS, Site, bias_types, find, window
 
 __all__ = [
+    "KINDS",
+    "PRECISIONS",
     "Geometry",
     "Kind",
     "Layer",
@@ -12,6 +14,7 @@ __all__ = [
     "Quantization",
     "Site",
     "activations",
+    "bias_types",
     "find",
     "one_op_model",
     "to_operator",

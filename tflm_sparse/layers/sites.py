@@ -20,7 +20,7 @@ ACTIVATION_TYPES = {
     Precision.INT16X8: TensorType.INT16,
     Precision.FLOAT32: TensorType.FLOAT32,
 }
-_PRECISIONS = {
+PRECISIONS = {
     (TensorType.INT8, TensorType.INT8): Precision.INT8,
     (TensorType.INT16, TensorType.INT8): Precision.INT16X8,
     (TensorType.FLOAT32, TensorType.FLOAT32): Precision.FLOAT32,
@@ -50,15 +50,16 @@ class _Declined(Exception):
 
 
 def find(model: Model) -> list[Site]:
-    """Every Conv, depthwise and FullyConnected operator, in the order in which they run."""
+    """Every Conv, depthwise and FullyConnected operator of a valid model, in running order."""
     sites = []
     for number, subgraph in enumerate(model.subgraphs):
-        producers = subgraph.producers()
+        origins = dict.fromkeys(subgraph.inputs, "the caller")
+        origins |= {tensor: operator.name for tensor, operator in subgraph.producers().items()}
         for position, operator in enumerate(subgraph.operators):
             if operator.code in KINDS:
                 index = position if operator.index is None else operator.index
                 try:
-                    sites.append(Site(number, index, operator, _layer(operator, producers)))
+                    sites.append(Site(number, index, operator, _layer(operator, origins)))
                 except _Declined as reason:
                     sites.append(Site(number, index, operator, None, str(reason)))
     return sites
@@ -78,7 +79,7 @@ def _need(condition: object, reason: str) -> None:
         raise _Declined(reason)
 
 
-def _layer(operator: Operator, producers: dict[Tensor, Operator]) -> Layer:
+def _layer(operator: Operator, origins: dict[Tensor, str]) -> Layer:
     kind = KINDS[operator.code]
     source, weights, bias = (operator.input(position) for position in range(3))
     if source is None or weights is None or len(operator.inputs) > 3 or len(operator.outputs) != 1:
@@ -87,10 +88,10 @@ def _layer(operator: Operator, producers: dict[Tensor, Operator]) -> Layer:
     options = operator.options if isinstance(operator.options, OPTIONS[kind]) else OPTIONS[kind]()
 
     for role, tensor in (("weights", weights), ("bias", bias)):
-        if tensor in producers:
-            raise _Declined(f"{role} computed by {producers[tensor].name} at run time")
+        if tensor in origins:
+            raise _Declined(f"{role} given by {origins[tensor]} at run time")
         _need(tensor is None or tensor.is_constant, f"{role} not a dense constant")
-    precision = _PRECISIONS.get((source.type, weights.type))
+    precision = PRECISIONS.get((source.type, weights.type))
     if precision is None:
         raise _Declined(f"{weights.type_name} weights on {source.type_name} input")
     _need(output.type == source.type, f"{source.type_name} input, {output.type_name} output")
@@ -101,9 +102,8 @@ def _layer(operator: Operator, producers: dict[Tensor, Operator]) -> Layer:
     else:
         matrix, geometry = _convolution(kind, source, weights, output, options)
     rows = len(matrix)
-    _need(bias is None or bias.size == rows, "bias and weights differ in length")
     if bias is not None:
-        _need(bias.type in _bias_types(kind, precision), f"{bias.type_name} bias")
+        _need(bias.type in bias_types(kind, precision), f"{bias.type_name} bias")
 
     if precision is Precision.FLOAT32:
         quantization = None
@@ -122,7 +122,8 @@ def _layer(operator: Operator, producers: dict[Tensor, Operator]) -> Layer:
     return Layer(kind, precision, matrix, offsets, geometry, activation, quantization)
 
 
-def _bias_types(kind: Kind, precision: Precision) -> tuple[int, ...]:
+def bias_types(kind: Kind, precision: Precision) -> tuple[int, ...]:
+    """The types of bias that TFLM's kernel reads correctly."""
     if precision is Precision.FLOAT32:
         return (TensorType.FLOAT32,)
     if precision is Precision.INT8:
@@ -140,36 +141,30 @@ def _fully_connected(
     _need(len(weights.shape) == 2, "weights not a matrix")
     rows, columns = weights.shape
     batches = output.size // rows
-    _need(output.shape[-1:] == (rows,) and source.size == batches * columns, "shapes disagree")
+    _need(source.size == batches * columns, "input longer than the layer reads")
     return weights.array, Geometry(batches, columns)
 
 
 def _convolution(
     kind: Kind, source: Tensor, weights: Tensor, output: Tensor, options: Any
 ) -> tuple[NDArray[Any], Geometry]:
-    _need(all(len(t.shape) == 4 for t in (source, weights, output)), "tensors not 4-D")
     batches, height, width, channels = source.shape
     kernel = weights.shape[1], weights.shape[2]
     stride = options.strideH, options.strideW
     dilation = options.dilationHFactor, options.dilationWFactor
-    _need(min(*stride, *dilation) > 0, "stride or dilation not positive")
-    # TFLM keeps these in 16 bits.
-    _need(max(*stride, *dilation) < 1 << 15, "stride or dilation too large")
     _need(options.padding in (Padding.SAME, Padding.VALID), "unknown padding")
     same = options.padding == Padding.SAME
     out_y, top = window(height, kernel[0], stride[0], dilation[0], same)
     out_x, left = window(width, kernel[1], stride[1], dilation[1], same)
-    _need(max(top, left) < 1 << 15, "padding too large")
+    _need(max(top, left) < 1 << 15, "padding beyond TFLM's 16 bits")
+    _need(output.shape[1:3] == (out_y, out_x), "output size does not follow from the padding")
 
     if kind is Kind.DEPTHWISE_CONV_2D:
         rows, groups = weights.shape[3], channels
-        fits = weights.shape[0] == 1 and rows == channels * options.depthMultiplier
         matrix = np.ascontiguousarray(weights.array.reshape(-1, rows).T)
     else:
         rows, groups = weights.shape[0], channels // weights.shape[3]
-        fits = channels % weights.shape[3] == 0 and rows % groups == 0
         matrix = weights.array.reshape(rows, -1)
-    _need(fits and output.shape == (batches, out_y, out_x, rows), "shapes disagree")
     size = (height, width), (out_y, out_x)
     return matrix, Geometry(
         batches, channels, *size, kernel, stride, dilation, (top, left), same, groups

@@ -1,8 +1,8 @@
 """Read, validate, edit and write `.tflite` models. No other package knows flatbuffers."""
 
 from tflm_sparse.model.graph import Model, Operator, Quirk, Scales, Signature, Subgraph, Tensor
-from tflm_sparse.model.tflite import Activation, Op, Padding, TensorType, schema
 from tflm_sparse.model.source import Source, read, read_bytes
+from tflm_sparse.model.tflite import Activation, Op, Padding, TensorType, schema
 from tflm_sparse.model.writer import write
 
 __all__ = [

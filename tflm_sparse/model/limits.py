@@ -2,17 +2,20 @@
 
 from tflm_sparse.errors import SparseError
 
-FILE_BYTES = 128 << 20
-DECODED_BYTES = 256 << 20
-"""All of a model's constants, with sparse and compressed ones expanded."""
-TENSOR_BYTES = (2 << 30) - 1
+FILE_BYTES = 64 << 20
+C_SOURCE_BYTES = 256 << 20
+DECODED_BYTES = 128 << 20
+"""All of a model's constants: sparse ones expanded, and shared ones counted at each use."""
+TENSOR_BYTES = 256 << 20
+ARENA_OFFSET = 1 << 30
 TENSORS = 20_000
-OPERATORS = 20_000
-TABLES = 150_000
-"""Flatbuffer tables of every kind."""
-REFERENCES = 500_000
-"""Uses of a tensor by an operator or a subgraph."""
+OPERATORS = 10_000
+TABLES = 100_000
+"""Flatbuffer tables of every other kind."""
+NUMBERS = 500_000
+"""Entries in shapes, and in lists of inputs and outputs."""
 RANK = 16
+CALL_DEPTH = 32
 
 
 def require(count: int, limit: int, what: str) -> None:
@@ -21,3 +24,7 @@ def require(count: int, limit: int, what: str) -> None:
             f"The model has {count:,} {what}, and the limit is {limit:,}. "
             "It is damaged, or too large for a microcontroller."
         )
+
+
+def damaged(cause: str) -> SparseError:
+    return SparseError(f"The model is damaged: {cause}. Copy or export it again.")

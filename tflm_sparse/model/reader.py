@@ -16,8 +16,8 @@ from numpy.typing import NDArray
 from tflm_sparse.errors import SparseError
 from tflm_sparse.model import limits
 from tflm_sparse.model.graph import Model, Operator, Quirk, Scales, Signature, Subgraph, Tensor
+from tflm_sparse.model.limits import damaged
 from tflm_sparse.model.tflite import ALIGNMENT, IDENTIFIER, OFFLINE_PLAN, VERSION, names, schema
-from tflm_sparse.model.validate import damaged
 
 _Item = TypeVar("_Item")
 
@@ -25,7 +25,7 @@ _LIMITS = {
     "tensors": limits.TENSORS,
     "operators": limits.OPERATORS,
     "tables": limits.TABLES,
-    "tensor references": limits.REFERENCES,
+    "dimensions and tensor references": limits.NUMBERS,
     "bytes of data": limits.DECODED_BYTES,
 }
 
@@ -41,7 +41,7 @@ def parse(data: bytes) -> Model:
 def _newer(what: str) -> SparseError:
     return SparseError(
         f"The model has {what} that the installed TFLite schema does not know, and rewriting "
-        "would lose it. Run `pip install -U ai-edge-litert`; if that fails too, the file is damaged."
+        "would lose it. Run `pip install -U ai-edge-litert`; if that fails, the file is damaged."
     )
 
 
@@ -99,7 +99,7 @@ class _Reader:
         values = self.vector(owner, field)
         if values is None:
             return []
-        self.spend(values.size, "tensor references")
+        self.spend(values.size, "dimensions and tensor references")
         return list(values.tolist())
 
     def text(self, raw: bytes | None) -> str | None:

@@ -2,6 +2,7 @@
 
 import copy
 import io
+import re
 import zipfile
 from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
@@ -14,10 +15,7 @@ from numpy.typing import ArrayLike, NDArray
 from tflm_sparse.model.graph import Model, Operator, Scales, Signature, Subgraph, Tensor
 from tflm_sparse.model.tflite import ALIGNMENT, IDENTIFIER, OFFLINE_PLAN, VERSION, Op, schema
 
-_BYTE_FIELDS = frozenset(
-    "Type IsVariable HasRank DetailsType BuiltinOptionsType BuiltinOptions2Type "
-    "DeprecatedBuiltinCode".split()
-)
+_BYTE_FIELDS = re.compile(r".*Type|IsVariable|HasRank|DeprecatedBuiltinCode")
 
 
 def write(model: Model) -> bytes:
@@ -75,7 +73,7 @@ class _Builder(flatbuffers.Builder):  # type: ignore[misc]
         if key not in self.written:
             self.Prep(4, 0)
             getattr(schema, f"{kind}Start")(self)
-            for name, value in sorted(fields.items(), key=lambda item: item[0] in _BYTE_FIELDS):
+            for name, value in sorted(fields.items(), key=lambda f: bool(_BYTE_FIELDS.match(f[0]))):
                 if value is not None:
                     getattr(schema, f"{kind}Add{name}")(self, value)
             self.written[key] = self.EndObject()
