@@ -20,6 +20,8 @@ QEMU = "qemu-system-arm"
 TIMEOUT_SECONDS = 900.0
 CONTEXT = 12
 """How many instructions of the block before can delay a block."""
+_OLDEST_PLUGIN_API = {(0, 0): 1, (9, 0): 2, (11, 1): 7}
+"""What QEMU still loads, from each release on."""
 
 Edge = tuple[int, ...]
 """The address and length of a block, then of the block after it, then how often that happened."""
@@ -135,10 +137,10 @@ def _explain(log: str, program: Program) -> str:
 
 @cache
 def _plugin() -> Path:
-    # QEMU 9 stopped loading plugins of API version 1. The calls that ours makes did not change.
-    major = int(re.findall(r"\d+", tools.version(QEMU))[0])
+    release = tuple(map(int, re.findall(r"\d+", tools.version(QEMU))[:2]))
+    api = max(api for since, api in _OLDEST_PLUGIN_API.items() if since <= release)
     source = tools.NATIVE / "plugin.c"
-    flags = ["-O2", "-shared", "-fPIC", f"-DAPI_VERSION={1 if major < 9 else 2}"]
+    flags = ["-O2", "-shared", "-fPIC", f"-DAPI_VERSION={api}"]
     return tools.cached(
         ".so",
         [tools.version("cc"), *flags, source.read_bytes()],

@@ -7,7 +7,7 @@
 #define CPACR_FPU_AND_MVE (0xFu << 20)
 #define STACK_PAINT 0x5AC3A53Cu
 
-enum { SYS_OPEN = 1, SYS_WRITE0 = 4, SYS_WRITE = 5, SYS_READ = 6, SYS_EXIT = 0x18 };
+enum { SYS_OPEN = 1, SYS_WRITEC = 3, SYS_WRITE0 = 4, SYS_WRITE = 5, SYS_READ = 6, SYS_EXIT = 0x18 };
 enum { MODE_READ = 1, MODE_WRITE = 5, EXIT_ERROR = 0x20023, EXIT_DONE = 0x20026 };
 
 /* From board.ld. */
@@ -47,7 +47,16 @@ void board_fail(const char *why) {
   for (;;) call_host(SYS_EXIT, (const void *)EXIT_ERROR);
 }
 
-/* The QEMU plugin counts what runs between these two addresses. */
+/* Where the C library's stdout and stderr go. */
+int _write(int file, const char *text, int bytes) {
+  (void)file;
+  for (int i = 0; i < bytes; ++i) call_host(SYS_WRITEC, text + i);
+  return bytes;
+}
+
+/* The C++ library names this when it registers destructors, which never run here. */
+void *__dso_handle;
+
 __attribute__((noipa)) void board_begin(void) {}
 __attribute__((noipa)) void board_end(void) {}
 

@@ -19,7 +19,11 @@ void board_write(const void *from, size_t bytes);
 void board_print(const char *text);
 __attribute__((noreturn)) void board_fail(const char *why);
 
-/* Runs `work` as one counted span, and returns the most stack that it used. */
+/* The host counts the instructions between these two calls, as one span. */
+void board_begin(void);
+void board_end(void);
+
+/* Runs `work` as one span, and returns the most stack that it used. */
 uint32_t board_measure(void (*work)(void));
 
 #ifdef __cplusplus

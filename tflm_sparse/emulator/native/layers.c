@@ -17,14 +17,22 @@ static const tfs_layer *const layer = (const tfs_layer *)harness_flash;
 static tfs_buffers buffers;
 static uint8_t *unused;
 
-static uint8_t noise(const uint8_t *at) { return (uint8_t)((uintptr_t)at * 2654435761u >> 24); }
+typedef uint32_t __attribute__((may_alias)) word;
+
+static word noise_word(uintptr_t address) { return address / 4 * 2654435761u; }
+
+static uint8_t noise(const uint8_t *at) {
+  return (uint8_t)(noise_word((uintptr_t)at) >> (uintptr_t)at % 4 * 8);
+}
 
 /* Memory as an arena gives it: 16-byte aligned, and full of whatever was there before. */
 static region allocate(uint64_t bytes) {
   const uint64_t padded = (bytes + 15) / 16 * 16 + 2 * GUARD_BYTES;
   if (padded > (size_t)(board_free_end - unused)) board_fail("the activations exceed 9 MiB");
   const region result = {unused + GUARD_BYTES, (uint32_t)bytes};
-  for (uint8_t *const end = unused + padded; unused < end; ++unused) *unused = noise(unused);
+  for (uint8_t *const end = unused + padded; unused < end; unused += sizeof(word)) {
+    *(word *)unused = noise_word((uintptr_t)unused);
+  }
   return result;
 }
 
@@ -37,7 +45,7 @@ static void check_guards(region r, const char *complaint) {
 
 static uint32_t checksum(region r) {
   uint32_t sum = 0;
-  for (uint32_t i = 0; i < r.bytes; ++i) sum = sum * 31 + r.start[i];
+  for (uint32_t i = 0; i < r.bytes; i += sizeof(word)) sum = sum * 31 + *(word *)(r.start + i);
   return sum;
 }
 

@@ -11,7 +11,13 @@
 struct qemu_plugin_tb;
 struct qemu_plugin_insn;
 enum { NO_REGISTERS = 0, LOADS_AND_STORES = 3 };
-void qemu_plugin_register_vcpu_tb_trans_cb(uint64_t, void (*)(uint64_t, struct qemu_plugin_tb *));
+#if API_VERSION < 7
+#define TRANSLATION_PARAMETERS uint64_t unused, struct qemu_plugin_tb *tb
+#else
+#define TRANSLATION_PARAMETERS struct qemu_plugin_tb *tb, void *unused
+#endif
+/* Older versions have no third parameter, and ignore the argument. */
+void qemu_plugin_register_vcpu_tb_trans_cb(uint64_t, void (*)(TRANSLATION_PARAMETERS), void *);
 void qemu_plugin_register_vcpu_tb_exec_cb(struct qemu_plugin_tb *, void (*)(unsigned, void *), int,
                                           void *);
 void qemu_plugin_register_vcpu_mem_cb(struct qemu_plugin_insn *,
@@ -89,9 +95,9 @@ static void on_access(unsigned cpu, uint32_t info, uint64_t address, void *data)
   }
 }
 
-static void on_translation(uint64_t id, struct qemu_plugin_tb *tb) {
+static void on_translation(TRANSLATION_PARAMETERS) {
   block *b = allocate(sizeof *b);
-  (void)id;
+  (void)unused;
   *b = (block){qemu_plugin_tb_vaddr(tb), qemu_plugin_tb_n_insns(tb), NULL, blocks};
   blocks = b;
   qemu_plugin_register_vcpu_tb_exec_cb(tb, on_block, NO_REGISTERS, b);
@@ -110,6 +116,6 @@ int qemu_plugin_install(uint64_t id, const void *info, int count, char **argumen
     sscanf(arguments[i], "high=%" SCNu64, &high);
   }
   spans = fopen("spans", "w");
-  qemu_plugin_register_vcpu_tb_trans_cb(id, on_translation);
+  qemu_plugin_register_vcpu_tb_trans_cb(id, on_translation, NULL);
   return spans == NULL;
 }
