@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from tflm_sparse.errors import SparseError
 from tflm_sparse.files import StrPath
-from tflm_sparse.model import Tensor
+from tflm_sparse.model import Model, Tensor
 
 _RANGE_PROBE_VALUES = 1 << 20
 _MOST_CLIPPED = 0.25
@@ -62,6 +62,15 @@ def load(path: StrPath, tensor: Tensor) -> Samples:
     if _is_real(stored, tensor):
         _check_range(path, stored, tensor)
     return Samples(stored, None if labels is None else np.atleast_1d(labels), tensor)
+
+
+def for_model(path: StrPath | None, model: Model) -> Samples | None:
+    """The samples for a model's first input, if a path is given."""
+    if path is None:
+        return None
+    if not model.inputs:
+        raise SparseError(f"The model has no input to take the samples in {path}. Leave them out.")
+    return load(path, model.inputs[0])
 
 
 def _arrays(path: StrPath) -> tuple[NDArray[Any], NDArray[Any] | None]:

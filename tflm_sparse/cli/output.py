@@ -7,6 +7,7 @@ from typing import Literal, TextIO
 
 WIDTH = 100
 _LABEL_WIDTH = 8
+_VALUE_WIDTH = 26
 
 
 class Output:
@@ -30,6 +31,11 @@ class Output:
     def fact(self, label: str, text: str) -> None:
         """Prints one line of a summary, such as `flash   9,000 -> 4,000 B`."""
         self.line(f"{label + ' ':<{_LABEL_WIDTH}}{text}", _LABEL_WIDTH)
+
+    def figure(self, label: str, value: str, note: str) -> None:
+        """Prints a fact whose note lines up with those of its neighbours."""
+        head = f"{label:<{_LABEL_WIDTH}}{value + '  ':<{_VALUE_WIDTH}}"
+        self.line(head + note, len(head))
 
     def command(self, label: str, *words: object) -> None:
         """Prints a `tflm-sparse` command that a shell takes as it stands."""
@@ -64,6 +70,10 @@ class Output:
             console.print(table)
         for line in capture.get().splitlines():
             self.raw(line.rstrip())
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def _printable(text: str) -> str:
