@@ -1,0 +1,183 @@
+/* Assembly macros that every DSP tile loop is built from.
+ *
+ * A tile word holds two pixels' inputs as x0 + x1 * 2^23, so one SMLAL by a weight is two
+ * multiply-accumulates, and a 64-bit accumulator holds two sums, 23 bits apart. A column is `words`
+ * such words: 4 for eight lanes, 2 for four.
+ *
+ * Loads come in bursts, since on Cortex-M4 each load after the first takes one cycle, not two.
+ *
+ * A loop has this shape, and supplies only the steps from one column to the next:
+ *
+ *         TILE_ENTER
+ *         b       start
+ * body:   COLUMN...
+ *         FINISH_ROW
+ * start:  LOAD_ROW_START; SEED_SUMS; jump into the body
+ *         TILE_LEAVE
+ */
+#ifndef TFS_DSP_TILE_H_
+#define TFS_DSP_TILE_H_
+
+#include "../tfs_asm.h"
+
+#if TFS_DSP
+
+/* r4 to r11 are the accumulators, low word first; r2 and r3 hold tile words; lr is the format's. */
+stream  .req    r0
+column  .req    r1
+weight  .req    r12
+
+#define LANE_BITS 23
+
+/* The stack frame. */
+#define TILE 0
+#define OUTPUT 4
+#define STRIDE 8
+#define RECORD 12
+#define LAST_RECORD 16
+#define ZERO_POINT 20
+#define BOTH_LANES 24 /* 1 + 2^23 */
+#define SPARE0 28     /* two words for the format */
+#define SPARE1 32
+#define JOB 36
+
+/* Leaves the first row's bias word in r12. `lead` is added to the tile's address. */
+.macro TILE_ENTER lead=0
+        push    {r0, r4-r11, lr}
+        ldm     r0, {r0-r6}
+        add     r1, r1, #\lead
+        add     r5, r4, r5, lsl #3
+        mov     r7, #1 << LANE_BITS
+        add     r7, r7, #1
+        push    {r1-r9}
+        ldr     r12, [r4]
+.endm
+
+/* Starts the load burst that a format goes on with, into r2 and lr. */
+.macro LOAD_ROW_START
+        ldr     r3, [sp, #BOTH_LANES]
+        ldr     column, [sp, #TILE]
+.endm
+
+/* Puts the bias in every lane. Frees r3 and r12. */
+.macro SEED_SUMS words
+        asr     r12, r12, #8
+        smull   r4, r5, r12, r3
+        smull   r6, r7, r12, r3
+.if \words == 4
+        smull   r8, r9, r12, r3
+        smull   r10, r11, r12, r3
+.endif
+.endm
+
+/* Multiplies the column at `offset` by `weight`, whose load must come just before. `also` is one
+ * more load, which ends the last burst. Leaves the flags alone. */
+.macro COLUMN words, offset, also:vararg
+        ldr     r2, [column, #\offset]
+        ldr     r3, [column, #\offset + 4]
+.if \words == 4
+        smlal   r4, r5, r2, weight
+        smlal   r6, r7, r3, weight
+        ldr     r2, [column, #\offset + 8]
+        ldr     r3, [column, #\offset + 12]
+        \also
+        smlal   r8, r9, r2, weight
+        smlal   r10, r11, r3, weight
+.else
+        \also
+        smlal   r4, r5, r2, weight
+        smlal   r6, r7, r3, weight
+.endif
+.endm
+
+/* Applies the macro `step` to each lane's register from the second on, or to all of them. */
+.macro LATER_LANES words, step
+        \step   r5
+        \step   r6
+        \step   r7
+.if \words == 4
+        \step   r8
+        \step   r9
+        \step   r10
+        \step   r11
+.endif
+.endm
+
+.macro ALL_LANES words, step
+        \step   r4
+        LATER_LANES \words, \step
+.endm
+
+/* A negative low sum borrowed one from the high sum: the carry, its sign bit, pays it back. */
+.macro SPLIT low, high
+        lsrs    r2, \low, #LANE_BITS
+        adc     \high, r2, \high, lsl #32 - LANE_BITS
+        sbfx    \low, \low, #0, #LANE_BITS
+.endm
+
+/* Read as signed, the doubled multiplier is 2^32 too small; adding the sum makes up for that. */
+.macro MULTIPLY_HIGH sum
+        smmlar  \sum, \sum, r2, \sum
+.endm
+
+/* One less for a negative value turns rounding half up into rounding half away from zero. */
+.macro ROUND_AWAY sum
+        add     \sum, \sum, \sum, asr #31
+.endm
+
+/* Multiplying by 2^(32 + exponent) is a rounding shift, and takes the zero point along. */
+.macro SHIFT_AND_SATURATE sum
+        smmlar  \sum, \sum, r12, r3
+        ssat    \sum, #8, \sum
+.endm
+
+.macro STORE_NEXT_LANE sum
+        add     r1, r1, r2
+        strb    \sum, [r1, #-1]
+.endm
+
+/* Requantises and stores the row. Goes on, with the next bias word in r12, if there is another. */
+.macro FINISH_ROW name, words
+        SPLIT   r4, r5
+        SPLIT   r6, r7
+.if \words == 4
+        SPLIT   r8, r9
+        SPLIT   r10, r11
+.endif
+        ldr     lr, [sp, #RECORD]
+        ldr     r3, [sp, #ZERO_POINT]
+        ldr     r1, [sp, #OUTPUT]
+        ldr     r2, [lr, #4]
+        ldrb    r12, [lr]
+        ALL_LANES \words, MULTIPLY_HIGH
+        mov     r2, #1
+        lsl     r12, r2, r12
+        cmn     r3, #128                /* at zero point -128, negative values all saturate */
+        bne     .L\name\()_signed
+.L\name\()_shift:
+        ALL_LANES \words, SHIFT_AND_SATURATE
+        ldr     r2, [sp, #STRIDE]
+        ldr     r3, [sp, #LAST_RECORD]
+        ldr     r12, [lr, #8]!
+        str     lr, [sp, #RECORD]
+        strb    r4, [r1], #1
+        str     r1, [sp, #OUTPUT]
+        LATER_LANES \words, STORE_NEXT_LANE
+        cmp     lr, r3
+        beq     .L\name\()_leave
+.endm
+
+/* The parts of FINISH_ROW that lie off the usual path, and the return. */
+.macro TILE_LEAVE name, words
+.L\name\()_signed:
+        ALL_LANES \words, ROUND_AWAY
+        b       .L\name\()_shift
+.L\name\()_leave:
+        add     sp, sp, #JOB
+        pop     {r1}
+        str     stream, [r1, #TFS_JOB_STREAM]
+        pop     {r4-r11, pc}
+.endm
+
+#endif
+#endif

@@ -1,0 +1,135 @@
+/* The validator. Models reach devices over the air, so whatever passes here must be safe to run. */
+#include "tfs_decode.h"
+
+#define MAX_ELEMENTS (UINT32_C(1) << 28)
+#define MAX_COLUMNS (UINT32_C(1) << 24)
+
+#define REQUIRE(name, needed) \
+  if (!TFS_WITH_##name && (needed)) return "this build leaves out TFS_WITH_" #name
+#define REQUIRE_TYPE(name) REQUIRE(name, layer->precision == TFS_##name)
+#define REQUIRE_ENCODING(name) REQUIRE(name, layer->encoding == TFS_##name)
+
+static const char *check_build(const tfs_layer *layer) {
+  if (layer->kind > TFS_DEPTHWISE_CONV_2D || layer->precision > TFS_FLOAT32 ||
+      layer->encoding >= TFS_ENCODINGS)
+    return "unknown operator, type or format";
+  REQUIRE(DEPTHWISE, layer->kind == TFS_DEPTHWISE_CONV_2D);
+  REQUIRE_TYPE(INT8);
+  REQUIRE_TYPE(INT16X8);
+  REQUIRE_TYPE(FLOAT32);
+  REQUIRE_ENCODING(DENSE);
+  REQUIRE_ENCODING(TAPS);
+  REQUIRE_ENCODING(CSR4);
+  REQUIRE_ENCODING(CSR8);
+  REQUIRE_ENCODING(CSR16);
+  REQUIRE_ENCODING(BITMAP);
+  REQUIRE_ENCODING(BLOCK);
+  REQUIRE_ENCODING(NM);
+  REQUIRE_ENCODING(ELL);
+  REQUIRE_ENCODING(COO);
+  REQUIRE_ENCODING(CSC);
+  return NULL;
+}
+
+/* Whether a * b * c is from 1 to `most`. */
+static int within(uint32_t a, uint32_t b, uint32_t c, uint32_t most) {
+  return a && b && c && a <= most / b / c;
+}
+
+static int shape_is_sound(const tfs_layer *l) {
+  return l->stride_y && l->stride_x && l->dilation_y && l->dilation_x && l->groups &&
+         l->channels % l->groups == 0 && l->rows % l->groups == 0 &&
+         (l->kind != TFS_DEPTHWISE_CONV_2D || l->groups == l->channels) &&
+         within(l->batches, (uint32_t)l->input_h * l->input_w, l->channels, MAX_ELEMENTS) &&
+         within(l->batches, (uint32_t)l->output_h * l->output_w, l->rows, MAX_ELEMENTS) &&
+         within(l->channels / l->groups, l->kernel_h, l->kernel_w, MAX_COLUMNS) &&
+         within(l->rows, tfs_columns(l), 1, MAX_ELEMENTS) && l->scratch_bytes <= MAX_ELEMENTS;
+}
+
+static int block_is_sound(const tfs_layer *layer) {
+  const uint32_t rows = layer->block_rows, columns = layer->block_columns;
+  if (TFS_WITH_BLOCK && layer->encoding == TFS_BLOCK)
+    return rows && columns && columns <= TFS_MAX_ENTRIES;
+  if (TFS_WITH_NM && layer->encoding == TFS_NM)
+    return rows && rows <= columns && columns >= 2 && columns <= 16 && !(columns & (columns - 1));
+  return 1;
+}
+
+static int exponent_is_sound(const tfs_layer *layer, int32_t exponent) {
+  return exponent >= -31 && exponent <= (layer->flags & TFS_WIDE_ACCUMULATOR ? 7 : 30);
+}
+
+static int tables_are_sound(const tfs_layer *layer) {
+  const int32_t largest = tfs_is_int8(layer) ? INT8_MAX : INT16_MAX;
+  uint32_t wide = 0;
+  if (tfs_is_float(layer)) return !layer->wide_rows;
+  if (layer->min.i < -largest - 1 || layer->min.i > layer->max.i || layer->max.i > largest)
+    return 0;
+  if (tfs_is_int16(layer) ? layer->wide_rows || layer->input_zero_point
+                          : layer->flags & TFS_WIDE_ACCUMULATOR)
+    return 0;
+  for (uint32_t row = 0; row < layer->rows; ++row) {
+    const uint32_t word = *tfs_record(layer, row);
+    const int32_t exponent = (int32_t)(word & (TFS_WIDE - 1)) - TFS_EXPONENT_BIAS;
+    if (!exponent_is_sound(layer, exponent) ||
+        !exponent_is_sound(layer, exponent + layer->float_product_shift))
+      return 0;
+    if (word & TFS_WIDE) {
+      if (word >> 8 != wide || wide == layer->wide_rows || tfs_wide_rows(layer)[wide++].row != row)
+        return 0;
+    } else if (tfs_is_int8(layer) && exponent > -2) {
+      return 0; /* the tuned loops shift right by two or more */
+    }
+  }
+  return wide == layer->wide_rows;
+}
+
+static int rows_are_sound(const tfs_layer *layer, size_t bytes) {
+  tfs_cursor cursor;
+  tfs_entries entries;
+  tfs_open(&cursor, layer, tfs_stream(layer), 0);
+  cursor.readable = bytes;
+  while (cursor.row < layer->rows) {
+    if (tfs_decode(&cursor, &entries) == TFS_DAMAGED) return 0;
+    for (uint32_t i = 0; i < entries.count; ++i)
+      if (entries.entry[i].column >= cursor.columns) return 0;
+  }
+  return 1;
+}
+
+static int columns_are_sound(const tfs_layer *layer, size_t bytes) {
+  const uint8_t *stream = tfs_stream(layer);
+  const uint32_t length = 1 + tfs_weight_bytes(layer);
+  size_t at = 0;
+  for (uint32_t top = 0; top < layer->rows; top += TFS_CSC_BAND) {
+    const uint32_t height = tfs_min(layer->rows - top, TFS_CSC_BAND);
+    for (uint32_t columns = tfs_columns(layer); columns; --columns) {
+      if (at == bytes) return 0;
+      uint32_t count = stream[at++];
+      if (count > height || count * length > bytes - at) return 0;
+      for (; count; --count, at += length)
+        if (stream[at] >= height) return 0;
+    }
+  }
+  return 1;
+}
+
+const char *tfs_check(const void *packed, size_t bytes) {
+  const tfs_layer *layer = (const tfs_layer *)packed;
+  const char *problem;
+  if ((uintptr_t)packed % 4) return "the model is not aligned; place it on a 16-byte boundary";
+  if (bytes < sizeof *layer + TFS_SLACK || layer->magic != TFS_MAGIC) return "not a packed layer";
+  if (layer->version != TFS_VERSION) return "unknown packed format version; update the kernels";
+  if ((problem = check_build(layer))) return problem;
+  if (!shape_is_sound(layer) || !block_is_sound(layer)) return "impossible shape";
+
+  const uint64_t tables = (uint64_t)layer->rows * 4 * tfs_record_words(layer) +
+                          (uint64_t)layer->wide_rows * sizeof(tfs_wide_row);
+  bytes -= sizeof *layer + TFS_SLACK;
+  if (tables > bytes || !tables_are_sound(layer)) return "damaged bias or scale tables";
+  bytes -= (size_t)tables;
+  if (TFS_WITH_CSC && layer->encoding == TFS_CSC ? !columns_are_sound(layer, bytes)
+                                                 : !rows_are_sound(layer, bytes))
+    return "damaged weights: cut short, or an index out of range";
+  return NULL;
+}

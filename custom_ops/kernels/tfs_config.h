@@ -1,0 +1,116 @@
+/* What goes into a build. Safe to include from assembly.
+ *
+ * Everything is on by default. With TFS_ONLY_LISTED defined, a part is on only if its switch is
+ * defined to 1; `tflm-sparse export` lists those that a model uses.
+ */
+#ifndef TFS_CONFIG_H_
+#define TFS_CONFIG_H_
+
+#ifdef TFS_ONLY_LISTED
+#define TFS_WITH_DEFAULT 0
+#else
+#define TFS_WITH_DEFAULT 1
+#endif
+
+/* Types, the depthwise driver and encodings. tfs_check() refuses a layer that needs one that is
+ * off, and names the switch. */
+#ifndef TFS_WITH_INT8
+#define TFS_WITH_INT8 TFS_WITH_DEFAULT
+#endif
+#ifndef TFS_WITH_INT16X8
+#define TFS_WITH_INT16X8 TFS_WITH_DEFAULT
+#endif
+#ifndef TFS_WITH_FLOAT32
+#define TFS_WITH_FLOAT32 TFS_WITH_DEFAULT
+#endif
+#ifndef TFS_WITH_DEPTHWISE
+#define TFS_WITH_DEPTHWISE TFS_WITH_DEFAULT
+#endif
+#ifndef TFS_WITH_DENSE
+#define TFS_WITH_DENSE TFS_WITH_DEFAULT
+#endif
+#ifndef TFS_WITH_TAPS
+#define TFS_WITH_TAPS TFS_WITH_DEFAULT
+#endif
+#ifndef TFS_WITH_CSR4
+#define TFS_WITH_CSR4 TFS_WITH_DEFAULT
+#endif
+#ifndef TFS_WITH_CSR8
+#define TFS_WITH_CSR8 TFS_WITH_DEFAULT
+#endif
+#ifndef TFS_WITH_CSR16
+#define TFS_WITH_CSR16 TFS_WITH_DEFAULT
+#endif
+#ifndef TFS_WITH_BITMAP
+#define TFS_WITH_BITMAP TFS_WITH_DEFAULT
+#endif
+#ifndef TFS_WITH_BLOCK
+#define TFS_WITH_BLOCK TFS_WITH_DEFAULT
+#endif
+#ifndef TFS_WITH_NM
+#define TFS_WITH_NM TFS_WITH_DEFAULT
+#endif
+#ifndef TFS_WITH_ELL
+#define TFS_WITH_ELL TFS_WITH_DEFAULT
+#endif
+#ifndef TFS_WITH_COO
+#define TFS_WITH_COO TFS_WITH_DEFAULT
+#endif
+#ifndef TFS_WITH_CSC
+#define TFS_WITH_CSC TFS_WITH_DEFAULT
+#endif
+
+/* Tuned int8 loops, for a tile of pixels and for one pixel. Without one, a layer gives the same
+ * result through the general loop, more slowly. */
+#ifndef TFS_WITH_DENSE_TILE
+#define TFS_WITH_DENSE_TILE TFS_WITH_DEFAULT
+#endif
+#ifndef TFS_WITH_DENSE_PIXEL
+#define TFS_WITH_DENSE_PIXEL TFS_WITH_DEFAULT
+#endif
+#ifndef TFS_WITH_CSR4_TILE
+#define TFS_WITH_CSR4_TILE TFS_WITH_DEFAULT
+#endif
+#ifndef TFS_WITH_CSR4_PIXEL
+#define TFS_WITH_CSR4_PIXEL TFS_WITH_DEFAULT
+#endif
+#ifndef TFS_WITH_CSR8_TILE
+#define TFS_WITH_CSR8_TILE TFS_WITH_DEFAULT
+#endif
+#ifndef TFS_WITH_CSR8_PIXEL
+#define TFS_WITH_CSR8_PIXEL TFS_WITH_DEFAULT
+#endif
+#ifndef TFS_WITH_CSR16_TILE
+#define TFS_WITH_CSR16_TILE TFS_WITH_DEFAULT
+#endif
+#ifndef TFS_WITH_CSR16_PIXEL
+#define TFS_WITH_CSR16_PIXEL TFS_WITH_DEFAULT
+#endif
+#ifndef TFS_WITH_BITMAP_TILE
+#define TFS_WITH_BITMAP_TILE TFS_WITH_DEFAULT
+#endif
+#ifndef TFS_WITH_BITMAP_PIXEL
+#define TFS_WITH_BITMAP_PIXEL TFS_WITH_DEFAULT
+#endif
+#ifndef TFS_WITH_BLOCK_TILE
+#define TFS_WITH_BLOCK_TILE TFS_WITH_DEFAULT
+#endif
+#ifndef TFS_WITH_BLOCK_PIXEL
+#define TFS_WITH_BLOCK_PIXEL TFS_WITH_DEFAULT
+#endif
+#ifndef TFS_WITH_NM_TILE
+#define TFS_WITH_NM_TILE TFS_WITH_DEFAULT
+#endif
+#ifndef TFS_WITH_NM_PIXEL
+#define TFS_WITH_NM_PIXEL TFS_WITH_DEFAULT
+#endif
+
+/* The core's instruction set. Define TFS_PORTABLE_ONLY to build nothing but plain C. */
+#if !defined(TFS_PORTABLE_ONLY) && defined(__GNUC__) && defined(__thumb2__) && \
+    defined(__ARM_FEATURE_DSP) && defined(__ARM_FEATURE_UNALIGNED) && __ARM_ARCH_PROFILE == 'M'
+#define TFS_DSP 1
+#else
+#define TFS_DSP 0
+#endif
+
+#endif

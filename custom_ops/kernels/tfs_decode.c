@@ -1,0 +1,251 @@
+#include "tfs_decode.h"
+
+enum { LONG_COUNT = 255, CSR16_GROUP = 4, MASK_BITS = 32, NM_RUN = 8 };
+
+/* Consumes `bytes`, or returns NULL if the stream ends first. */
+static const uint8_t *take(tfs_cursor *cursor, size_t bytes) {
+  const uint8_t *at = cursor->at;
+  if (bytes > cursor->readable) return NULL;
+  cursor->at += bytes;
+  cursor->readable -= bytes;
+  return at;
+}
+
+/* Reads the count that starts a row, if the cursor is there. */
+static int begin_counted_row(tfs_cursor *cursor) {
+  const uint8_t *at;
+  if (cursor->taken) return 1;
+  if (!(at = take(cursor, 1))) return 0;
+  cursor->total = *at;
+  if (*at < LONG_COUNT) return 1;
+  if (!(at = take(cursor, 2))) return 0;
+  cursor->total = tfs_load(at, 2);
+  return cursor->total >= LONG_COUNT;
+}
+
+/* Claims up to `most` of the row's remaining items. */
+static uint32_t claim(tfs_cursor *cursor, uint32_t most) {
+  const uint32_t count = tfs_min(cursor->total - cursor->taken, most);
+  cursor->taken += count;
+  return count;
+}
+
+static uint32_t index_bytes(uint32_t largest) {
+  return largest <= 0xFF ? 1 : largest <= 0xFFFF ? 2 : 4;
+}
+
+static inline struct tfs_entry *put(struct tfs_entry *entry, uint32_t column, const uint8_t *weight,
+                                    uint32_t size) {
+  entry->column = column;
+  entry->weight = tfs_load_weight(weight, size);
+  return entry + 1;
+}
+
+/* Each decoder below appends to `entry` and returns its end, or NULL if the stream is damaged.
+ * `size` is the bytes of a weight. The layouts are drawn in docs/packed-layout.md. */
+
+static struct tfs_entry *dense(tfs_cursor *cursor, struct tfs_entry *entry, uint32_t size) {
+  uint32_t column = cursor->taken;
+  cursor->total = cursor->columns;
+  const uint8_t *at = take(cursor, claim(cursor, TFS_MAX_ENTRIES) * size);
+  if (!at) return NULL;
+  for (; column < cursor->taken; at += size) entry = put(entry, column++, at, size);
+  return entry;
+}
+
+/* Rows interleave, so the cursor stays at the first weight. */
+static struct tfs_entry *taps(tfs_cursor *cursor, struct tfs_entry *entry, uint32_t size) {
+  const uint32_t rows = cursor->layer->rows;
+  uint32_t column = cursor->taken;
+  cursor->total = cursor->columns;
+  if (cursor->columns * rows * size > cursor->readable) return NULL;
+  for (claim(cursor, TFS_MAX_ENTRIES); column < cursor->taken; ++column)
+    entry = put(entry, column, cursor->at + (column * rows + cursor->row) * size, size);
+  return entry;
+}
+
+static struct tfs_entry *csr4(tfs_cursor *cursor, struct tfs_entry *entry, uint32_t size) {
+  if (!begin_counted_row(cursor)) return NULL;
+  const uint32_t odd = (cursor->total - cursor->taken) & 1;
+  const uint32_t count = claim(cursor, TFS_MAX_ENTRIES - odd);
+  const uint8_t *at = take(cursor, count * size + (count + 1) / 2);
+  uint32_t column = cursor->position - 1;
+  if (!at) return NULL;
+  if (odd) {
+    entry = put(entry, column += 1u + (*at & 15), at + 1, size);
+    at += 1 + size;
+  }
+  for (uint32_t pairs = count / 2; pairs; --pairs, at += 1 + 2 * size) {
+    const uint32_t gaps = *at;
+    entry = put(entry, column += 1 + (gaps & 15), at + 1, size);
+    entry = put(entry, column += 1 + (gaps >> 4), at + 1 + size, size);
+  }
+  cursor->position = column + 1;
+  return entry;
+}
+
+static struct tfs_entry *csr8(tfs_cursor *cursor, struct tfs_entry *entry, uint32_t size) {
+  if (!begin_counted_row(cursor)) return NULL;
+  uint32_t count = claim(cursor, TFS_MAX_ENTRIES), column = cursor->position - 1;
+  const uint8_t *at = take(cursor, count * (1 + size));
+  if (!at) return NULL;
+  for (; count; --count, at += 1 + size) entry = put(entry, column += 1u + *at, at + 1, size);
+  cursor->position = column + 1;
+  return entry;
+}
+
+static struct tfs_entry *csr16(tfs_cursor *cursor, struct tfs_entry *entry, uint32_t size) {
+  if (!begin_counted_row(cursor)) return NULL;
+  const uint32_t length = CSR16_GROUP * (2 + size);
+  uint32_t groups = claim(cursor, TFS_MAX_ENTRIES / CSR16_GROUP);
+  const uint8_t *at = take(cursor, groups * length);
+  if (!at) return NULL;
+  for (; groups; --groups, at += length)
+    for (uint32_t i = 0; i < CSR16_GROUP; ++i)
+      entry = put(entry, tfs_load(at + 2 * i, 2), at + 2 * CSR16_GROUP + i * size, size);
+  return entry;
+}
+
+static inline uint32_t lowest_bit(uint32_t mask) {
+#if defined(__GNUC__) && (!defined(__arm__) || defined(__ARM_FEATURE_CLZ))
+  return (uint32_t)__builtin_ctz(mask);
+#else
+  uint32_t bit = 0;
+  for (; !(mask & 1); mask >>= 1) ++bit;
+  return bit;
+#endif
+}
+
+static inline uint32_t count_bits(uint32_t mask) {
+  mask -= mask >> 1 & 0x55555555u;
+  mask = (mask & 0x33333333u) + (mask >> 2 & 0x33333333u);
+  return ((mask + (mask >> 4)) & 0x0F0F0F0Fu) * 0x01010101u >> 24;
+}
+
+static struct tfs_entry *bitmap(tfs_cursor *cursor, struct tfs_entry *entry, uint32_t size) {
+  const uint32_t first = cursor->taken;
+  cursor->total = cursor->columns;
+  const uint32_t bytes = (claim(cursor, MASK_BITS) + 7) / 8;
+  const uint8_t *at = take(cursor, bytes);
+  if (!at) return NULL;
+  uint32_t mask = tfs_load(at, bytes);
+  if (!(at = take(cursor, count_bits(mask) * size))) return NULL;
+  for (; mask; mask &= mask - 1, at += size) entry = put(entry, first + lowest_bit(mask), at, size);
+  return entry;
+}
+
+static uint32_t gcd(uint32_t a, uint32_t b) {
+  while (b) {
+    const uint32_t rest = a % b;
+    a = b;
+    b = rest;
+  }
+  return a;
+}
+
+/* Every row of a band walks the same blocks, so all but the last rewind to the band's start. */
+static struct tfs_entry *block(tfs_cursor *cursor, struct tfs_entry *entry, uint32_t size) {
+  if (!begin_counted_row(cursor)) return NULL;
+  const uint32_t height = cursor->layer->block_rows, width = cursor->layer->block_columns;
+  const uint32_t line = cursor->row % height, unit = gcd(cursor->columns, width);
+  const uint32_t length = 1 + height * width * size;
+  uint32_t count = claim(cursor, TFS_MAX_ENTRIES / width);
+  const uint8_t *at = take(cursor, count * length);
+  if (!at) return NULL;
+  for (; count; --count, at += length) {
+    const uint32_t first = (cursor->position + *at) * unit;
+    cursor->position += 1u + *at;
+    for (uint32_t i = 0; i < width; ++i)
+      entry = put(entry, first + i, at + 1 + (line * width + i) * size, size);
+  }
+  if (cursor->taken == cursor->total && line + 1 < height) {
+    const uint32_t band = cursor->total * length + (cursor->total < LONG_COUNT ? 1 : 3);
+    cursor->at -= band;
+    cursor->readable += band;
+  }
+  return entry;
+}
+
+static struct tfs_entry *nm(tfs_cursor *cursor, struct tfs_entry *entry, uint32_t size) {
+  const uint32_t n = cursor->layer->block_rows, m = cursor->layer->block_columns;
+  const uint32_t bits = lowest_bit(m);
+  uint32_t first = cursor->taken / n * m, slot = cursor->taken % n;
+  cursor->total = ((cursor->columns + m - 1) >> bits) * n;
+  for (uint32_t left = claim(cursor, TFS_MAX_ENTRIES); left;) {
+    uint32_t count = tfs_min(left, NM_RUN);
+    const uint32_t bytes = (count * bits + 7) / 8;
+    const uint8_t *at = take(cursor, bytes + count * size);
+    if (!at) return NULL;
+    uint32_t places = tfs_load(at, bytes);
+    for (left -= count, at += bytes; count; --count, at += size, places >>= bits) {
+      entry = put(entry, first + (places & (m - 1)), at, size);
+      if (++slot == n) slot = 0, first += m;
+    }
+  }
+  return entry;
+}
+
+static struct tfs_entry *ell(tfs_cursor *cursor, struct tfs_entry *entry, uint32_t size) {
+  if (!cursor->row && !cursor->taken && !take(cursor, 4)) return NULL;
+  cursor->total = tfs_load(tfs_stream(cursor->layer), 4);
+  const uint32_t index = index_bytes(cursor->columns - 1);
+  uint32_t count = claim(cursor, TFS_MAX_ENTRIES);
+  const uint8_t *at = take(cursor, count * (index + size));
+  if (!at) return NULL;
+  for (; count; --count, at += index + size)
+    entry = put(entry, tfs_load(at, index), at + index, size);
+  return entry;
+}
+
+/* A row has no count: it ends at the first entry of a later row, or at the stream's end mark. */
+static struct tfs_entry *coo(tfs_cursor *cursor, struct tfs_entry *entry, uint32_t size) {
+  const uint32_t row_index = index_bytes(cursor->layer->rows);
+  const uint32_t index = index_bytes(cursor->columns - 1);
+  cursor->total = 1;
+  for (uint32_t count = 0; count < TFS_MAX_ENTRIES; ++count) {
+    if (row_index > cursor->readable) return NULL;
+    const uint32_t row = tfs_load(cursor->at, row_index);
+    if (row != cursor->row) {
+      cursor->taken = cursor->total;
+      return row > cursor->row && row <= cursor->layer->rows ? entry : NULL;
+    }
+    const uint8_t *at = take(cursor, row_index + index + size);
+    if (!at) return NULL;
+    entry = put(entry, tfs_load(at + row_index, index), at + row_index + index, size);
+  }
+  return entry;
+}
+
+void tfs_open(tfs_cursor *cursor, const tfs_layer *layer, const uint8_t *at, uint32_t row) {
+  cursor->layer = layer;
+  cursor->at = at;
+  cursor->readable = SIZE_MAX;
+  cursor->row = row;
+  cursor->columns = tfs_columns(layer);
+  cursor->taken = cursor->position = 0;
+}
+
+static struct tfs_entry *decode(tfs_cursor *cursor, struct tfs_entry *entry) {
+  const uint32_t size = tfs_weight_bytes(cursor->layer), encoding = cursor->layer->encoding;
+  if (TFS_WITH_CSR4 && encoding == TFS_CSR4) return csr4(cursor, entry, size);
+  if (TFS_WITH_CSR8 && encoding == TFS_CSR8) return csr8(cursor, entry, size);
+  if (TFS_WITH_BITMAP && encoding == TFS_BITMAP) return bitmap(cursor, entry, size);
+  if (TFS_WITH_DENSE && encoding == TFS_DENSE) return dense(cursor, entry, size);
+  if (TFS_WITH_TAPS && encoding == TFS_TAPS) return taps(cursor, entry, size);
+  if (TFS_WITH_CSR16 && encoding == TFS_CSR16) return csr16(cursor, entry, size);
+  if (TFS_WITH_BLOCK && encoding == TFS_BLOCK) return block(cursor, entry, size);
+  if (TFS_WITH_NM && encoding == TFS_NM) return nm(cursor, entry, size);
+  if (TFS_WITH_ELL && encoding == TFS_ELL) return ell(cursor, entry, size);
+  if (TFS_WITH_COO && encoding == TFS_COO) return coo(cursor, entry, size);
+  return NULL;
+}
+
+tfs_progress tfs_decode(tfs_cursor *cursor, tfs_entries *out) {
+  const struct tfs_entry *end = decode(cursor, out->entry);
+  if (!end) return TFS_DAMAGED;
+  out->count = (uint32_t)(end - out->entry);
+  if (cursor->taken < cursor->total) return TFS_ROW_GOES_ON;
+  ++cursor->row;
+  cursor->taken = cursor->position = 0;
+  return TFS_ROW_DONE;
+}

@@ -1,0 +1,37 @@
+/* Reads any row-wise encoding as (column, weight) entries. The validator and the general loops
+ * share it, so what was checked is what runs. */
+#ifndef TFS_DECODE_H_
+#define TFS_DECODE_H_
+
+#include "tfs_layer.h"
+
+enum { TFS_MAX_ENTRIES = 32 };
+
+typedef struct {
+  uint32_t count;
+  struct tfs_entry {
+    uint32_t column;
+    int32_t weight; /* as tfs_load_weight() gives it */
+  } entry[TFS_MAX_ENTRIES];
+} tfs_entries;
+
+typedef struct {
+  const tfs_layer *layer;
+  const uint8_t *at; /* between rows: the start of the next row, or of its band of blocks */
+  size_t readable;   /* bytes from `at` on */
+  uint32_t row;
+  uint32_t columns;
+  uint32_t taken, total; /* items of this row, in the encoding's own unit */
+  uint32_t position;     /* what the next gap counts from */
+} tfs_cursor;
+
+typedef enum { TFS_DAMAGED = -1, TFS_ROW_DONE, TFS_ROW_GOES_ON } tfs_progress;
+
+/* A cursor at `row`, which starts at `at`. It trusts the stream until `readable` is lowered. */
+void tfs_open(tfs_cursor *cursor, const tfs_layer *layer, const uint8_t *at, uint32_t row);
+
+/* The next entries of the current row, perhaps none. After TFS_ROW_DONE the cursor is at the next
+ * row. Reads nothing beyond `readable`, and leaves it to the caller to check the columns. */
+tfs_progress tfs_decode(tfs_cursor *cursor, tfs_entries *out);
+
+#endif

@@ -1,0 +1,16 @@
+/* The drivers: each walks a layer's output pixels in its own way. */
+#ifndef TFS_DRIVERS_H_
+#define TFS_DRIVERS_H_
+
+#include "tfs_window.h"
+
+/* A tile at a time, in scratch or in the part of the output that is not written yet. */
+void tfs_run_tiled(const tfs_layer *layer, const tfs_buffers *buffers);
+
+/* Pixels from `first` on, with no memory at all: each entry looks its input up. */
+void tfs_run_direct(const tfs_image *image, const tfs_buffers *buffers, uint32_t first);
+
+/* Column by column, skipping inputs at the zero point. */
+void tfs_run_csc(const tfs_layer *layer, const tfs_buffers *buffers);
+
+#endif

@@ -1,0 +1,106 @@
+/* The parts of a packed tensor that follow its header, and sizes derived from the header. */
+#ifndef TFS_LAYER_H_
+#define TFS_LAYER_H_
+
+#include "tfs.h"
+#include "tfs_config.h"
+
+#if defined(__BYTE_ORDER__) && __BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__
+#error "tflm-sparse needs a little-endian core"
+#endif
+
+enum {
+  TFS_DENSE,
+  TFS_TAPS,
+  TFS_CSR4,
+  TFS_CSR8,
+  TFS_CSR16,
+  TFS_BITMAP,
+  TFS_BLOCK,
+  TFS_NM,
+  TFS_ELL,
+  TFS_COO,
+  TFS_CSC,
+  TFS_ENCODINGS
+};
+
+enum {
+  TFS_SLACK = 4,          /* readable bytes after the last weight */
+  TFS_EXPONENT_BIAS = 32, /* the low byte of a row's record is this plus the exponent... */
+  TFS_WIDE = 0x80,        /* ...with this bit set if the row is in the list of wide rows */
+  TFS_CSC_BAND = 64
+};
+
+/* An int8 row that the tuned loops cannot be proved exact on. The list ascends by row. */
+typedef struct {
+  uint32_t row;
+  int32_t bias;
+} tfs_wide_row;
+
+/* These fold to constants when the build has one type. */
+static inline int tfs_is_float(const tfs_layer *layer) {
+  return TFS_WITH_FLOAT32 && layer->precision == TFS_FLOAT32;
+}
+
+static inline int tfs_is_int16(const tfs_layer *layer) {
+  return TFS_WITH_INT16X8 && layer->precision == TFS_INT16X8;
+}
+
+static inline int tfs_is_int8(const tfs_layer *layer) {
+  return !tfs_is_float(layer) && !tfs_is_int16(layer);
+}
+
+static inline uint32_t tfs_element_bytes(const tfs_layer *layer) {
+  return tfs_is_float(layer) ? 4 : tfs_is_int16(layer) ? 2 : 1;
+}
+
+static inline uint32_t tfs_weight_bytes(const tfs_layer *layer) {
+  return tfs_is_float(layer) ? 4 : 1;
+}
+
+static inline uint32_t tfs_columns(const tfs_layer *layer) {
+  return layer->channels / layer->groups * layer->kernel_h * layer->kernel_w;
+}
+
+static inline uint32_t tfs_pixels(const tfs_layer *layer) {
+  return layer->batches * layer->output_h * layer->output_w;
+}
+
+/* A row's record is its bias word (two words for int16x8), then its multiplier if TFS_PER_ROW. */
+static inline uint32_t tfs_record_words(const tfs_layer *layer) {
+  return (tfs_is_int16(layer) ? 2u : 1u) + (layer->flags & TFS_PER_ROW);
+}
+
+static inline const uint32_t *tfs_record(const tfs_layer *layer, uint32_t row) {
+  return (const uint32_t *)(layer + 1) + row * tfs_record_words(layer);
+}
+
+static inline const tfs_wide_row *tfs_wide_rows(const tfs_layer *layer) {
+  return (const tfs_wide_row *)tfs_record(layer, layer->rows);
+}
+
+static inline const uint8_t *tfs_stream(const tfs_layer *layer) {
+  return (const uint8_t *)(tfs_wide_rows(layer) + layer->wide_rows);
+}
+
+static inline uint32_t tfs_min(uint32_t a, uint32_t b) { return a < b ? a : b; }
+
+/* An unsigned little-endian field of up to 4 bytes, at any alignment. */
+static inline uint32_t tfs_load(const uint8_t *at, uint32_t bytes) {
+  uint32_t value = 0;
+  while (bytes--) value = value << 8 | at[bytes];
+  return value;
+}
+
+/* A weight: its value, or the bits of a float. */
+static inline int32_t tfs_load_weight(const uint8_t *at, uint32_t weight_bytes) {
+  return weight_bytes == 1 ? (int8_t)*at : (int32_t)tfs_load(at, 4);
+}
+
+static inline float tfs_as_float(int32_t bits) {
+  tfs_limit word;
+  word.i = bits;
+  return word.f;
+}
+
+#endif

@@ -1,0 +1,50 @@
+/* From sums to outputs, exactly as TFLM's default build rounds them. */
+#ifndef TFS_OUTPUT_H_
+#define TFS_OUTPUT_H_
+
+#include "tfs_layer.h"
+
+/* A sum of products, without the bias. */
+typedef union {
+  int64_t i;
+  float f;
+} tfs_sum;
+
+/* A row's constants. The bias has the input's zero point folded in, except for CSC. */
+typedef struct {
+  int64_t bias;
+  int32_t multiplier; /* Q31 */
+  int32_t exponent;
+} tfs_scale;
+
+static inline tfs_scale tfs_row_scale(const tfs_layer *layer, uint32_t row, tfs_product product) {
+  const uint32_t *record = tfs_record(layer, row), word = record[0];
+  tfs_scale scale;
+  scale.multiplier = (int32_t)((layer->flags & TFS_PER_ROW ? record[tfs_record_words(layer) - 1]
+                                                           : layer->multiplier[product]) >> 1);
+  scale.exponent = (int32_t)(word & (TFS_WIDE - 1)) - TFS_EXPONENT_BIAS;
+  if (product == TFS_PRODUCT_FLOAT) scale.exponent += layer->float_product_shift;
+  if (tfs_is_int16(layer))
+    scale.bias = (int64_t)((uint64_t)record[1] << 32 | word) >> 8;
+  else
+    scale.bias = word & TFS_WIDE ? tfs_wide_rows(layer)[word >> 8].bias : (int32_t)word >> 8;
+  return scale;
+}
+
+/* A rounding doubling high multiply, then a shift that rounds half away from zero. */
+static inline int32_t tfs_rescale(uint32_t sum, int32_t multiplier, int32_t exponent) {
+  if (exponent > 0) sum <<= exponent;
+  const int32_t high = (int32_t)(((int64_t)(int32_t)sum * multiplier + (1 << 30)) >> 31);
+  if (exponent >= 0) return high;
+  const int32_t halves = (high + (high >> 31)) >> (-exponent - 1);
+  return (halves >> 1) + (halves & 1);
+}
+
+/* Finishes `count` sums of one row, and writes them `stride` bytes apart. */
+void tfs_store(const tfs_layer *layer, uint32_t row, tfs_product product, const tfs_sum *sums,
+               uint32_t count, uint8_t *output, size_t stride);
+
+/* The tuned loops saturate to int8. This applies a narrower activation range afterwards. */
+void tfs_clamp(const tfs_layer *layer, int8_t *output);
+
+#endif

@@ -1,0 +1,11 @@
+#include "tfs_drivers.h"
+
+void tfs_run(const tfs_layer *layer, const tfs_buffers *buffers) {
+#if TFS_WITH_CSC
+  if (layer->encoding == TFS_CSC) {
+    tfs_run_csc(layer, buffers);
+    return;
+  }
+#endif
+  tfs_run_tiled(layer, buffers);
+}

@@ -1,0 +1,138 @@
+/* The tile driver. tflm_sparse/packed/schedule.py predicts its choices: change them together. */
+#include "tfs_drivers.h"
+
+typedef struct {
+  tfs_image image;
+  tfs_job job;
+  const tfs_buffers *buffers;
+  uint32_t pixels;
+  uint32_t group_rows;
+  const uint8_t *stream;
+} walk;
+
+static uint32_t core_tilings(const tfs_layer *layer, tfs_tiling *tilings) {
+#if TFS_DSP
+  if (tfs_is_int8(layer)) return tfs_dsp_tilings(layer, tilings);
+#endif
+  return tfs_portable_tilings(layer, tilings);
+}
+
+static void multiply_group(walk *w, const tfs_tiling *tiling, const uint8_t *tile, uint32_t pixel) {
+  w->job.tile = tile;
+  w->job.count = w->group_rows;
+  tfs_rows(tiling, &w->job, (uint8_t *)w->buffers->output + pixel * w->job.stride);
+}
+
+static void begin_tile(walk *w, uint32_t lanes) {
+  w->job.stream = w->stream;
+  w->job.row = 0;
+  w->job.lanes = lanes;
+}
+
+/* Moves words down to a lower address. The C library's memmove may go byte by byte. */
+static void move_down(uint8_t *to, const uint8_t *from, uint32_t bytes) {
+  typedef struct {
+    uint32_t word[4];
+  } quad;
+  for (; bytes >= 2 * sizeof(quad); bytes -= 2 * sizeof(quad)) {
+    for (int i = 0; i < 2; ++i, to += sizeof(quad), from += sizeof(quad)) {
+      const quad held = *(const quad *)from;
+      *(quad *)to = held;
+    }
+  }
+  for (; bytes; bytes -= 4, to += 4, from += 4) *(uint32_t *)to = *(const uint32_t *)from;
+}
+
+static int can_slide(const walk *w, const tfs_tiling *tiling) {
+  const tfs_layer *layer = w->job.layer;
+  return layer->kernel_h > layer->stride_y && layer->dilation_y == 1 && layer->groups == 1 &&
+         tiling->lanes > 1 && layer->output_w % tiling->lanes == 0 &&
+         w->job.columns * tiling->column_bytes <= layer->scratch_bytes;
+}
+
+/* Walks down strips of the image. The windows of one line are those of the line above, less their
+ * top kernel rows and plus some new ones, so only the new ones are packed. The tile advances
+ * through the scratch, and is moved back to its start when it reaches the end. */
+static void slide(walk *w, const tfs_tiling *tiling) {
+  const tfs_layer *layer = w->job.layer;
+  const uint32_t tile_bytes = w->job.columns * tiling->column_bytes;
+  const uint32_t advance = tile_bytes / layer->kernel_h * layer->stride_y;
+  const uint32_t width = layer->output_w, area = width * layer->output_h;
+  uint8_t *scratch = (uint8_t *)w->buffers->scratch;
+  for (uint32_t batch = 0; batch < w->pixels; batch += area) {
+    for (uint32_t top = batch; top < batch + width; top += tiling->lanes) {
+      uint32_t offset = 0, first_ky = 0;
+      for (uint32_t pixel = top; pixel < batch + area; pixel += width, offset += advance) {
+        if (offset + tile_bytes > layer->scratch_bytes) {
+          move_down(scratch, scratch + offset, tile_bytes - advance);
+          offset = 0;
+        }
+        tfs_pack(&w->image, tiling, pixel, tiling->lanes, 0, first_ky, scratch + offset);
+        first_ky = (uint32_t)(layer->kernel_h - layer->stride_y);
+        begin_tile(w, tiling->lanes);
+        multiply_group(w, tiling, scratch + offset, pixel);
+      }
+    }
+  }
+}
+
+/* Room for a tile while the pixels before `end` are written, or NULL. */
+static uint8_t *find_room(const walk *w, uint32_t bytes, uint32_t end) {
+  const uint32_t spare = (w->pixels - end) * w->job.stride;
+  if (bytes <= w->job.layer->scratch_bytes) return (uint8_t *)w->buffers->scratch;
+  if (bytes + 3 > spare) return NULL;
+  uint8_t *room = (uint8_t *)w->buffers->output + w->pixels * w->job.stride - bytes;
+  return room - (uintptr_t)room % 4;
+}
+
+/* Computes pixels from `pixel` on for as long as the tiling suits, and returns the next one. */
+static uint32_t sweep(walk *w, const tfs_tiling *tiling, uint32_t pixel) {
+  const tfs_layer *layer = w->job.layer;
+  const uint32_t tile_bytes = w->job.columns * tiling->column_bytes;
+  const int in_place = tiling->lanes == 1 && w->image.pointwise;
+  const int needs_full_tiles = tiling->tuned && !tiling->partial;
+  if (needs_full_tiles && w->pixels < tiling->lanes) return pixel;
+  while (w->pixels - pixel >= tiling->fewest_pixels) {
+    const uint32_t end = tfs_min(pixel + tiling->lanes, w->pixels);
+    uint8_t *room = in_place ? NULL : find_room(w, tile_bytes, end);
+    if (!room && !in_place) break;
+    /* A last tile that must be full steps back over pixels that are already done. */
+    if (needs_full_tiles) pixel = end - tiling->lanes;
+    begin_tile(w, end - pixel);
+    for (uint32_t group = 0; group < layer->groups; ++group) {
+      const uint8_t *tile = room;
+      if (in_place)
+        tile = w->image.input + pixel * w->image.pixel_bytes + group * tile_bytes;
+      else
+        tfs_pack(&w->image, tiling, pixel, end - pixel, group, 0, room);
+      multiply_group(w, tiling, tile, pixel);
+    }
+    pixel = end;
+  }
+  return pixel;
+}
+
+void tfs_run_tiled(const tfs_layer *layer, const tfs_buffers *buffers) {
+  tfs_tiling tilings[TFS_MAX_TILINGS];
+  const uint32_t count = core_tilings(layer, tilings);
+  walk w;
+  tfs_image_init(&w.image, layer, buffers->input);
+  w.buffers = buffers;
+  w.pixels = tfs_pixels(layer);
+  w.group_rows = layer->rows / layer->groups;
+  w.stream = tfs_stream(layer);
+  w.job.layer = layer;
+  w.job.product = buffers->product;
+  w.job.columns = tfs_columns(layer);
+  w.job.stride = layer->rows * tfs_element_bytes(layer);
+  w.job.zero_point = layer->output_zero_point;
+
+  if (can_slide(&w, &tilings[0])) {
+    slide(&w, &tilings[0]);
+  } else {
+    uint32_t pixel = 0;
+    for (uint32_t i = 0; i < count; ++i) pixel = sweep(&w, &tilings[i], pixel);
+    if (pixel < w.pixels) tfs_run_direct(&w.image, buffers, pixel);
+  }
+  if (tfs_is_int8(layer)) tfs_clamp(layer, (int8_t *)buffers->output);
+}

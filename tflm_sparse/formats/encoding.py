@@ -1,0 +1,57 @@
+"""The names of the ways to store a weight matrix."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+
+
+class Scheme(IntEnum):
+    """A byte layout. Converted models store these numbers, and the kernels share the names."""
+
+    DENSE = 0
+    TAPS = 1
+    CSR4 = 2
+    CSR8 = 3
+    CSR16 = 4
+    BITMAP = 5
+    BLOCK = 6
+    NM = 7
+    ELL = 8
+    COO = 9
+    CSC = 10
+
+
+FORMAT_NAMES = ("auto", "csr", "csc", "block", "bitmap", "nm", "ell", "coo")
+Shape = tuple[int, int]
+
+
+@dataclass(frozen=True)
+class Encoding:
+    scheme: Scheme
+    block: Shape = (1, 1)
+    """Rows by columns of a block, or N and M. An N:M pattern may be stored as a bitmap."""
+
+    @property
+    def format(self) -> str:
+        """The name that --format knows it by, or "packed" if it stores the zeros too."""
+        if self.scheme in (Scheme.DENSE, Scheme.TAPS):
+            return "packed"
+        if self.scheme is Scheme.BITMAP and self.block != (1, 1):
+            return "nm"
+        return self.scheme.name.lower().rstrip("0123456789")
+
+    @property
+    def label(self) -> str:
+        """The format with its parameters, such as "csr4", "block 1x4" or "nm 2:4"."""
+        if self.format == "block":
+            return "block {}x{}".format(*self.block)
+        if self.format == "nm":
+            return "nm {}:{}".format(*self.block)
+        return self.scheme.name.lower() if self.format == "csr" else self.format
+
+
+@dataclass(frozen=True)
+class Size:
+    bytes: int
+    """Values and indices."""
+    entries: int
+    """Stored values, padding included: the multiply-accumulates for one output pixel."""

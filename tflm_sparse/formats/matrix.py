@@ -1,0 +1,44 @@
+"""A weight matrix with the views of its non-zeros that several formats need."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+
+class Matrix:
+    """Non-zeros are listed row by row, and left to right. Each view is computed once."""
+
+    def __init__(self, weights: Array) -> None:
+        self.weights = np.ascontiguousarray(weights)
+        self.rows, self.columns = (int(n) for n in weights.shape)
+        self.value_bytes = weights.dtype.itemsize
+        self.mask: Array = self.weights != 0
+
+    @cached_property
+    def _flat(self) -> Array:
+        return np.flatnonzero(self.mask)
+
+    @property
+    def nonzeros(self) -> int:
+        return len(self._flat)
+
+    @cached_property
+    def counts(self) -> Array:
+        """Non-zeros in each row."""
+        return np.diff(np.searchsorted(self._flat, np.arange(self.rows + 1) * self.columns))
+
+    @property
+    def row(self) -> Array:
+        return np.repeat(np.arange(self.rows), self.counts)
+
+    @cached_property
+    def column(self) -> Array:
+        return np.asarray(self._flat - self.row * self.columns)
+
+    @property
+    def values(self) -> Array:
+        return np.asarray(self.weights.ravel()[self._flat])

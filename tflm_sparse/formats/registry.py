@@ -1,0 +1,98 @@
+"""From a scheme to its module, and from a matrix to the encodings worth weighing."""
+
+from typing import Any, Protocol
+
+import numpy as np
+
+from tflm_sparse.errors import SparseError
+from tflm_sparse.formats import bitmap, block, coo, csc, csr4, csr16, dense, ell, nm, patterns, taps
+from tflm_sparse.formats.encoding import FORMAT_NAMES, Encoding, Scheme, Shape, Size
+from tflm_sparse.formats.matrix import Array, Matrix
+
+
+class Format(Protocol):
+    def size(self, matrix: Matrix, block: Shape) -> Size | None:
+        """What `encode` would give, or None if the format cannot hold the matrix."""
+
+    def encode(self, matrix: Matrix, block: Shape) -> bytes: ...
+
+    def decode(self, data: Array, block: Shape, out: Array) -> None:
+        """Fill the zeroed `out`. Damaged data raises IndexError or ValueError."""
+
+
+_FORMATS: dict[Scheme, Format] = {
+    Scheme.DENSE: dense,
+    Scheme.TAPS: taps,
+    Scheme.CSR4: csr4,
+    Scheme.CSR8: block,
+    Scheme.CSR16: csr16,
+    Scheme.BITMAP: bitmap,
+    Scheme.BLOCK: block,
+    Scheme.NM: nm,
+    Scheme.ELL: ell,
+    Scheme.COO: coo,
+    Scheme.CSC: csc,
+}
+_UNSTRUCTURED = (
+    Scheme.CSR4,
+    Scheme.CSR8,
+    Scheme.CSR16,
+    Scheme.BITMAP,
+    Scheme.ELL,
+    Scheme.COO,
+    Scheme.CSC,
+)
+
+
+def size(matrix: Matrix, encoding: Encoding) -> Size | None:
+    """The encoded size, or None if the encoding cannot hold this matrix."""
+    return _FORMATS[encoding.scheme].size(matrix, encoding.block)
+
+
+def encode(weights: Array, encoding: Encoding) -> bytes:
+    return _FORMATS[encoding.scheme].encode(Matrix(weights), encoding.block)
+
+
+def decode(data: bytes, encoding: Encoding, shape: Shape, dtype: Any) -> Array:
+    out = np.zeros(shape, dtype)
+    try:
+        _FORMATS[encoding.scheme].decode(np.frombuffer(data, np.uint8), encoding.block, out)
+    except (IndexError, ValueError) as error:
+        raise SparseError(
+            f"the {encoding.label} weights of a converted layer are damaged; "
+            "convert the original model again"
+        ) from error
+    return out
+
+
+def _blocks(matrix: Matrix, forced: bool) -> list[Encoding]:
+    shapes = patterns.block_shapes(matrix)
+    found = [shape for shape in shapes if patterns.is_pruned_in(matrix, shape)]
+    if forced and not found:
+        found = [*shapes[:1], (1, min(4, matrix.columns)), (4, 1)]
+    return [Encoding(Scheme.BLOCK, shape) for shape in dict.fromkeys(found)]
+
+
+def _n_of_m(matrix: Matrix, forced: bool) -> list[Encoding]:
+    shape = patterns.n_of_m(matrix)
+    if patterns.is_n_of_m(matrix, shape):
+        return [Encoding(Scheme.BITMAP, shape), Encoding(Scheme.NM, shape)]
+    return [Encoding(Scheme.NM, shape)] if forced else []
+
+
+def candidates(weights: Array, name: str = "auto") -> dict[Encoding, Size]:
+    """The encodings of format `name` that can hold the matrix, with their sizes.
+
+    For "auto", those are the block and N:M shapes that its pattern shows, then all the rest.
+    """
+    if name not in FORMAT_NAMES:
+        raise SparseError(f"unknown format {name!r}; choose one of {', '.join(FORMAT_NAMES)}")
+    matrix = Matrix(weights)
+    encodings = []
+    if name in ("auto", "block"):
+        encodings += _blocks(matrix, forced=name != "auto")
+    if name in ("auto", "nm"):
+        encodings += _n_of_m(matrix, forced=name != "auto")
+    encodings += [e for e in map(Encoding, _UNSTRUCTURED) if name in ("auto", e.format)]
+    sizes = {encoding: size(matrix, encoding) for encoding in encodings}
+    return {encoding: found for encoding, found in sizes.items() if found is not None}

@@ -1,0 +1,134 @@
+"""The first bytes of a packed tensor: `tfs_layer` in custom_ops/kernels/tfs.h."""
+
+import struct
+from dataclasses import dataclass
+from enum import IntFlag
+
+from tflm_sparse.errors import SparseError
+from tflm_sparse.formats import Encoding, Scheme
+from tflm_sparse.layers.layer import Geometry, Kind, Precision
+from tflm_sparse.targets import TARGETS, Target
+
+OP_NAME = "TFLM_SPARSE"
+VERSION = 1
+_MAGIC = b"TS"
+_LAYOUT = "<2s7B3b4B9H2B3I2{limit}4I"
+HEADER_BYTES = struct.calcsize(_LAYOUT.format(limit="i"))
+MAX_ELEMENTS = 1 << 28
+"""The most weights in a layer, and the most elements in its input or output."""
+MAX_COLUMNS = 1 << 24
+
+
+class Flag(IntFlag):
+    PER_ROW = 1
+    WIDE_ACCUMULATOR = 2
+    SAME_PADDING = 4
+
+
+def _layout(precision: int) -> str:
+    return _LAYOUT.format(limit="f" if precision == Precision.FLOAT32 else "i")
+
+
+def damaged(cause: str) -> SparseError:
+    return SparseError(f"a converted layer is damaged ({cause}); convert the original model again")
+
+
+@dataclass(frozen=True)
+class Header:
+    kind: Kind
+    precision: Precision
+    encoding: Encoding
+    target: Target
+    geometry: Geometry
+    rows: int
+    activation: int
+    limits: tuple[float, float]
+    zero_points: tuple[int, int]
+    """Of the input and the output."""
+    per_row: bool
+    wide_accumulator: bool
+    multipliers: tuple[int, int]
+    """Twice the Q31 multiplier, from the double and the float product; 0 if `per_row`."""
+    float_product_shift: int
+    wide_rows: int
+    scratch_bytes: int
+
+    @property
+    def columns(self) -> int:
+        g = self.geometry
+        return g.kernel[0] * g.kernel[1] * (g.channels // g.groups)
+
+    def to_bytes(self) -> bytes:
+        g = self.geometry
+        flags = (
+            Flag.PER_ROW * self.per_row
+            | Flag.WIDE_ACCUMULATOR * self.wide_accumulator
+            | Flag.SAME_PADDING * g.same_padding
+        )
+        return struct.pack(
+            _layout(self.precision),
+            *(_MAGIC, VERSION, self.kind, self.precision, self.encoding.scheme, flags),
+            *(self.target.code, self.activation, *self.zero_points, self.float_product_shift),
+            *(*g.stride, *g.dilation, *g.input, *g.output, *g.kernel, *g.padding, g.groups),
+            *(*self.encoding.block, g.batches, g.channels, self.rows, *self.limits),
+            *(*self.multipliers, self.wide_rows, self.scratch_bytes),
+        )
+
+
+def beyond_limits(geometry: Geometry, rows: int, columns: int) -> str | None:
+    """Which limit of the layout a layer of this size breaks, if any."""
+    g = geometry
+    if max(*g.stride, *g.dilation) > 0xFF:
+        return "a stride or dilation is above 255"
+    if max(*g.input, *g.output, *g.kernel, *g.padding, g.groups) > 0xFFFF:
+        return "an image side or the number of groups is above 65,535"
+    inputs = g.batches * g.input[0] * g.input[1] * g.channels
+    if max(inputs, g.pixels * rows, rows * columns) > MAX_ELEMENTS or columns > MAX_COLUMNS:
+        return f"it has over {MAX_ELEMENTS:,} weights or activations, or {MAX_COLUMNS:,} columns"
+    return None
+
+
+def read_header(blob: bytes) -> Header:
+    if len(blob) < HEADER_BYTES or blob[:2] != _MAGIC:
+        raise damaged("no header")
+    if blob[2] != VERSION:
+        raise SparseError(
+            f"a layer is in packed format {blob[2]}, and this release reads format {VERSION}; "
+            "upgrade tflm-sparse"
+        )
+    f = struct.unpack_from(_layout(blob[4]), blob)
+    kind, precision, scheme, flags, target, activation = f[2:8]
+    stride, dilation, input_size, output_size, kernel, padding = (
+        (f[i], f[i + 1]) for i in range(11, 23, 2)
+    )
+    groups, block, (batches, channels, rows) = f[23], (f[24], f[25]), f[26:29]
+    sizes = (*stride, *dilation, *input_size, *output_size, *kernel, *block, *f[26:29], groups)
+    if min(sizes) == 0 or channels % groups or rows % groups:
+        raise damaged("impossible shape")
+    same = bool(flags & Flag.SAME_PADDING)
+    try:
+        header = Header(
+            kind=Kind(kind),
+            precision=Precision(precision),
+            encoding=Encoding(Scheme(scheme), block),
+            target={t.code: t for t in TARGETS.values()}[target],
+            geometry=Geometry(
+                *(batches, channels, input_size, output_size, kernel),
+                *(stride, dilation, padding, same, groups),
+            ),
+            rows=rows,
+            activation=activation,
+            limits=(f[29], f[30]),
+            zero_points=(f[8], f[9]),
+            per_row=bool(flags & Flag.PER_ROW),
+            wide_accumulator=bool(flags & Flag.WIDE_ACCUMULATOR),
+            multipliers=(f[31], f[32]),
+            float_product_shift=f[10],
+            wide_rows=f[33],
+            scratch_bytes=f[34],
+        )
+    except (KeyError, ValueError) as error:
+        raise damaged("unknown operator, type, format or target") from error
+    if cause := beyond_limits(header.geometry, rows, header.columns):
+        raise damaged(cause)
+    return header

@@ -1,0 +1,107 @@
+"""The tables between the header and the weights: each row's bias and scale.
+
+    int8      u32  bias << 8 | code        [u32 multiplier]
+    int16x8   u64  bias << 8 | code        [u32 multiplier]
+    float32   f32  bias
+    then, for each wide int8 row:  u32 row, i32 bias
+
+`code` is 32 plus the exponent, and a multiplier is twice its Q31 value. A wide row is one that the
+tuned loops cannot be proved exact on. Its code has WIDE set, and its bias field holds its place in
+the list of wide rows.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from tflm_sparse.formats import Encoding, Scheme
+from tflm_sparse.formats.matrix import Array
+from tflm_sparse.layers import arithmetic
+from tflm_sparse.layers.layer import Layer, Precision
+from tflm_sparse.packed.header import HEADER_BYTES, Header
+
+WIDE = 0x80
+_EXPONENT_BIAS = 32
+_LANE_LIMIT = 1 << 22
+"""The DSP loops keep two pixels' sums in one 64-bit accumulator, 23 bits apart."""
+_BIAS_LIMIT = 1 << 23
+_LARGEST_TUNED_EXPONENT = -2
+_WIDE_ROW = np.dtype([("row", "<u4"), ("bias", "<i4")])
+_WORDS = {Precision.INT8: "<i4", Precision.INT16X8: "<i8", Precision.FLOAT32: "<f4"}
+
+
+def _record(precision: Precision, per_row: bool) -> np.dtype[np.void]:
+    return np.dtype([("word", _WORDS[precision]), *[("multiplier", "<u4")] * per_row])
+
+
+def table_bytes(precision: Precision, per_row: bool, rows: int, wide_rows: int) -> int:
+    return rows * _record(precision, per_row).itemsize + wide_rows * _WIDE_ROW.itemsize
+
+
+def has_row_scales(layer: Layer) -> bool:
+    q = layer.quantization
+    return q is not None and len(q.weight_scales) > 1
+
+
+def folded_offset(weights: Array, zero_point: int, encoding: Encoding | None = None) -> Array:
+    """What the input's zero point adds to each bias. CSC leaves it out, to skip such inputs."""
+    if encoding is not None and encoding.scheme is Scheme.CSC:
+        zero_point = 0
+    return np.asarray(-zero_point * weights.sum(axis=1, dtype=np.int64))
+
+
+def wide_rows(layer: Layer) -> Array:
+    """Which rows must take the general path."""
+    q = layer.quantization
+    if q is None or layer.precision is not Precision.INT8:
+        return np.zeros(layer.rows, bool)
+    q31, exponent = arithmetic.multipliers(layer)
+    _, float_exponent = arithmetic.multipliers(layer, float_product=True)
+    folded = layer.bias + folded_offset(layer.weights, q.input_zero_point)
+    wide = np.maximum(abs(folded), abs(layer.bias)) >= _BIAS_LIMIT
+    wide |= (q31 == 0) | (exponent > _LARGEST_TUNED_EXPONENT) | (exponent != float_exponent)
+    if layer.geometry.pixels > 1:
+        low, high = arithmetic.accumulator_bounds(layer)
+        wide |= np.maximum(-low, high) >= _LANE_LIMIT
+    return np.asarray(wide)
+
+
+def encode_tables(layer: Layer, encoding: Encoding, wide: Array) -> bytes:
+    q = layer.quantization
+    per_row = has_row_scales(layer)
+    records = np.zeros(layer.rows, _record(layer.precision, per_row))
+    if q is None:
+        records["word"] = layer.bias
+        return records.tobytes()
+    q31, exponent = arithmetic.multipliers(layer)
+    bias = layer.bias + folded_offset(layer.weights, q.input_zero_point, encoding)
+    listed = np.zeros(wide.sum(), _WIDE_ROW)
+    listed["row"], listed["bias"] = np.flatnonzero(wide), bias[wide]
+    bias[wide] = np.arange(len(listed))
+    records["word"] = bias << 8 | (exponent + _EXPONENT_BIAS) | WIDE * wide
+    if per_row:
+        records["multiplier"] = 2 * q31
+    return records.tobytes() + listed.tobytes()
+
+
+@dataclass(frozen=True, eq=False)
+class Tables:
+    bias: Array
+    """With the zero point still folded in."""
+    scales: Array
+    """Input times weight over output, for the tensor or for each row. Empty for float32."""
+
+
+def decode_tables(blob: bytes, header: Header) -> Tables:
+    """Damaged data raises IndexError or ValueError."""
+    record = _record(header.precision, header.per_row)
+    records = np.frombuffer(blob, record, header.rows, HEADER_BYTES)
+    if header.precision is Precision.FLOAT32:
+        return Tables(records["word"].copy(), np.zeros(0))
+    listed = np.frombuffer(blob, _WIDE_ROW, header.wide_rows, HEADER_BYTES + records.nbytes)
+    bias, code = np.divmod(records["word"].astype(np.int64), 256)
+    wide = code >= WIDE
+    bias[wide] = listed["bias"][bias[wide] & 0xFFFFFF]
+    doubled = records["multiplier"] if header.per_row else np.array(header.multipliers[:1])
+    exponent = (code % WIDE - _EXPONENT_BIAS)[: len(doubled)]
+    return Tables(bias, doubled * 2.0 ** (exponent - 32))

@@ -1,0 +1,116 @@
+"""A layer to its packed tensor and back: header, tables, weights, and a few bytes of slack."""
+
+import numpy as np
+
+from tflm_sparse import formats
+from tflm_sparse.formats import Encoding
+from tflm_sparse.layers import arithmetic
+from tflm_sparse.layers.layer import Layer, Precision, Quantization
+from tflm_sparse.packed import tables
+from tflm_sparse.packed.header import HEADER_BYTES, Header, beyond_limits, damaged, read_header
+from tflm_sparse.targets import Target
+
+SLACK = 4
+"""Zero bytes after the weights, so that a kernel may fetch a whole word at their end."""
+
+
+def why_unpackable(layer: Layer) -> str | None:
+    """Why the layout or the kernels cannot hold this layer, or None if they can."""
+    if cause := beyond_limits(layer.geometry, layer.rows, layer.columns):
+        return cause
+    q = layer.quantization
+    if q is None:
+        finite = np.isfinite(layer.weights).all()
+        return None if finite else "its weights include infinities or NaN"
+    exponent = max(arithmetic.multipliers(layer, old)[1].max() for old in (False, True))
+    if exponent > (7 if q.wide_accumulator else 30):
+        return "its output scale is too small for TFLM's arithmetic"
+    if layer.precision is Precision.INT16X8 and (q.input_zero_point or q.output_zero_point):
+        return "its int16 activations have a zero point"
+    if max(-int(layer.bias.min()), int(layer.bias.max())) >= 1 << 47:
+        return "its bias is too large for TFLM's arithmetic"
+    return None
+
+
+def overhead_bytes(layer: Layer, wide_rows: int) -> int:
+    """The size of the packed tensor, less its weights."""
+    per_row = tables.has_row_scales(layer)
+    return (
+        HEADER_BYTES + tables.table_bytes(layer.precision, per_row, layer.rows, wide_rows) + SLACK
+    )
+
+
+def make_header(
+    layer: Layer, encoding: Encoding, target: Target, scratch_bytes: int, wide_rows: int
+) -> Header:
+    q = layer.quantization
+    per_row = tables.has_row_scales(layer)
+    multipliers, shift = (0, 0), 0
+    if q is not None and not per_row:
+        new, new_exponent = arithmetic.multipliers(layer)
+        old, old_exponent = arithmetic.multipliers(layer, float_product=True)
+        multipliers = (2 * int(new[0]), 2 * int(old[0]))
+        shift = int(old_exponent[0] - new_exponent[0])
+    return Header(
+        kind=layer.kind,
+        precision=layer.precision,
+        encoding=encoding,
+        target=target,
+        geometry=layer.geometry,
+        rows=layer.rows,
+        activation=layer.activation,
+        limits=arithmetic.activation_range(layer),
+        zero_points=(q.input_zero_point, q.output_zero_point) if q else (0, 0),
+        per_row=per_row,
+        wide_accumulator=q is not None and q.wide_accumulator,
+        multipliers=multipliers,
+        float_product_shift=shift,
+        wide_rows=wide_rows,
+        scratch_bytes=scratch_bytes,
+    )
+
+
+def pack(layer: Layer, encoding: Encoding, target: Target, scratch_bytes: int = 0) -> bytes:
+    """The packed tensor of a layer that `why_unpackable` passes and `encoding` can hold."""
+    wide = tables.wide_rows(layer)
+    return b"".join(
+        [
+            make_header(layer, encoding, target, scratch_bytes, int(wide.sum())).to_bytes(),
+            tables.encode_tables(layer, encoding, wide),
+            formats.encode(layer.weights, encoding),
+            bytes(SLACK),
+        ]
+    )
+
+
+def weights_offset(header: Header) -> int:
+    h = header
+    return HEADER_BYTES + tables.table_bytes(h.precision, h.per_row, h.rows, h.wide_rows)
+
+
+def unpack(blob: bytes, input_scale: float = 1.0, output_scale: float = 1.0) -> Layer:
+    """The layer that was packed, given the scales of its input and output tensors.
+
+    A 31-bit multiplier pins down the 24-bit weight scale that it came from.
+    """
+    h = read_header(blob)
+    try:
+        found = tables.decode_tables(blob, h)
+    except (IndexError, ValueError) as error:
+        raise damaged("its row tables are cut short") from error
+    is_float = h.precision is Precision.FLOAT32
+    data = blob[weights_offset(h) :]
+    weights = formats.decode(data, h.encoding, (h.rows, h.columns), "<f4" if is_float else "i1")
+    if is_float:
+        return Layer(h.kind, h.precision, weights, found.bias, h.geometry, h.activation, None)
+    bias = found.bias - tables.folded_offset(weights, h.zero_points[0], h.encoding)
+    if not h.wide_accumulator:
+        bias = bias.astype(np.int32).astype(np.int64)
+    # TFLM flushes a scale below 2**-32 to a zero multiplier.
+    scales = np.where(found.scales > 0, found.scales, 2.0**-40) * output_scale / input_scale
+    quantization = Quantization(
+        *(input_scale, h.zero_points[0], output_scale, h.zero_points[1]),
+        weight_scales=scales.astype(np.float32),
+        wide_accumulator=h.wide_accumulator,
+    )
+    return Layer(h.kind, h.precision, weights, bias, h.geometry, h.activation, quantization)
