@@ -8,7 +8,17 @@ import pytest
 from builders import Net, edited, small_cnn
 
 from tflm_sparse.errors import SparseError
-from tflm_sparse.model import Op, Operator, Subgraph, Tensor, limits, read, schema, write
+from tflm_sparse.model import (
+    Op,
+    Operator,
+    Subgraph,
+    Tensor,
+    TensorType,
+    limits,
+    read,
+    schema,
+    write,
+)
 
 GOOD = write(small_cnn())
 
@@ -92,6 +102,9 @@ def graph(model):
         (lambda m: graph(m).tensors[0], "shape", [1, 1 << 20, 1 << 20, 8], "limit is"),
         (lambda m: graph(m).tensors[0], "shape", [1] * 17, "17 dimensions"),
         (lambda m: graph(m).tensors[-1], "shape", [1, 11], r"\(SOFTMAX\) do not fit"),
+        (lambda m: graph(m).tensors[1].quantization, "quantizedDimension", 4, "do not fit"),
+        (lambda m: graph(m).tensors[1].quantization, "scale", [1.0, 1.0], "do not fit"),
+        (lambda m: graph(m).tensors[10], "type", 0, r"\(AVERAGE_POOL_2D\) do not fit"),
         (lambda m: m.buffers[1], "offset", 1 << 40, "past its own end"),
     ],
 )
@@ -133,6 +146,23 @@ def test_an_output_must_have_the_size_that_its_kernel_writes(code, arguments, op
     read(write(model))
     model.outputs[0].shape = (*shape[:-1], shape[-1] - 1)
     with pytest.raises(SparseError, match="do not fit"):
+        read(write(model))
+
+
+def test_a_variable_without_a_name():
+    model = small_cnn()
+    handle = Tensor((), TensorType.RESOURCE)
+    model.subgraphs[0].operators.append(Operator(Op.VAR_HANDLE, [], [handle]))
+    with pytest.raises(SparseError, match="does not name its variable"):
+        read(write(model))
+
+
+def test_expanded_weights_that_are_written_again():
+    net = Net((1, 4))
+    net.tip = ints(1, 2)
+    model = net.op(Op.DENSIFY).op(Op.RELU).model()
+    model.operators[1].outputs = model.operators[0].outputs
+    with pytest.raises(SparseError, match="is also written"):
         read(write(model))
 
 

@@ -19,6 +19,10 @@ def facts(data):
     """What the independent reader sees of each operator, free of any numbering."""
     model = tflite.Model.GetRootAs(data)
 
+    def code(index):
+        both = schema.Model.GetRootAs(data).OperatorCodes(index)
+        return max(both.BuiltinCode(), both.DeprecatedBuiltinCode())
+
     def tensor(graph, index):
         if index < 0:
             return None
@@ -33,8 +37,8 @@ def facts(data):
     graphs = [model.Subgraphs(i) for i in range(model.SubgraphsLength())]
     return [
         (
-            model.OperatorCodes(op.OpcodeIndex()).BuiltinCode(),
-            op.BuiltinOptionsType(),
+            code(op.OpcodeIndex()),
+            op.BuiltinOptions() and op.BuiltinOptionsType(),
             [tensor(graph, op.Inputs(i)) for i in range(op.InputsLength())],
             [tensor(graph, op.Outputs(i)) for i in range(op.OutputsLength())],
             [tensor(graph, op.Intermediates(i)) for i in range(op.IntermediatesLength())],

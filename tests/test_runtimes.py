@@ -1,5 +1,7 @@
 """The container pass, and the stock and LiteRT back ends with their inverse."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from ai_edge_litert.interpreter import Interpreter, OpResolverType
@@ -45,6 +47,20 @@ def test_a_tidy_model_runs_the_same_everywhere(precision, per_channel):
     assert run_litert(tidied, inputs, OpResolverType.AUTO).shape == (1, 8)
 
 
+def test_normalising_mends_what_only_one_runtime_accepts():
+    model = Net((1, 6, 6, 8)).conv(8).depthwise(bias=False).model()
+    inputs = [random_input(model.inputs[0])]
+    expected = run_stock(model, inputs), run_litert(model, inputs)
+    conv, depthwise = model.operators
+    weights, bias = conv.inputs[1:]
+    weights.quantization = replace(weights.quantization, zero_point=np.int64([0]))
+    bias.quantization = replace(bias.quantization, axis=3)
+    np.testing.assert_array_equal(run_litert(plain(model), inputs), expected[1])
+    depthwise.inputs[2] = None
+    assert "crashes" in str(diagnose.hazards(model)[0])
+    np.testing.assert_array_equal(run_stock(plain(model), inputs), expected[0])
+
+
 def test_tidy_keeps_the_names_that_callers_use():
     model = small_cnn()
     inner = model.operators[0].outputs[0]
@@ -67,6 +83,8 @@ def test_bitmaps_run_in_stock_tflm_and_expand_again(precision):
     assert [entry.format for entry in stored] == ["bitmap", "dense", "bitmap", "bitmap"]
     saved = sum(entry.dense_bytes - entry.bytes for entry in stored)
     assert len(write(model)) - len(write(small)) >= saved > 0
+    passes.tidy(small)
+    assert all(t.quantization.zero_point.size == 1 for t in small.tensors if t.quantization)
     np.testing.assert_array_equal(run_stock(small, inputs), run_stock(model, inputs))
     assert constants(plain(small)) == constants(model)
 
@@ -148,5 +166,5 @@ def test_converter_made_files_have_their_twins_weights(shared):
             continue
         passes.normalise(model)
         for site, other in zip(layers.find(model), layers.find(twin), strict=True):
-            assert site.operator.inputs[1].data == other.operator.inputs[1].data
+            assert np.array_equal(site.operator.inputs[1].array, other.operator.inputs[1].array)
         assert bool(diagnose.obstacles(model)) == path.name.startswith("conv1x1_unstr_int16x8")

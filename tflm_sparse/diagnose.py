@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from tflm_sparse import layers, packed
 from tflm_sparse.model import Activation, Model, Op, Operator, Quirk, Tensor, TensorType, support
@@ -12,13 +12,15 @@ from tflm_sparse.model import Activation, Model, Op, Operator, Quirk, Tensor, Te
 class Finding:
     cause: str
     remedy: str
+    serious: bool = True
+    """Whether TFLM refuses the model or gives other outputs than were meant."""
 
     def __str__(self) -> str:
         return f"{self.cause}. {self.remedy}."
 
 
 _Makers = dict[Tensor, Operator]
-_Check = Callable[[Operator, _Makers], Iterator[tuple[str, str]]]
+_Check = Callable[[Operator, _Makers], Iterator[Finding]]
 
 _FULL_INT8 = (
     "Convert the model again with a representative_dataset and "
@@ -35,14 +37,17 @@ _QUIRKS = {
     Quirk.MISALIGNED_BUFFERS: Finding(
         "Some buffers are not 16-byte aligned, as the schema asks and some vector kernels need",
         "`tflm-sparse convert` aligns them",
+        serious=False,
     ),
     Quirk.EMPTY_BUFFER_VECTORS: Finding(
         "Some buffers have an empty data vector, which TFLM accepts and LiteRT does not",
         "`tflm-sparse convert` drops them",
+        serious=False,
     ),
     Quirk.NO_IDENTIFIER: Finding(
         "The file lacks the TFL3 identifier, which TFLM ignores and LiteRT needs",
         "`tflm-sparse convert` adds it",
+        serious=False,
     ),
 }
 
@@ -60,24 +65,24 @@ def hazards(model: Model) -> list[Finding]:
     spare = [t for subgraph in model.subgraphs for t in subgraph.spare_tensors if t not in public]
     if any(tensor.data is None and tensor.nbytes for tensor in spare):
         cause = "Tensors that no operator uses still take arena"
-        findings.append(Finding(cause, "`tflm-sparse convert` drops them"))
+        findings.append(Finding(cause, "`tflm-sparse convert` drops them", serious=False))
     if any(tensor.arena_offset is not None for tensor in model.tensors):
         cause = (
             "The offline memory plan goes by position, so a tool that renumbers tensors breaks it"
         )
-        findings.append(Finding(cause, "`tflm-sparse` renumbers the plan with them"))
+        findings.append(Finding(cause, "`tflm-sparse` renumbers the plan with them", serious=False))
     return findings
 
 
 def _by_operator(model: Model, check: _Check) -> list[Finding]:
     """One finding for each cause, which lists the operators that have it."""
-    places: dict[tuple[str, str], list[int]] = defaultdict(list)
+    places: dict[Finding, list[int]] = defaultdict(list)
     for subgraph in model.subgraphs:
         makers = subgraph.producers()
         for position, operator in enumerate(subgraph.operators):
             for found in check(operator, makers):
                 places[found].append(position if operator.index is None else operator.index)
-    return [Finding(f"{cause} ({_ops(ops)})", remedy) for (cause, remedy), ops in places.items()]
+    return [replace(found, cause=f"{found.cause} ({_ops(ops)})") for found, ops in places.items()]
 
 
 def _ops(indices: list[int]) -> str:
@@ -85,27 +90,29 @@ def _ops(indices: list[int]) -> str:
     return f"op{'s' * (len(indices) > 1)} {', '.join(map(str, indices[:3]))}{more}"
 
 
-def _missing_operator(operator: Operator, makers: _Makers) -> Iterator[tuple[str, str]]:
+def _missing_operator(operator: Operator, makers: _Makers) -> Iterator[Finding]:
     name, source = operator.name, operator.input(0)
     if name == "ethos-u":
-        yield (
+        yield Finding(
             "Vela has compiled the model for Ethos-U, so its weights are in a command stream",
             "Give the model from before Vela; the NPU compresses zeros itself",
         )
     elif operator.code == Op.CUSTOM and name.startswith("Flex"):
-        yield (
+        yield Finding(
             f"TFLM cannot run the TensorFlow operator {name}",
             "Convert the model again without SELECT_TF_OPS",
         )
     elif operator.code == Op.CUSTOM and name not in (*support.CUSTOM, packed.OP_NAME):
-        yield f"TFLM lacks the custom operator {name}", "Register your own kernel in the firmware"
+        yield Finding(
+            f"TFLM lacks the custom operator {name}", "Register your own kernel in the firmware"
+        )
     elif operator.code != Op.CUSTOM and operator.code not in support.BUILTINS:
-        yield f"TFLM has no {name} kernel", "Replace that operator in the source model"
+        yield Finding(f"TFLM has no {name} kernel", "Replace that operator in the source model")
     elif operator.code == Op.DEQUANTIZE and source and source.type == TensorType.FLOAT16:
-        yield "The weights are float16, which TFLM cannot dequantise", _FULL_INT8
+        yield Finding("The weights are float16, which TFLM cannot dequantise", _FULL_INT8)
 
 
-def _unsupported_layer(operator: Operator, makers: _Makers) -> Iterator[tuple[str, str]]:
+def _unsupported_layer(operator: Operator, makers: _Makers) -> Iterator[Finding]:
     source, weights, bias = (operator.input(position) for position in range(3))
     if operator.code not in layers.KINDS or source is None or weights is None:
         return
@@ -113,24 +120,28 @@ def _unsupported_layer(operator: Operator, makers: _Makers) -> Iterator[tuple[st
     precision = layers.PRECISIONS.get((source.type, weights.type))
     if (source.type, weights.type) == (TensorType.INT8, TensorType.INT4):
         if kind is layers.Kind.FULLY_CONNECTED and scales and scales.scale.size > 1:
-            yield "TFLM has no per-channel int4 FULLY_CONNECTED", "Quantise that layer to int8"
+            yield Finding(
+                "TFLM has no per-channel int4 FULLY_CONNECTED", "Quantise that layer to int8"
+            )
     elif source.type == TensorType.UINT8:
-        yield "The model is quantised to uint8, which TFLM does not run", _FULL_INT8
+        yield Finding("The model is quantised to uint8, which TFLM does not run", _FULL_INT8)
     elif source.type == TensorType.FLOAT32 and precision is None:
-        yield (
+        yield Finding(
             f"The model is dynamic-range quantised, with {weights.type_name} weights on float32 "
             "inputs, which TFLM does not run",
             _FULL_INT8,
         )
     elif precision is None:
-        yield f"TFLM has no {source.type_name} kernel for {weights.type_name} weights", _FULL_INT8
+        yield Finding(
+            f"TFLM has no {source.type_name} kernel for {weights.type_name} weights", _FULL_INT8
+        )
     elif bias and bias.type not in layers.bias_types(kind, precision):
-        yield (
+        yield Finding(
             f"TFLM cannot use the {bias.type_name} bias of a layer with {source.type_name} inputs",
             _NO_SPARSITY if precision is layers.Precision.INT16X8 else _FULL_INT8,
         )
     if _from_variable(weights, makers):
-        yield (
+        yield Finding(
             "The weights are still variables, as when pruning wrappers are left on the model",
             "Call tfmot.sparsity.keras.strip_pruning before converting it",
         )
@@ -147,11 +158,13 @@ def _from_variable(weights: Tensor, makers: _Makers) -> bool:
     return False
 
 
-def _misread_operator(operator: Operator, makers: _Makers) -> Iterator[tuple[str, str]]:
+def _misread_operator(operator: Operator, makers: _Makers) -> Iterator[Finding]:
     if operator.code == Op.DENSIFY:
-        yield "Stock TFLM refuses this file, as it has no DENSIFY", _REWRITE
+        yield Finding("Stock TFLM refuses this file, as it has no DENSIFY", _REWRITE)
     elif any(tensor and tensor.sparsity for tensor in operator.inputs):
-        yield "Stock TFLM takes sparse weights for dense ones, and returns garbage", _REWRITE
+        yield Finding(
+            "Stock TFLM takes sparse weights for dense ones, and returns garbage", _REWRITE
+        )
 
     source, weights, bias = (operator.input(position) for position in range(3))
     if operator.code not in layers.KINDS or source is None or weights is None:
@@ -164,21 +177,24 @@ def _misread_operator(operator: Operator, makers: _Makers) -> Iterator[tuple[str
         and bias
         and bias.type != TensorType.INT64
     ):
-        yield (
+        yield Finding(
             f"The converter's sparsity pass left an {bias.type_name} bias where int16x8 has "
             "int64, so outputs differ from the dense model's",
             _NO_SPARSITY,
         )
+    if operator.code == Op.DEPTHWISE_CONV_2D and operator.inputs[2:] == [None]:
+        yield Finding("Stock TFLM crashes on a depthwise layer whose bias is tensor -1", _REWRITE)
     if maker == Op.DEQUANTIZE:
-        yield "DEQUANTIZE expands the weights to float32 in the arena on each inference", _FULL_INT8
+        cause = "DEQUANTIZE expands the weights to float32 in the arena on each inference"
+        yield Finding(cause, _FULL_INT8, serious=False)
     activation = getattr(operator.options, "fusedActivationFunction", Activation.NONE)
     if activation in (Activation.TANH, Activation.SIGN_BIT):
-        yield (
+        yield Finding(
             "TFLM accepts a fused TANH or SIGN_BIT, and applies nothing",
             "Make the activation an operator of its own",
         )
     scales = weights.quantization
     if weights.type == TensorType.INT8 and scales and scales.zero_point.any():
-        yield "TFLM's int8 kernels assume that the weights' zero point is 0", _FULL_INT8
+        yield Finding("TFLM's int8 kernels assume that the weights' zero point is 0", _FULL_INT8)
     if getattr(operator.options, "weightsFormat", 0):
-        yield "TFLM takes shuffled weights for plain ones", _FULL_INT8
+        yield Finding("TFLM takes shuffled weights for plain ones", _FULL_INT8)

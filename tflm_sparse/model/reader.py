@@ -118,8 +118,7 @@ class _Reader:
         accessor = getattr(schema, name)()
         accessor.Init(table.Bytes, table.Pos)
         value = getattr(schema, f"{name}T").InitFromObj(self.known(accessor))
-        sized = (v for v in vars(value).values() if isinstance(v, np.ndarray | bytes))
-        self.spend(sum(memoryview(v).nbytes for v in sized), "bytes of data")
+        self.spend(sum(np.asarray(field).nbytes for field in vars(value).values()), "bytes of data")
         return value
 
     def payload(self, owner: Any, field: str, offset: int, size: int) -> bytes | None:

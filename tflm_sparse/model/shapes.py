@@ -10,15 +10,23 @@ from tflm_sparse.model.tflite import Op, TensorType
 
 _Rule = Callable[[Operator, list[Tensor], Tensor], bool]
 
+_KEEP_TYPE = support.POOLS | support.RESHAPES
+_KEEP_TYPE |= support.codes(
+    "ADD CONCATENATION DENSIFY MAXIMUM MEAN MINIMUM MIRROR_PAD MUL PACK PAD PADV2 REDUCE_MAX RELU "
+    "RELU6 RESIZE_BILINEAR RESIZE_NEAREST_NEIGHBOR SLICE SPLIT_V STRIDED_SLICE SUB TRANSPOSE UNPACK"
+)
+
 
 def fits(operator: Operator) -> bool:
     """False if the kernel would read or write outside a tensor. Operators without a rule pass."""
     if operator.code not in _RULES:
         return True
     inputs = [tensor for tensor in operator.inputs if tensor]
-    return bool(inputs and operator.outputs) and _RULES[operator.code](
-        operator, inputs, operator.outputs[0]
-    )
+    if not (inputs and operator.outputs):
+        return False
+    if operator.code in _KEEP_TYPE and inputs[0].type != operator.outputs[0].type:
+        return False
+    return _RULES[operator.code](operator, inputs, operator.outputs[0])
 
 
 def _numbers(tensor: Tensor) -> list[int] | None:
@@ -52,8 +60,7 @@ def _elementwise(operator: Operator, inputs: list[Tensor], output: Tensor) -> bo
 
 
 def _densify(operator: Operator, inputs: list[Tensor], output: Tensor) -> bool:
-    same = (inputs[0].shape, inputs[0].type) == (output.shape, output.type)
-    return same and len(operator.outputs) == 1
+    return inputs[0].shape == output.shape and len(operator.outputs) == 1
 
 
 def _broadcast(operator: Operator, inputs: list[Tensor], output: Tensor) -> bool:
@@ -61,8 +68,12 @@ def _broadcast(operator: Operator, inputs: list[Tensor], output: Tensor) -> bool
     return all(out in sizes and set(sizes) <= {1, out} for out, *sizes in axes)
 
 
-def _bias(inputs: list[Tensor], rows: int) -> bool:
-    return all(bias.size == rows for bias in inputs[2:3])
+def _one_for_each(rows: int, weights: Tensor, bias: list[Tensor]) -> bool:
+    """Whether the bias, and the scales unless they are per tensor, cover the output channels."""
+    scales, covered = weights.quantization, all(tensor.size == rows for tensor in bias)
+    if scales and scales.scale.size > 1 and weights.type != TensorType.FLOAT32:
+        return scales.scale.size == rows and 0 <= scales.axis < len(weights.shape) and covered
+    return covered
 
 
 def _fully_connected(operator: Operator, inputs: list[Tensor], output: Tensor) -> bool:
@@ -70,7 +81,9 @@ def _fully_connected(operator: Operator, inputs: list[Tensor], output: Tensor) -
     if len(weights.shape) < 2 or not weights.size or output.shape[-1:] != weights.shape[-2:-1]:
         return False
     rows, columns = weights.shape[-2:]
-    return source.size >= output.size // rows * columns and _bias(inputs, rows)
+    return source.size >= output.size // rows * columns and _one_for_each(
+        rows, weights, inputs[2:3]
+    )
 
 
 def _images(source: Tensor, output: Tensor) -> bool:
@@ -89,7 +102,7 @@ def _convolution(operator: Operator, inputs: list[Tensor], output: Tensor) -> bo
         multiplier = getattr(operator.options, "depthMultiplier", 0)
         agree = weights.shape[::3] == (1, rows) and rows == channels * multiplier
     steps = _positive(operator, "strideH", "strideW", "dilationHFactor", "dilationWFactor")
-    return agree and steps and _bias(inputs, rows)
+    return agree and steps and _one_for_each(rows, weights, inputs[2:3])
 
 
 def _transpose_convolution(operator: Operator, inputs: list[Tensor], output: Tensor) -> bool:
@@ -99,7 +112,7 @@ def _transpose_convolution(operator: Operator, inputs: list[Tensor], output: Ten
         and len(weights.shape) == 4
         and weights.shape[::3] == (output.shape[3], source.shape[3])
         and _positive(operator, "strideH", "strideW")
-        and _bias(inputs[1:], output.shape[3])
+        and _one_for_each(output.shape[3], weights, inputs[3:4])
     )
 
 

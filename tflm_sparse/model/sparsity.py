@@ -35,7 +35,8 @@ def expand(tensor: Tensor) -> bytes:
             _expect(tensor, level.denseSize == extent and len(offsets) * extent <= tensor.size)
             offsets = (offsets[:, None] + np.arange(extent, dtype=np.int32) * stride).ravel()
         else:
-            segments, indices = _values(level.arraySegments), _values(level.arrayIndices)
+            vectors = level.arraySegments, level.arrayIndices
+            segments, indices = (_numbers(vector and vector.values) for vector in vectors)
             counts = np.diff(segments)
             _expect(tensor, len(segments) == len(offsets) + 1 and segments[0] == 0)
             _expect(tensor, (counts >= 0).all() and segments[-1] == len(indices))
@@ -62,7 +63,7 @@ def compress(tensor: Tensor, order: tuple[int, ...], blocks: Mapping[int, int]) 
     segments = np.concatenate([[0], kept.sum(axis=1).cumsum()])
     levels = [
         *(schema.DimensionMetadataT(_DENSE, outer[axis]) for axis in order[:-1]),
-        schema.DimensionMetadataT(_CSR, 0, *_vector(segments), *_vector(kept.nonzero()[1])),
+        schema.DimensionMetadataT(_CSR, 0, *_vector(segments), *_vector(np.nonzero(kept)[1])),
         *(schema.DimensionMetadataT(_DENSE, size) for size in blocks.values()),
     ]
     traversal = np.array([*order, *range(rank, len(levels))], np.int32)
@@ -80,10 +81,7 @@ def stored_bytes(tensor: Tensor) -> int:
 def _levels(tensor: Tensor) -> list[tuple[Any, int, int]]:
     """Each level's metadata, its extent, and the step that one child makes in the dense tensor."""
     parameters, extents = tensor.sparsity, list(tensor.shape)
-    order, axes = (
-        [] if vector is None else vector.tolist()
-        for vector in (parameters.traversalOrder, parameters.blockMap)
-    )
+    order, axes = (_numbers(v).tolist() for v in (parameters.traversalOrder, parameters.blockMap))
     levels, rank = parameters.dimMetadata or [], len(extents)
     _expect(tensor, sorted(order) == list(range(rank + len(axes))) and len(levels) == len(order))
     _expect(tensor, tensor.size and len(set(axes) & set(range(rank))) == len(axes))
@@ -104,8 +102,8 @@ def _levels(tensor: Tensor) -> list[tuple[Any, int, int]]:
     return [(level, extents[d], strides[d]) for level, d in zip(levels, order, strict=True)]
 
 
-def _values(vector: Any) -> NDArray[np.int32]:
-    return np.asarray(() if vector is None or vector.values is None else vector.values, np.int32)
+def _numbers(vector: NDArray[Any] | None) -> NDArray[np.int32]:
+    return np.asarray(() if vector is None else vector, np.int32)
 
 
 def _vector(values: NDArray[Any]) -> tuple[int, Any]:

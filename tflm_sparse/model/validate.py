@@ -1,5 +1,7 @@
 """What a graph must satisfy before anything computes with it. TFLM itself checks little of this."""
 
+from collections import Counter
+
 from tflm_sparse.errors import SparseError
 from tflm_sparse.model import decode, limits, shapes, support
 from tflm_sparse.model.graph import Model, Operator, Subgraph, Tensor
@@ -57,8 +59,12 @@ def _check_tensor(tensor: Tensor) -> None:
 def _check_flow(subgraph: Subgraph) -> None:
     """Nothing writes a constant, and whatever is read has a value by then."""
     ready = set(subgraph.inputs)
-    for tensor in subgraph.producers():
-        if tensor.sparsity or (tensor.data is not None and not tensor.is_variable):
+    writes = Counter(tensor for operator in subgraph.operators for tensor in operator.outputs)
+    expanders = [op for op in subgraph.operators if op.name in ("DENSIFY", decode.NAME)]
+    expanded = {tensor for operator in expanders for tensor in operator.outputs}
+    for tensor, count in writes.items():
+        stored = tensor.sparsity or (tensor.data is not None and not tensor.is_variable)
+        if stored or (count > 1 and tensor in expanded):
             raise damaged(f"tensor {tensor.index} is a constant, and is also written")
     for operator in subgraph.operators:
         for source in operator.inputs:
@@ -83,13 +89,15 @@ def _check_operator(operator: Operator) -> None:
             raise damaged(f"{_label(operator)} lacks an input")
         if not operator.outputs and operator.code not in (*_CALLS, Op.ASSIGN_VARIABLE):
             raise damaged(f"{_label(operator)} has no output")
+    if operator.code == Op.VAR_HANDLE and getattr(operator.options, "sharedName", None) is None:
+        raise damaged(f"{_label(operator)} does not name its variable")
     if not shapes.fits(operator):
         inputs, outputs = (
-            ", ".join(str(list(tensor.shape)) for tensor in side[:4] if tensor)
+            ", ".join(f"{tensor.type_name}{list(tensor.shape)}" for tensor in side[:4] if tensor)
             for side in (operator.inputs, operator.outputs)
         )
         raise SparseError(
-            f"The shapes and options of {_label(operator)} do not fit each other: {inputs} -> "
+            f"The tensors and options of {_label(operator)} do not fit each other: {inputs} -> "
             f"{outputs}. Export the model again, with a fixed input shape."
         )
 

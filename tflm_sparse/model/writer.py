@@ -5,7 +5,7 @@ import io
 import re
 import zipfile
 from collections import Counter
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import flatbuffers
@@ -36,7 +36,7 @@ class _Builder(flatbuffers.Builder):  # type: ignore[misc]
 
     def __init__(self, size: int) -> None:
         super().__init__(size)
-        self.written: dict[Hashable, int] = {}
+        self.written: dict[object, int] = {}
 
     def CreateString(self, text: str | bytes) -> int:
         if text not in self.written:

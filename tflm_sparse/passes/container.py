@@ -2,14 +2,17 @@
 
 from dataclasses import replace
 
-from tflm_sparse.model import Model, Op, Operator, Scales, Tensor
+from tflm_sparse import packed
+from tflm_sparse.model import Model, Op, Operator, Scales, Tensor, decode
 
 
 def tidy(model: Model, keep_names: bool = False) -> None:
     """Drop orphans, and inner tensors' names, shape signatures, ranges and bias scales.
 
-    The tensors of the model's inputs, outputs and signatures stay as they are.
+    The tensors of the model's inputs, outputs and signatures stay as they are. LiteRT can still
+    load the result, unless the model has an operator that only TFLM runs anyway.
     """
+    only_tflm = any(op.name in (packed.OP_NAME, decode.NAME) for op in model.operators)
     public = {*model.inputs, *model.outputs}
     for subgraph in model.subgraphs:
         subgraph.spare_tensors = []
@@ -25,6 +28,9 @@ def tidy(model: Model, keep_names: bool = False) -> None:
                 tensor.name = tensor.name if keep_names else None
                 tensor.shape_signature = None
                 tensor.quantization = _needed_scales(tensor, readers[tensor])
+                if only_tflm and (scales := tensor.quantization) and not scales.zero_point.any():
+                    # TFLM has repeated a lone zero point for every scale since 2021.
+                    tensor.quantization = replace(scales, zero_point=scales.zero_point[:1])
 
 
 def _needed_scales(tensor: Tensor, readers: list[Operator]) -> Scales | None:

@@ -9,19 +9,19 @@ from tflm_sparse.model import Model, Op, Operator, Scales, decode, sparsity
 
 
 def normalise(model: Model) -> None:
-    """Expand SparsityParameters, DENSIFY and TFLM_DECODE bitmaps, and undo `tidy`'s bias tables."""
+    """Expand SparsityParameters, DENSIFY and TFLM_DECODE bitmaps, and restore what `tidy` cuts."""
     for tensor in model.tensors:
         if tensor.sparsity is not None:
             tensor.data, tensor.sparsity = sparsity.expand(tensor), None
     for subgraph in model.subgraphs:
         subgraph.operators = [op for op in subgraph.operators if not _fold(op)]
     for tensor in model.tensors:
-        # TFLM accepts one zero point for many scales, and LiteRT does not.
-        if (scales := tensor.quantization) and scales.zero_point.size == 1 < scales.scale.size:
-            zero_points = scales.zero_point.repeat(scales.scale.size)
-            tensor.quantization = replace(scales, zero_point=zero_points)
+        if tensor.quantization:
+            tensor.quantization = _standard_scales(tensor.quantization, len(tensor.shape))
     for site in layers.find(model):
         _restore_bias_scales(site)
+        if site.kind is layers.Kind.DEPTHWISE_CONV_2D and site.operator.input(2) is None:
+            del site.operator.inputs[2:]  # TFLM's kernel crashes on a bias of -1.
 
 
 def _fold(operator: Operator) -> bool:
@@ -36,6 +36,13 @@ def _fold(operator: Operator) -> bool:
     for output, content in zip(operator.outputs, contents, strict=True):
         output.data, output.arena_offset = content, None
     return True
+
+
+def _standard_scales(scales: Scales, rank: int) -> Scales:
+    """Without two liberties that TFLM allows and LiteRT does not."""
+    if scales.zero_point.size == 1 < scales.scale.size:
+        scales = replace(scales, zero_point=scales.zero_point.repeat(scales.scale.size))
+    return replace(scales, axis=0) if rank == 1 else scales
 
 
 def _restore_bias_scales(site: layers.Site) -> None:
