@@ -1,0 +1,86 @@
+"""Opens any model, converted or not, as an ordinary dense one."""
+
+from tflm_sparse import packed, passes
+from tflm_sparse.errors import SparseError
+from tflm_sparse.layers import Layer, activations, to_operator
+from tflm_sparse.model import Model, Op, Operator, Source, Tensor, TensorType, read
+from tflm_sparse.targets import Target
+
+
+def open_model(source: Source) -> Model:
+    """The model with plain constants and builtin layers only."""
+    return densified(read(source))
+
+
+def densified(original: Model) -> Model:
+    """As `open_model`, for a model that is read already. That one stays as it is."""
+    model = original.copy()
+    passes.normalise(model)
+    for subgraph in model.subgraphs:
+        for operator in filter(is_packed, list(subgraph.operators)):
+            layer, source = unpacked(operator), operator.inputs[0]
+            assert source is not None
+            subgraph.replace(operator, to_operator(layer, source, operator.outputs[0]))
+    return model
+
+
+def is_packed(operator: Operator) -> bool:
+    return operator.code == Op.CUSTOM and operator.custom_code == packed.OP_NAME
+
+
+def packed_blob(operator: Operator) -> bytes | None:
+    """The packed tensor of one of our operators, or None for any other operator."""
+    if not is_packed(operator):
+        return None
+    source, weights = operator.input(0), operator.input(1)
+    if not source or not weights or len(operator.inputs) != 2 or len(operator.outputs) != 1:
+        raise _damaged(operator, "it needs two inputs and one output")
+    if not weights.is_constant or weights.type != TensorType.UINT8:
+        raise _damaged(operator, "its packed weights are not a uint8 constant")
+    return weights.array.tobytes()
+
+
+def unpacked(operator: Operator) -> Layer:
+    """The layer that one of our operators computes."""
+    blob, source = packed_blob(operator), operator.input(0)
+    assert blob is not None and source is not None
+    ends = source, operator.outputs[0]
+    try:
+        layer = packed.unpack(blob, *map(_scale, ends))
+    except SparseError as error:
+        raise SparseError(f"Op {operator.index} ({operator.name}): {error}") from None
+    for found, wanted in zip(ends, activations(layer), strict=True):
+        if (found.type, found.size) != (wanted.type, wanted.size):
+            raise _damaged(operator, "its tensors do not match its packed weights")
+    return layer
+
+
+def recorded_target(model: Model) -> Target | None:
+    """What the model, as read, was converted for; None if it has no packed layer."""
+    blob = next(filter(None, map(packed_blob, model.operators)), None)
+    return packed.read_header(blob).target if blob else None
+
+
+def converted_for(model: Model) -> str | None:
+    """The `--runtime` whose form the model has as read, or None for an ordinary one."""
+    return next(filter(None, map(runtime_of, model.operators)), None)
+
+
+def runtime_of(operator: Operator) -> str | None:
+    """The `--runtime` in whose form this operator holds sparse weights, if it holds any."""
+    if is_packed(operator):
+        return "kernels"
+    if any(tensor and tensor.sparsity is not None for tensor in operator.inputs):
+        return "litert"
+    return "stock" if operator.name == "TFLM_DECODE" else None
+
+
+def _scale(tensor: Tensor) -> float:
+    scales = tensor.quantization
+    return float(scales.scale[0]) if scales and scales.scale.size else 1.0
+
+
+def _damaged(operator: Operator, cause: str) -> SparseError:
+    return SparseError(
+        f"Op {operator.index} ({operator.name}) is damaged: {cause}. Convert the dense model again."
+    )

@@ -1,0 +1,37 @@
+"""`densify`: from any converted model back to an ordinary one."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from tflm_sparse import load
+from tflm_sparse.files import StrPath, write_atomically
+from tflm_sparse.model import Source, read, read_bytes, write
+from tflm_sparse.parity import Parity, require_parity
+from tflm_sparse.workflows.destination import destination
+
+
+@dataclass(frozen=True)
+class Densified:
+    output: Path | None
+    """None if the model came as bytes and no output was named."""
+    runtime: str | None
+    """The `--runtime` whose form the input had; None if it was an ordinary model already."""
+    input_bytes: int
+    output_bytes: int
+    parity: Parity | None
+    """None for LiteRT's form and for ordinary models, whose layers stay the same builtin ops."""
+    data: bytes = field(repr=False)
+
+
+def densify(model: Source, output: StrPath | None = None) -> Densified:
+    """Writes the model with dense weights and builtin operators; by default as NAME.dense.tflite.
+
+    Removed dead channels and names do not come back. The outputs are the same.
+    """
+    path, given = destination(model, output, "dense"), read_bytes(model)
+    converted = read(given)
+    runtime, data = load.converted_for(converted), write(load.densified(converted))
+    parity = require_parity(read(data), converted) if runtime in ("kernels", "stock") else None
+    if path:
+        write_atomically(path, data)
+    return Densified(path, runtime, len(given), len(data), parity, data)

@@ -1,0 +1,31 @@
+"""`verify`: does a converted model compute what the dense one does?"""
+
+from dataclasses import dataclass
+
+from tflm_sparse import diagnose, load, samples
+from tflm_sparse.errors import SparseError
+from tflm_sparse.files import StrPath
+from tflm_sparse.model import Source, read
+from tflm_sparse.parity import Parity, compare
+
+
+@dataclass(frozen=True)
+class Verification:
+    passed: bool
+    parity: Parity
+
+
+def verify(dense: Source, sparse: Source, data: StrPath | None = None) -> Verification:
+    """Compares the models layer by layer and as a whole, also on the samples in `data`.
+
+    A difference is a result, whose `parity.mismatch` names the first layer that has one.
+    """
+    first, candidate = read(dense), read(sparse)
+    if load.converted_for(first) and not load.converted_for(candidate):
+        raise SparseError("Only the first model is a converted one. Give the dense model first.")
+    reference = load.densified(first)
+    parity = compare(reference, candidate, samples.for_model(data, reference))
+    if not (parity.mismatch or parity.layers or parity.inputs):
+        causes = " ".join(map(str, diagnose.obstacles(reference))) or f"{parity.not_run}."
+        raise SparseError(f"Neither the whole model nor any of its layers could be run. {causes}")
+    return Verification(parity.mismatch is None, parity)
