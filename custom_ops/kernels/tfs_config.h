@@ -113,4 +113,16 @@
 #define TFS_DSP 0
 #endif
 
+#if TFS_DSP && defined(__ARM_FEATURE_MVE)
+#define TFS_HELIUM 1
+#define TFS_LOOPS "helium"
+#else
+#define TFS_HELIUM 0
+#if TFS_DSP
+#define TFS_LOOPS "dsp"
+#else
+#define TFS_LOOPS "portable"
+#endif
+#endif
+
 #endif

@@ -14,7 +14,7 @@
 #define BODIES_LEFT SPARE0
 
 .macro ADD_COLUMNS words, count
-        add     column, column, \count, lsl #1 + \words / 2
+        add     column, column, \count, lsl #2 + \words / 2
 .endm
 
 /* Step `left` of the body has that many entries left, itself included, and ends by taking the next

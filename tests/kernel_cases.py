@@ -1,0 +1,129 @@
+"""Seeded packed layers at and around every tile size, with inputs and expected outputs."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from builders import random_input, random_layer
+
+from tflm_sparse import formats, packed, reference
+from tflm_sparse.firmware import stress
+from tflm_sparse.formats import Encoding, Scheme
+from tflm_sparse.layers import Kind, Layer, Precision
+from tflm_sparse.targets import DEFAULT_TARGET
+
+BLOCKS = [(1, 4), (4, 1), (4, 4), (1, 16), (1, 8), (2, 2), (16, 1), (3, 5)]
+N_OF_M = [(2, 4), (1, 4), (1, 8), (3, 16), (1, 2)]
+
+
+@dataclass
+class Case:
+    layer: Layer
+    encoding: Encoding
+    scratch: int
+    input: np.ndarray
+
+    @property
+    def blob(self):
+        return packed.pack(self.layer, self.encoding, DEFAULT_TARGET, self.scratch)
+
+    def check(self, output, float_product=False):
+        expected = reference.run(self.layer, self.input, float_product)
+        got = np.frombuffer(bytes(output), expected.dtype).reshape(expected.shape)
+        layer = self.layer
+        label = f"{self.encoding} {layer.weights.shape} {layer.geometry} scratch {self.scratch}"
+        if layer.quantization is None:
+            np.testing.assert_allclose(got, expected, atol=1e-4, err_msg=label)
+        else:
+            np.testing.assert_array_equal(got, expected, label)
+
+
+def _pick(rng, *options):
+    return options[rng.integers(len(options))]
+
+
+def _shape(rng, kind):
+    if kind is Kind.FULLY_CONNECTED:
+        channels = _pick(rng, 1, 3, 16, 33, 64, 250, 640, int(rng.integers(1, 1400)))
+        return {"channels": channels, "batches": _pick(rng, 1, 1, 1, *range(1, 20))}
+    groups = _pick(rng, 1, 1, 1, 1, 1, 2, 3) if kind is Kind.CONV_2D else 1
+    kernel = _pick(rng, 1, 1, 3, 3, 3, 5, (1, 3), (4, 1), (2, 3))
+    if kind is Kind.DEPTHWISE_CONV_2D:
+        kernel = _pick(rng, 3, kernel)
+    dilation = _pick(rng, 1, 1, 1, 1, 1, 2, (1, 2))
+    size = (int(rng.integers(1, 10)), _pick(rng, 8, 16, *range(1, 19, 2), *range(2, 8)))
+    reach = (np.array(kernel) - 1) * np.array(dilation) + 1
+    return {
+        "channels": groups * _pick(rng, 1, 2, 3, 4, 8, 16, 17, 32, 70),
+        "groups": groups,
+        "batches": _pick(rng, 1, 1, 1, 2),
+        "size": size,
+        "kernel": kernel,
+        "stride": _pick(rng, 1, 1, 1, 2, 2, (2, 1), (1, 3)),
+        "dilation": dilation,
+        "same_padding": bool(rng.integers(3) or (reach > size).any()),
+        "multiplier": _pick(rng, 1, 1, 1, 1, 2, 8),
+    }
+
+
+def _harden(rng, layer):
+    """Extreme zero points, and rows that leave the tuned loops' range or come close to it."""
+    q = layer.quantization
+    scales, bias = q.weight_scales.copy(), layer.bias.copy()
+    for row in rng.integers(layer.rows, size=_pick(rng, 0, 0, 1, 3)):
+        factor = 2.0 ** _pick(rng, -40, -16, -13, -12, -9, 6, 8, 10)
+        scales[row % len(scales)] = q.weight_scales[row % len(scales)] * factor
+        bias[row] = np.clip(bias[row] / factor, -(2**30), 2**30)
+    q = replace(q, weight_scales=scales)
+    if layer.precision is Precision.INT8:
+        q = replace(
+            q,
+            input_zero_point=_pick(rng, -128, 127, q.input_zero_point, q.input_zero_point),
+            output_zero_point=_pick(rng, -128, -128, 127, *[q.output_zero_point] * 3),
+        )
+    return replace(layer, bias=bias, quantization=q)
+
+
+def random_case(seed, scheme, precision=Precision.INT8, kind=None):
+    rng = np.random.default_rng([seed, scheme, precision])
+    if kind is None:
+        kind = _pick(rng, Kind.FULLY_CONNECTED, Kind.CONV_2D, Kind.CONV_2D)
+    options = _shape(rng, kind)
+    block = (1, 1)
+    if scheme is Scheme.BLOCK:
+        block = options["block"] = _pick(rng, *BLOCKS)
+    elif scheme is Scheme.NM:
+        block = options["nm"] = _pick(rng, *N_OF_M)
+    layer = random_layer(
+        rng,
+        kind,
+        precision,
+        rows=options.get("groups", 1) * _pick(rng, 1, 2, 3, 4, 7, 8, 16, 35, 68),
+        zeros=_pick(rng, 0, 0.3, 0.5, 0.8, 0.8, 0.9, 0.97, 0.997, 1),
+        per_channel=bool(rng.integers(3)),
+        activation=_pick(rng, 0, 0, 1, 1, 2, 3),
+        wide=bool(rng.integers(2)),
+        **options,
+    )
+    if layer.quantization:
+        layer = _harden(rng, layer)
+    encoding = Encoding(scheme, block)
+    if formats.size(formats.Matrix(layer.weights), encoding) is None or packed.why_unpackable(
+        layer
+    ):
+        return random_case(seed + 1_000_003, scheme, precision, kind)
+    inputs = [random_input(layer, rng)]
+    if precision is Precision.INT8:
+        inputs += [inputs[0], *stress.extremes(layer, stress.pattern(layer, 0))]
+    scratch = layer.columns * _pick(rng, 0, 0, 1, 8, 16, 16, 16, 16, 40) + _pick(rng, 0, 0, 5)
+    return Case(layer, encoding, scratch, _pick(rng, *inputs))
+
+
+def cases(count, first=0):
+    """`count` int8 cases for each scheme, and fewer of the other types and of depthwise."""
+    for scheme in Scheme:
+        seeds = range(first, first + count)
+        depthwise = seeds if scheme is Scheme.TAPS else seeds[::8]
+        for precision, step in zip(Precision, (1, 8, 8), strict=True):
+            yield from (random_case(seed, scheme, precision) for seed in seeds[::step])
+            for seed in depthwise[::step]:
+                yield random_case(seed, scheme, precision, Kind.DEPTHWISE_CONV_2D)

@@ -1,0 +1,30 @@
+"""The C kernels against the integer reference, on the host and on every emulated core."""
+
+import pytest
+from kernel_cases import cases
+
+from tflm_sparse import emulator, host
+from tflm_sparse.targets import TARGETS
+
+CASES_BY_CORE = {
+    "cortex-m0plus": 16,
+    "cortex-m3": 24,
+    "cortex-m4": 64,
+    "cortex-m7": 8,
+    "cortex-m33": 8,
+    "cortex-m55": 64,
+}
+
+
+def test_host_kernels_equal_the_reference():
+    for case in cases(80):
+        case.check(host.run_packed(case.blob, case.input))
+
+
+@pytest.mark.parametrize("core", CASES_BY_CORE)
+def test_emulated_kernels_equal_the_reference(core):
+    target = TARGETS[core]
+    chosen = list(cases(CASES_BY_CORE[core], first=100 * target.code))
+    runs = emulator.run_layers(target, [(case.blob, case.input.tobytes()) for case in chosen])
+    for case, run in zip(chosen, runs, strict=True):
+        case.check(run.output)
