@@ -17,6 +17,7 @@ HELIUM_CHANNEL_BLOCK = 124
 
 class Kernel(Enum):
     FULLY_CONNECTED = "arm_fully_connected_s8"
+    FULLY_CONNECTED_BY_ROW = "arm_fully_connected_per_channel_s8"
     POINTWISE = "arm_convolve_1x1_s8"
     ONE_ROW = "arm_convolve_1_x_n_s8"
     CONV = "arm_convolve_s8"
@@ -95,11 +96,12 @@ def _fully_connected(source: Tensor, weights: Tensor, output: Tensor, family: Fa
         return Call(Kernel.FULLY_CONNECTED_16, geometry, rows)
     if source.type != TensorType.INT8:
         return Call(Kernel.REFERENCE_FULLY_CONNECTED, geometry, rows)
+    by_row = weights.quantization is not None and weights.quantization.scale.size > 1
     if len(output.shape) > 2 and columns % 4 == 0:
         # Run as a 1x1 conv, which needs a multiplier and a shift for each row.
-        per_channel = weights.quantization is not None and weights.quantization.scale.size > 1
-        return Call(Kernel.POINTWISE, geometry, rows, 0 if per_channel else 8 * rows)
-    return Call(Kernel.FULLY_CONNECTED, geometry, rows, 0, 4 * rows if family == "helium" else 0)
+        return Call(Kernel.POINTWISE, geometry, rows, 0 if by_row else 8 * rows)
+    kernel = Kernel.FULLY_CONNECTED_BY_ROW if by_row else Kernel.FULLY_CONNECTED
+    return Call(kernel, geometry, rows, 0, 4 * rows if family == "helium" else 0)
 
 
 def im2col_bytes(columns: int, family: Family) -> int:

@@ -19,10 +19,10 @@ def planned_bytes(buffers: Sequence[Buffer]) -> int:
 
     The order is TFLM's: offline buffers, then the largest first, and of equals the later first.
     """
-    ordered = sorted(reversed(buffers), key=lambda buffer: (buffer.offset < 0, -buffer.size))
+    ascending = sorted(buffers, key=lambda buffer: (buffer.offset >= 0, buffer.size))
     taken: defaultdict[int, list[tuple[int, int]]] = defaultdict(list)
     span = 0
-    for size, first, last, offset in ordered:
+    for size, first, last, offset in reversed(ascending):
         steps = range(first, last + 1)
         if offset < 0:
             offset = 0
