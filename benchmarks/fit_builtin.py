@@ -1,4 +1,4 @@
-"""Fits tflm_sparse/costs/builtin.json, the price of stock TFLM with CMSIS-NN, and reports its error.
+"""Fits costs/builtin.json, the price of stock TFLM with CMSIS-NN, and reports its error.
 
     python benchmarks/fit_builtin.py --shared ../shared --include TFLM_ROOT --include ... \\
         --tflm cortex-m4=m4/libtflm.a --tflm cortex-m55=m55/libtflm.a --tflm ... [--write]
@@ -32,9 +32,16 @@ from tflm_sparse.targets import TARGETS
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
 from builders import Net
 
+SHAPES = "vector", "pointwise", "conv", "row", "depthwise", "depthwise", "multiplied", "dilated"
 FOLDS = 5
 BASELINE_WEIGHT = 4
 MAX_MACS = {Precision.INT8: 400_000, Precision.INT16X8: 100_000, Precision.FLOAT32: 20_000}
+POOLS = Op.AVERAGE_POOL_2D, Op.MAX_POOL_2D
+ARITHMETIC = {
+    Op.ADD: schema.AddOptionsT(),
+    Op.MUL: schema.MulOptionsT(),
+    Op.SUB: schema.SubOptionsT(),
+}
 
 
 class Sample(NamedTuple):
@@ -80,9 +87,8 @@ def random_layer_net(rng, shape_of, precision):
 
 
 def layer_operators(rng):
-    shapes = "vector pointwise conv row depthwise depthwise multiplied dilated".split()
     for precision, count in zip(Precision, (24, 8, 4), strict=True):
-        for shape_of in shapes * count:
+        for shape_of in SHAPES * count:
             while True:
                 operator = random_layer_net(rng, shape_of, precision).operators[0]
                 output, weights = operator.outputs[0], operator.inputs[1]
@@ -125,14 +131,6 @@ def other_operators(rng):
             nets.append(net().op(Op.QUANTIZE, quantization=Scales.of(0.01)))
             nets[-1].tip.type = TensorType.INT8
         yield from (each.operators[0] for each in nets)
-
-
-POOLS = Op.AVERAGE_POOL_2D, Op.MAX_POOL_2D
-ARITHMETIC = {
-    Op.ADD: schema.AddOptionsT(),
-    Op.MUL: schema.MulOptionsT(),
-    Op.SUB: schema.SubOptionsT(),
-}
 
 
 def run(operators, target, library, includes):
@@ -211,8 +209,7 @@ def fit(samples):
 
 
 def report(label, pairs):
-    if pairs:
-        errors = [abs(estimate / measured - 1) for estimate, measured in pairs]
+    if errors := [abs(estimate / measured - 1) for estimate, measured in pairs]:
         median, ninetieth, worst = np.percentile(errors, (50, 90, 100))
         print(f"  {label:36}{len(errors):6}{median:9.1%}{ninetieth:9.1%}{worst:9.1%}")
 
@@ -249,7 +246,7 @@ def main():
         print(f"{core:38}{'count':>6}{'median':>9}{'90%':>9}{'worst':>9}")
         models = list(held_out(real + seeded, real))
         report("baseline operators", compare(real, prices))
-        report("baseline operators, model held out", sum(models, []))
+        report("baseline operators, model held out", itertools.chain(*models))
         report("whole models, held out", [np.sum(pairs, axis=0) for pairs in models])
         report(
             "layer set, never fitted", compare(layer_set_samples(arguments.shared, target), prices)
@@ -257,7 +254,7 @@ def main():
         layers = [sample for sample in seeded if " " not in sample.kernel]
         others = [sample for sample in seeded if " " in sample.kernel]
         for label, wanted in (("layers", layers), ("other operators", others)):
-            report(f"seeded {label}, held out", sum(held_out(real + seeded, wanted), []))
+            report(f"seeded {label}, held out", itertools.chain(*held_out(real + seeded, wanted)))
     if arguments.write:
         builtin.PRICES.write_text(json.dumps(table, indent=1, sort_keys=True) + "\n")
 

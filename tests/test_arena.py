@@ -1,0 +1,101 @@
+import csv
+
+import numpy as np
+import pytest
+from builders import Net, small_cnn
+
+from tflm_sparse import host, layers, packed
+from tflm_sparse.backends.kernels import packed_operator
+from tflm_sparse.errors import SparseError
+from tflm_sparse.footprint import Arena
+from tflm_sparse.footprint.greedy import Buffer, planned_bytes
+from tflm_sparse.formats import Encoding, Scheme
+from tflm_sparse.layers import Precision
+from tflm_sparse.model import Op, Operator, Tensor, read, schema, write
+from tflm_sparse.targets import TARGETS
+
+M4, M55 = TARGETS["cortex-m4"], TARGETS["cortex-m55"]
+
+
+def residual():
+    net = Net((1, 12, 12, 8)).conv(16, kernel=3)
+    skip = net.tip
+    net.conv(48).depthwise().conv(16).add(skip)
+    axes = Tensor.constant(np.int32([1, 2]))
+    return net.op(Op.MEAN, axes, shape=(1, 16), options=schema.ReducerOptionsT()).dense(4).model()
+
+
+def planned_offline():
+    model = Net((1, 64)).dense(64).dense(64).model()
+    model.inputs[0].arena_offset = 4096
+    return model
+
+
+MODELS = {
+    "int8": small_cnn,
+    "int16x8": lambda: small_cnn(precision=Precision.INT16X8),
+    "float32": lambda: small_cnn(precision=Precision.FLOAT32),
+    "residual": residual,
+    "offline plan": planned_offline,
+    "the planner's temporaries are the peak": lambda: (
+        Net((1, 4)).dense(4).dense(4).dense(4).model()
+    ),
+    "Prepare's temporaries are the peak": lambda: Net((1, 4)).dense(600).dense(2).model(),
+}
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_the_host_figure_is_the_smallest_that_allocates(name):
+    model = read(write(MODELS[name]()))
+    assert Arena(model, None).size() == pytest.approx(host.smallest_arena(model), abs=96)
+
+
+@pytest.mark.parametrize("target", [None, M4, M55])
+@pytest.mark.parametrize("scratch", [0, 5000])
+def test_a_conversion_is_priced_without_making_it(target, scratch):
+    model = read(write(residual()))
+    sites = layers.find(model)[::2]
+    predicted = Arena(model, target).size({site.operator: scratch for site in sites})
+    for site in sites:
+        blob = packed.pack(site.layer, Encoding(Scheme.CSR8), M4, scratch)
+        ends = site.operator.inputs[0], site.operator.outputs[0]
+        model.subgraphs[0].replace(site.operator, packed_operator(blob, *ends))
+    assert Arena(read(write(model)), target).size() == predicted
+    if target is None:
+        assert predicted == pytest.approx(host.smallest_arena(model), abs=96)
+
+
+def test_live_bytes_include_a_skipped_tensor():
+    model = residual()
+    assert Arena(model, M4).live_bytes(model.operators[2]) == 12 * 12 * (16 + 48 + 48)
+
+
+@pytest.mark.parametrize(
+    ("core", "conv", "depthwise"),
+    [("cortex-m4", 4 * 72, 0), ("cortex-m55", 4 * 80, 4 * 124 * 9), ("generic", 0, 0)],
+)
+def test_scratch_is_that_of_the_cores_kernels(core, conv, depthwise):
+    model = small_cnn()
+    arena = Arena(model, TARGETS[core])
+    assert [arena.scratch_bytes(op) for op in model.operators[:3]] == [conv, depthwise, 0]
+
+
+def test_the_planner_reuses_a_gap_and_keeps_offline_places():
+    assert planned_bytes([Buffer(64, 0, 1), Buffer(48, 1, 2), Buffer(32, 2, 3)]) == 112
+    assert planned_bytes([Buffer(16, 0, 1, offset=32), Buffer(32, 0, 0), Buffer(48, 1, 1)]) == 96
+
+
+def test_a_subgraph_that_calls_itself_is_refused():
+    model = small_cnn()
+    model.subgraphs[0].operators.append(Operator(Op.CALL_ONCE, [], [], schema.CallOnceOptionsT(0)))
+    with pytest.raises(SparseError, match="call each other"):
+        Arena(model, M4)
+
+
+def test_target_figures_cover_real_firmware_closely(shared):
+    with (shared / "baselines/cmsis_nn_models.csv").open() as file:
+        for row in csv.DictReader(file):
+            model = read(next(shared.glob(f"models/*/{row['model']}.tflite")))
+            used = int(row["arena_bytes"])
+            size = Arena(model, TARGETS[f"cortex-{row['core']}"]).size()
+            assert used <= size <= used + max(1024, used // 20), row
