@@ -37,8 +37,8 @@ def run_layers(
 ) -> list[LayerRun]:
     """Runs (packed tensor, input) pairs, all in one start of QEMU.
 
-    `features` builds only those TFS_WITH_ switches. Raises CheckFailed if tfs_check() refuses a
-    tensor, or if a kernel faults or writes outside its output and scratch.
+    `features`, as `packed.features` names them, builds only those. Raises CheckFailed if
+    tfs_check() refuses a tensor, or if a kernel faults or writes outside its output and scratch.
     """
     program = _harness(target, kernels, features)
     data = b"".join(
@@ -81,7 +81,7 @@ def kernel_bytes(
 def _defines(features: Iterable[str] | None) -> list[str]:
     if features is None:
         return []
-    return ["-DTFS_ONLY_LISTED", *(f"-D{feature}=1" for feature in sorted(features))]
+    return ["-DTFS_ONLY_LISTED", *(f"-DTFS_WITH_{feature}=1" for feature in sorted(features))]
 
 
 def _objects(target: Target, kernels: Path, defines: Sequence[str]) -> list[Path]:
@@ -106,7 +106,7 @@ def _harness(target: Target, kernels: Path, features: Iterable[str] | None) -> P
     key: list[str | bytes] = [
         tools.version(toolchain.GCC),
         repr(board),
-        *toolchain.OPTIMIZATION,
+        *toolchain.FLAGS,
         *defines,
         *contents,
     ]

@@ -12,9 +12,8 @@ from tflm_sparse.emulator.boards import MEMORY_BYTES, Board
 from tflm_sparse.errors import SparseError
 
 GCC = "arm-none-eabi-gcc"
-WARNINGS = ("-Wall", "-Wextra", "-Wshadow", "-Wvla", "-Wdouble-promotion")
 
-OPTIMIZATION = ("-O2", "-ffunction-sections", "-fdata-sections")
+FLAGS = ("-O2", "-ffunction-sections", "-fdata-sections")
 _CXX = ("c++-cpp-output", "-std=c++17", "-fno-exceptions", "-fno-rtti", "-fno-threadsafe-statics")
 _LANGUAGES = {".c": ("cpp-output", "-std=c99"), ".S": ("assembler",), ".cpp": _CXX}
 
@@ -27,7 +26,7 @@ def compile_source(board: Board, source: Path, flags: Sequence[str] = ()) -> Pat
     """An object file, cached by the preprocessed text so that a header edit rebuilds its users."""
     _require_newlib()
     language, *standard = _LANGUAGES[source.suffix]
-    options = [*board.flags, *OPTIMIZATION, *standard, *flags]
+    options = [*board.flags, *FLAGS, *standard, *flags]
     text = tools.output(GCC, *options, "-E", source.name, cwd=source.parent)
     # Once the text is preprocessed, defines and include folders no longer tell objects apart.
     options = [option for option in options if not option.startswith(("-D", "-I"))]

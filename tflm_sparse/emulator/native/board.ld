@@ -1,5 +1,6 @@
 /* Everything but the vectors lies in one large RAM, which QEMU loads and zeroes. */
 ENTRY(board_reset)
+EXTERN(board_begin board_end)
 SECTIONS {
   .vectors VECTORS : { KEEP(*(.vectors)) }
   .text MEMORY_START : { *(.text .text.*) }

@@ -1,0 +1,203 @@
+"""Exports, built for each core with warnings as errors and run on a stand-in for TFLM."""
+
+import json
+import re
+import shutil
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+from builders import Net, random_layer
+
+import tflm_sparse
+from tflm_sparse import formats, layers, packed, reference
+from tflm_sparse.backends.kernels import packed_operator
+from tflm_sparse.cli import main
+from tflm_sparse.emulator import toolchain, tools
+from tflm_sparse.emulator.boards import BOARDS
+from tflm_sparse.errors import CheckFailed, SparseError
+from tflm_sparse.firmware import folder, link, stress
+from tflm_sparse.layers import Kind, Precision
+from tflm_sparse.model import write
+from tflm_sparse.targets import TARGETS
+
+FAKE = Path(__file__).parent / "fake_tflm"
+HEADERS = "micro_context micro_interpreter micro_log micro_mutable_op_resolver"
+HEADERS += " kernels/fully_connected kernels/kernel_util"
+M4 = TARGETS["cortex-m4"]
+WARNINGS = "-Wall", "-Wextra", "-Wshadow", "-Wvla", "-Wdouble-promotion", "-Werror"
+
+
+@pytest.fixture(scope="module")
+def include(tmp_path_factory):
+    root = tmp_path_factory.mktemp("tflm")
+    (root / "tensorflow/lite/micro/kernels").mkdir(parents=True)
+    shutil.copy(FAKE / "fake_tflm.h", root)
+    for name in HEADERS.split():
+        (root / f"tensorflow/lite/micro/{name}.h").write_text('#include "fake_tflm.h"\n')
+    return root
+
+
+def fake_tflm(include, target=M4, *defines):
+    flags = [f"-D{define}" for define in defines]
+    library = toolchain.compile_source(BOARDS[target.name], FAKE / "fake_tflm.cpp", flags)
+    return link.Tflm([library], [include], defines)
+
+
+def pack_all(model, target=M4, format="csr", scratch_bytes=0):
+    for site in layers.find(model):
+        if site.kind is Kind.DEPTHWISE_CONV_2D:
+            encoding = formats.Encoding(formats.Scheme.TAPS)
+        else:
+            encoding = next(iter(formats.candidates(site.layer.weights, format)))
+        blob = packed.pack(site.layer, encoding, target, scratch_bytes)
+        ends = site.operator.inputs[0], site.operator.outputs[0]
+        model.subgraphs[0].replace(site.operator, packed_operator(blob, *ends))
+    return model
+
+
+def only_layers(target=M4, precision=Precision.INT8):
+    net = Net((2, 9, 7, 6), precision).conv(12, kernel=(3, 2), stride=2, groups=2)
+    net.depthwise(dilation=2).conv(16).dense(5, per_channel=False)
+    return pack_all(net.model(), target, scratch_bytes=256)
+
+
+def run(files, model, tflm, target=M4):
+    return link.run_linked(files, target, tflm, bytes(model.inputs[0].nbytes))
+
+
+@pytest.mark.parametrize("core", BOARDS)
+def test_an_export_builds_cleanly_and_passes_its_self_test(include, tmp_path, monkeypatch, core):
+    target, model = TARGETS[core], only_layers(TARGETS[core])
+    tflm = fake_tflm(include, target, *["MOVED"] * (core in ("cortex-m3", "cortex-m55")))
+    result = tflm_sparse.export(write(model), tmp_path, name="bench")
+    assert (result.layers_checked, result.outputs_checked) == (4, 1)
+    monkeypatch.setattr(toolchain, "FLAGS", (*toolchain.FLAGS, *WARNINGS))
+    image, operators = run(result.files, model, tflm, target)
+    assert len(operators) == 4
+    assert 0.98 < sum(operator.cycles for operator in operators) / image.cycles < 1.02
+    assert image.flash_bytes > result.model_bytes
+
+
+@pytest.mark.parametrize("precision", [Precision.INT16X8, Precision.FLOAT32])
+def test_other_types_pass_their_self_test(include, precision):
+    model = only_layers(precision=precision)
+    export = folder.render(model, M4, link.NAME)
+    assert export.layers_checked == (0 if precision is Precision.FLOAT32 else 4)
+    run(export.files, model, fake_tflm(include))
+
+
+@pytest.mark.parametrize(
+    ("file", "old", "new", "message"),
+    [
+        ("bench_model_self_test.cpp", r"0x[0-9a-f]{8}u", "1u", "FAILED at op 0: a layer's output"),
+        ("bench_model_self_test.cpp", r"(kOutput0\[\] = \{\s+0x..)", r"\1 ^ 1", "model's output"),
+        ("kernels/tfs_config.h", "#define TFS_WITH_TAPS 1", "", "leaves out TFS_WITH_TAPS"),
+        ("kernels/tfs_config.h", "#define TFS_WITH_INT8 1", "", "leaves out TFS_WITH_INT8"),
+    ],
+)
+def test_a_wrong_answer_or_a_missing_kernel_is_named(include, file, old, new, message):
+    model = only_layers()
+    files = dict(folder.render(model, M4, link.NAME).files)
+    files[f"src/{file}"] = re.sub(old, new, files[f"src/{file}"].decode(), count=1).encode()
+    with pytest.raises(CheckFailed, match=message):
+        run(files, model, fake_tflm(include))
+
+
+def test_the_port_takes_the_scale_product_of_its_tflm(include):
+    """The expected outputs are those of the double product, on a layer where each one differs."""
+    layer = random_layer(rows=4, channels=4, zeros=1.0, per_channel=False)
+    for seed in range(1000):
+        scales = np.float32(np.random.default_rng(seed).uniform(1e-3, 2e-3, 1))
+        quantization = replace(layer.quantization, weight_scales=scales, output_zero_point=0)
+        ratio = quantization.input_scale * float(scales[0]) / quantization.output_scale
+        bias = np.int64((np.arange(100, 104) + 0.5) / ratio)
+        layer = replace(layer, quantization=quantization, bias=bias)
+        zeros = np.zeros(4, np.int8)
+        if (reference.run(layer, zeros) != reference.run(layer, zeros, True)).any():
+            break
+    model = pack_all(layers.one_op_model(layer))
+    files = folder.render(model, M4, link.NAME).files
+    run(files, model, fake_tflm(include))
+    with pytest.raises(CheckFailed, match="model's output differs"):
+        run(files, model, fake_tflm(include, M4, "FLOAT_PRODUCT"))
+
+
+@pytest.mark.parametrize("define", ["TFLITE_SINGLE_ROUNDING=1", "CMSIS_NN_USE_SINGLE_ROUNDING"])
+def test_single_rounding_does_not_compile(include, define):
+    model = only_layers()
+    with pytest.raises(SparseError, match="double rounding"):
+        run(folder.render(model, M4, link.NAME).files, model, fake_tflm(include, M4, define))
+
+
+@pytest.mark.parametrize("core", ["cortex-m3", "cortex-m55"])
+def test_another_core_family_does_not_compile_unless_asked(include, core):
+    model, target = only_layers(), TARGETS[core]
+    files = folder.render(model, M4, link.NAME).files
+    with pytest.raises(SparseError, match="tflm-sparse convert MODEL --target"):
+        run(files, model, fake_tflm(include, target), target)
+    run(files, model, fake_tflm(include, target, "TFS_ANY_CORE"), target)
+
+
+def test_cmake_inherits_the_defines_of_the_tflm_target(include, tmp_path):
+    tflm_sparse.export(write(only_layers()), tmp_path / "my model", name="bench", section=".far")
+    (tmp_path / "main.cpp").write_text(
+        '#include "bench_model.h"\n'
+        "bench_model::Resolver resolver;\n"
+        "int main() { return bench_model::SelfTest(resolver, nullptr, 0).cycles; }\n"
+    )
+    (tmp_path / "CMakeLists.txt").write_text(
+        f"""cmake_minimum_required(VERSION 3.20)
+        project(app C CXX)
+        set(CMAKE_CXX_STANDARD 11)
+        add_library(tflm STATIC "{FAKE}/fake_tflm.cpp")
+        target_include_directories(tflm PUBLIC "{include}")
+        target_compile_definitions(tflm PRIVATE MOVED)
+        set(TFLM_SPARSE_TFLM tflm)
+        add_subdirectory("my model")
+        add_executable(app main.cpp)
+        target_compile_definitions(app PRIVATE MOVED)
+        target_link_libraries(app PRIVATE tflm_sparse)
+        """
+    )
+    flags = " ".join([*BOARDS["cortex-m4"].flags, "--specs=nosys.specs"])
+    settings = {"SYSTEM_NAME": "Generic", "C_COMPILER": toolchain.GCC, "C_FLAGS": flags}
+    settings |= {"CXX_COMPILER": "arm-none-eabi-g++", "CXX_FLAGS": flags}
+    options = (f"-DCMAKE_{name}={value}" for name, value in settings.items())
+    tools.output("cmake", "-B", "build", *options, cwd=tmp_path)
+    tools.output("cmake", "--build", "build", cwd=tmp_path)
+    sections = tools.output("arm-none-eabi-size", "-A", tmp_path / "build/app").decode()
+    size, address = map(int, re.search(r"\.far +(\d+) +(\d+)", sections).groups())
+    assert (size, address % 16) == (len(write(only_layers())), 0)
+
+
+def test_the_make_fragment_lists_every_source(tmp_path):
+    tflm_sparse.export(write(only_layers()), tmp_path / "out")
+    makefile = b"include out/tflm_sparse.mk\nall:\n\t@echo $(TFLM_SPARSE_SOURCES)\n"
+    listed = tools.output("make", "-s", "-f", "-", cwd=tmp_path, stdin=makefile).decode().split()
+    assert sorted(tmp_path / path for path in listed) == toolchain.sources_in(tmp_path)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_extremes_reach_the_bounds_of_a_row(seed):
+    rng = np.random.default_rng(seed)
+    kernel, stride, dilation = (tuple(rng.integers(1, 4, 2).tolist()) for _ in range(3))
+    window = {"kernel": kernel, "stride": stride, "dilation": dilation}
+    layer = random_layer(rng, Kind.CONV_2D, rows=4, channels=6, size=12, groups=2, **window)
+    real = replace(layer, precision=Precision.FLOAT32, quantization=None, bias=np.zeros(4))
+    outputs = [reference.run(real, x) for x in stress.extremes(layer, stress.pattern(layer))]
+    weights = layer.weights.astype(int)
+    row = np.abs(weights[2:]).sum(1).argmax() + 2
+    sums = np.stack(outputs)[..., row]
+    assert (sums == np.maximum(127 * weights[row], -128 * weights[row]).sum()).any()
+    assert (sums == np.minimum(127 * weights[row], -128 * weights[row]).sum()).any()
+
+
+def test_bench_reports_the_smallest_arena_of_a_linked_model(include, tmp_path, capsys):
+    (tmp_path / "m.tflite").write_bytes(write(pack_all(Net((1, 32)).dense(16).model())))
+    (library,) = fake_tflm(include).libraries
+    arguments = ["bench", tmp_path / "m.tflite", "--tflm", library, "-I", include, "--json"]
+    assert main(list(map(str, arguments))) == 0
+    firmware = json.loads(capsys.readouterr().out)["firmware"]
+    assert firmware["arena_bytes"] == 32 + 16 + 1008  # the stand-in's planner takes 1,000 B

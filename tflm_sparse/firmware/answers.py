@@ -1,0 +1,106 @@
+"""The known answers behind an exported self-test. custom_ops/self_test/ is the device's side."""
+
+from dataclasses import dataclass
+from itertools import count
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tflm_sparse import host, layers, load, reference
+from tflm_sparse.firmware import stress
+from tflm_sparse.firmware.packed_ops import PackedOp, inputs_of, packed_ops
+from tflm_sparse.layers.arithmetic import multipliers
+from tflm_sparse.model import Model, Tensor, TensorType
+from tflm_sparse.parity import FLOAT_TOLERANCE
+
+_MOST_VALUES = 1024
+"""Of each output; a larger one is sampled evenly."""
+_MOST_SEEDS = 16
+_CHECKSUM_FACTOR = 0x01000193
+
+
+@dataclass(frozen=True)
+class LayerAnswer:
+    op_index: int
+    offset: int
+    size: int
+    signs: bytes
+    phase: tuple[int, int]
+    checksum: int
+
+
+@dataclass(frozen=True)
+class OutputAnswer:
+    values: bytes
+    count: int
+    step: int
+    element_bytes: int
+    tolerance: float
+
+
+def layer_answers(data: bytes, model: Model) -> list[LayerAnswer]:
+    """One for each packed integer layer. Floats are not exact, so they have no checksum."""
+    return [_layer_answer(data, op) for op in packed_ops(model) if op.layer.quantization]
+
+
+def output_answers(model: Model) -> tuple[int, list[OutputAnswer]]:
+    """A seed for the inputs, and the outputs that TFLM then gives on this machine.
+
+    The seed is one on which both generations of TFLM's scale product agree.
+    """
+    sensitive = [
+        (site.op_index, site.layer)
+        for site in layers.find(load.densified(model))
+        if site.subgraph == 0 and site.layer and depends_on_product(site.layer)
+    ]
+    for seed in count():
+        inputs = [_noise(tensor, seed) for tensor in model.inputs]
+        sources = inputs_of(model, [index for index, _ in sensitive], inputs)
+        if seed == _MOST_SEEDS or all(
+            np.array_equal(reference.run(layer, source), reference.run(layer, source, True))
+            for (_, layer), source in zip(sensitive, sources, strict=True)
+        ):
+            break
+    return seed, [_output_answer(output) for output in host.run(model, [inputs])[0]]
+
+
+def depends_on_product(layer: layers.Layer) -> bool:
+    """Whether it matters if TFLM multiplies the layer's scales in float or in double."""
+    if layer.quantization is None:
+        return False
+    return not np.array_equal(multipliers(layer), multipliers(layer, float_product=True))
+
+
+def _layer_answer(data: bytes, op: PackedOp) -> LayerAnswer:
+    window = stress.pattern(op.layer)
+    extremes = stress.extremes(op.layer, window)
+    noise = stress.noise(extremes[0].nbytes).view(extremes[0].dtype)
+    outputs = b"".join(host.run_packed(op.blob, values).tobytes() for values in (*extremes, noise))
+    signs = np.packbits(window.signs, bitorder="little").tobytes()
+    return LayerAnswer(
+        op.op_index, data.index(op.blob), len(op.blob), signs, window.phase, _checksum(outputs)
+    )
+
+
+def _checksum(data: bytes) -> int:
+    """`sum = sum * factor + byte` over `data`, modulo 2^32."""
+    powers = np.full(len(data), _CHECKSUM_FACTOR, np.uint32)
+    powers[0] = 1
+    return int(np.frombuffer(data, np.uint8)[::-1] @ powers.cumprod(dtype=np.uint32))
+
+
+def _noise(tensor: Tensor, seed: int) -> NDArray[Any]:
+    if tensor.type == TensorType.FLOAT32:
+        return (stress.noise(tensor.size, seed) / np.float32(128) - 1).reshape(tensor.shape)
+    if tensor.type in (TensorType.INT8, TensorType.UINT8, TensorType.INT16):
+        return stress.noise(tensor.nbytes, seed).view(tensor.dtype).reshape(tensor.shape)
+    return np.zeros(tensor.shape, tensor.dtype)
+
+
+def _output_answer(output: NDArray[Any]) -> OutputAnswer:
+    step = output.size // _MOST_VALUES | 1  # odd, so that it does not keep to a few channels
+    values = output.ravel()[::step]
+    largest = np.abs(output[np.isfinite(output)]).max(initial=0) if output.dtype.kind == "f" else 0
+    tolerance = FLOAT_TOLERANCE * float(largest)
+    return OutputAnswer(values.tobytes(), values.size, step, values.itemsize, tolerance)
