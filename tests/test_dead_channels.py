@@ -129,10 +129,26 @@ def test_a_residual_loses_a_channel_on_both_branches():
 
 def test_removal_spreads_backwards():
     def pair(layer):
-        layer.weights[:] *= np.eye(8, dtype=np.int8)
+        layer.weights[np.arange(8) != 2, 2] = 0
 
     net = Net((1, 8)).dense(8, **FULL).dense(8, edit=pair, **FULL)
     assert shrink(net.dense(4, edit=ignore([2], of=8), **FULL).model()) == [7, 7, 4]
+
+
+@pytest.mark.parametrize("pattern", [{"nm": (2, 4)}, {"block": (1, 4), "zeros": 0.6}])
+def test_channels_go_in_groups_that_keep_a_pattern(pattern):
+    net = Net((1, 8)).dense(64, edit=silence([1, 8, 9, 10, 11, 12]), **FULL)
+    assert shrink(net.dense(64, **pattern).model()) == [60, 64]
+
+
+def test_channels_go_in_groups_that_keep_their_writers_blocks():
+    net = Net((1, 64)).dense(64, block=(4, 1), zeros=0.6)
+    assert shrink(net.dense(8, edit=ignore([1, 8, 9, 10, 11], of=64), **FULL).model()) == [60, 8]
+
+
+def test_regularly_spaced_dead_channels_are_no_pattern():
+    net = Net((1, 8)).dense(64, **FULL).dense(8, edit=ignore(slice(0, 64, 2), of=64), **FULL)
+    assert shrink(net.model()) == [32, 8]
 
 
 def test_two_channels_always_stay():

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from tflm_sparse.layers.layer import Kind, Layer, Precision
-from tflm_sparse.layers.sites import ACTIVATION_TYPES, OPTIONS
+from tflm_sparse.layers.sites import OPTIONS, PRECISIONS
 from tflm_sparse.model import Model, Op, Operator, Padding, Scales, Subgraph, Tensor, TensorType
 
 
@@ -37,7 +37,7 @@ def activations(layer: Layer) -> tuple[Tensor, Tensor]:
     """A new input and a new output tensor for the layer."""
     geometry, quantization = layer.geometry, layer.quantization
     flat = layer.kind is Kind.FULLY_CONNECTED
-    tensor_type = ACTIVATION_TYPES[layer.precision]
+    tensor_type = next(key[0] for key, value in PRECISIONS.items() if value is layer.precision)
     input, output = (
         Tensor((geometry.batches, *(() if flat else size), channels), tensor_type)
         for size, channels in ((geometry.input, geometry.channels), (geometry.output, layer.rows))

@@ -15,11 +15,6 @@ OPTIONS = {
     Kind.CONV_2D: schema.Conv2DOptionsT,
     Kind.DEPTHWISE_CONV_2D: schema.DepthwiseConv2DOptionsT,
 }
-ACTIVATION_TYPES = {
-    Precision.INT8: TensorType.INT8,
-    Precision.INT16X8: TensorType.INT16,
-    Precision.FLOAT32: TensorType.FLOAT32,
-}
 PRECISIONS = {
     (TensorType.INT8, TensorType.INT8): Precision.INT8,
     (TensorType.INT16, TensorType.INT8): Precision.INT16X8,

@@ -9,7 +9,7 @@ from tflm_sparse.model.tflite import IDENTIFIER
 
 # Unterminated comments and strings run to the end, so that no text is scanned twice.
 _NOT_CODE = re.compile(r'//[^\r\n]*|/\*(?s:.*?)(?:\*/|\Z)|"[^"\r\n]*"?|\\\r?\n')
-_INITIALIZER = re.compile(r"\{([^{}]*)(\}|\Z)")
+_INITIALIZER = re.compile(r"\{([^{}]{15,})(\}|\Z)")
 _NAME = re.compile(r"(\w+)\s*(?:\[[^\[\]]*\][^;\[]*|=\s*)$")
 _NUMBER = re.compile(
     r"(?:\([a-z0-9_ ]+\)\s*)?([-+]?)\s*(0x[0-9a-f]{1,16}|0b[01]{1,8}|0[0-7]{0,8}|[1-9][0-9]{0,18})"

@@ -3,7 +3,7 @@
 from tflm_sparse.errors import SparseError
 
 FILE_BYTES = 64 << 20
-C_SOURCE_BYTES = 256 << 20
+C_SOURCE_BYTES = 128 << 20
 DECODED_BYTES = 128 << 20
 """All of a model's constants: sparse ones expanded, and shared ones counted at each use."""
 TENSOR_BYTES = 256 << 20

@@ -1,5 +1,6 @@
 """Removes the channels that nothing reads or that are constant, without changing any output."""
 
+import math
 from collections import Counter
 from dataclasses import dataclass, replace
 from typing import Any
@@ -7,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from tflm_sparse.formats import Matrix, patterns
 from tflm_sparse.layers import Kind, Layer, find, to_operator
 from tflm_sparse.model import Model, Op, Operator, Subgraph, Tensor
 from tflm_sparse.passes.bundles import BINARY, Bundle, find_bundles
@@ -17,6 +19,7 @@ _Mask = NDArray[np.bool_]
 
 _FEWEST_CHANNELS = 2
 """With one scale left, TFLM would take a per-channel layer for a per-tensor one."""
+_NEARLY_DENSE = 0.8
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,7 +101,34 @@ def _live_channels(bundle: Bundle, layers: _Layers, ranges: dict[Tensor, Range])
         source = operator.tensors[0]
         live[bundle.channels[source][_needed(layers[operator], ranges[source])]] = True
     live[np.flatnonzero(~live)[: max(_FEWEST_CHANNELS - int(live.sum()), 0)]] = True
-    return live
+    if live.all():
+        return live
+    groups = np.arange(bundle.size) // _pattern_width(bundle, layers, live)
+    return np.isin(groups, groups[live])
+
+
+def _pattern_width(bundle: Bundle, layers: _Layers, live: _Mask) -> int:
+    """How many neighbouring channels must go together, so as not to shear blocks or N:M groups."""
+    widths = []
+    for operator in bundle.writers:
+        weights = layers[operator].weights
+        widths.append(_pattern(weights, weights[live], axis=0))
+    for operator in bundle.readers:
+        weights, kept = layers[operator].weights, live[bundle.channels[operator.tensors[0]]]
+        widths.append(_pattern(weights, weights.reshape(-1, len(kept))[:, kept], axis=1))
+    return math.lcm(*widths)
+
+
+def _pattern(weights: NDArray[Any], remaining: NDArray[Any], axis: int) -> int:
+    if np.count_nonzero(remaining) > _NEARLY_DENSE * remaining.size:
+        return 1  # Any pattern was that of the dead channels.
+    matrix = Matrix(weights)
+    if patterns.is_n_of_m(matrix, shape := patterns.n_of_m(matrix)):
+        return shape[1] if axis else 1
+    blocks = (
+        shape for shape in patterns.block_shapes(matrix) if patterns.is_pruned_in(matrix, shape)
+    )
+    return next(blocks, (1, 1))[axis]
 
 
 def _needed(reader: Layer, source: Range) -> _Mask:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tflm_sparse.layers import Layer, Precision, arithmetic
+from tflm_sparse.layers import Layer, arithmetic
 from tflm_sparse.model import Activation, Op, Operator, Tensor
 from tflm_sparse.model.support import RESHAPES
 from tflm_sparse.passes.bundles import BINARY, POOLS, RECTIFIERS, REDUCTIONS, Bundle
@@ -47,9 +47,7 @@ def reads_padding(layer: Layer) -> bool:
 def overflows(layer: Layer) -> NDArray[np.bool_]:
     """The rows whose accumulator, shifted for requantisation, might not fit TFLM's integers."""
     assert layer.quantization is not None
-    span = 255 if layer.precision is Precision.INT8 else 1 << 15
-    sums = np.abs(layer.weights, dtype=np.int16).sum(axis=1, dtype=np.float64)
-    largest = np.abs(layer.bias.astype(np.float64)) + span * sums
+    largest = np.abs(arithmetic.accumulator_bounds(layer), dtype=np.float64).max(axis=0)
     exponents = arithmetic.multipliers(layer)[1]
     if layer.quantization.wide_accumulator:
         return np.asarray((largest >= 2.0**46) | (largest * 2.0**exponents >= 2.0**30))
