@@ -1,5 +1,6 @@
 import subprocess
 import sys
+import sysconfig
 from pathlib import Path
 
 import numpy as np
@@ -31,7 +32,7 @@ def test_mutated_models_are_refused_or_sound():
     assert 0.05 < np.mean(accepted) < 0.95
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="atheris has wheels only for Linux")
+@pytest.mark.skipif(sysconfig.get_platform() != "linux-x86_64", reason="atheris has no wheel")
 @pytest.mark.parametrize(("reader", "runs"), [("model", 400), ("c_array", 10_000)])
 def test_a_short_guided_run(tmp_path, reader, runs):
     command = [sys.executable, FUZZER, reader, tmp_path, "-seed=1", f"-runs={runs}"]

@@ -27,12 +27,13 @@ _FULL_INT8 = (
     "target_spec.supported_ops = [tf.lite.OpsSet.TFLITE_BUILTINS_INT8]"
 )
 _NO_SPARSITY = "Convert the model again without Optimize.EXPERIMENTAL_SPARSITY"
-_REWRITE = "`tflm-sparse convert` and `densify` write a file that TFLM reads correctly"
+REWRITE = "`tflm-sparse convert` and `densify` write a file that TFLM reads correctly"
+"""The remedy of the hazards that any file written by this tool is free of."""
 _QUIRKS = {
     Quirk.OFFSET_BUFFERS: Finding(
         "Weights are stored by offset after the flatbuffer, where stock TFLM does not look: "
         "it runs this file and returns garbage",
-        _REWRITE,
+        REWRITE,
     ),
     Quirk.MISALIGNED_BUFFERS: Finding(
         "Some buffers are not 16-byte aligned, as the schema asks and some vector kernels need",
@@ -160,10 +161,10 @@ def _from_variable(weights: Tensor, makers: _Makers) -> bool:
 
 def _misread_operator(operator: Operator, makers: _Makers) -> Iterator[Finding]:
     if operator.code == Op.DENSIFY:
-        yield Finding("Stock TFLM refuses this file, as it has no DENSIFY", _REWRITE)
+        yield Finding("Stock TFLM refuses this file, as it has no DENSIFY", REWRITE)
     elif any(tensor and tensor.sparsity for tensor in operator.inputs):
         yield Finding(
-            "Stock TFLM takes sparse weights for dense ones, and returns garbage", _REWRITE
+            "Stock TFLM takes sparse weights for dense ones, and returns garbage", REWRITE
         )
 
     source, weights, bias = (operator.input(position) for position in range(3))
@@ -183,7 +184,7 @@ def _misread_operator(operator: Operator, makers: _Makers) -> Iterator[Finding]:
             _NO_SPARSITY,
         )
     if operator.code == Op.DEPTHWISE_CONV_2D and operator.inputs[2:] == [None]:
-        yield Finding("Stock TFLM crashes on a depthwise layer whose bias is tensor -1", _REWRITE)
+        yield Finding("Stock TFLM crashes on a depthwise layer whose bias is tensor -1", REWRITE)
     if maker == Op.DEQUANTIZE:
         cause = "DEQUANTIZE expands the weights to float32 in the arena on each inference"
         yield Finding(cause, _FULL_INT8, serious=False)
