@@ -69,18 +69,14 @@ def _carry(
     channels = bundle.channels[source]
     if len(operator.outputs) != 1 or not (output := operator.outputs[0]).shape:
         return False
-    if any(tensor.type not in DTYPES for tensor in operator.tensors):
+    if not all(map(_is_simple, operator.outputs if layer else operator.tensors)):
         return False
     repeats, ragged = divmod(output.shape[-1], len(channels))
-    if ragged or not repeats or not _sliceable(output):
+    if ragged or not repeats:
         return False
     if operator.code in BINARY:
-        others = [(bundles[tensor].size, bundles[tensor].channels[tensor]) for tensor in sources]
-        if repeats > 1 or not all(
-            n == bundle.size and np.array_equal(c, channels) for n, c in others
-        ):
-            return False
-        if not all(_sliceable(tensor) for tensor in operator.inputs if tensor):
+        aligned = all(np.array_equal(bundles[t].channels[t], channels) for t in sources)
+        if repeats > 1 or not aligned:
             return False
         for tensor in sources:
             _merge(bundle, bundles[tensor], bundles)
@@ -96,8 +92,10 @@ def _carry(
     return True
 
 
-def _sliceable(tensor: Tensor) -> bool:
-    return tensor.quantization is None or tensor.quantization.scale.size <= 1
+def _is_simple(tensor: Tensor) -> bool:
+    """Whether it holds plain numbers with at most one scale, so that any slice of it does too."""
+    scales = tensor.quantization
+    return tensor.type in DTYPES and (scales is None or scales.scale.size <= 1)
 
 
 def _spares_last_axis(operator: Operator, source: Tensor) -> bool:

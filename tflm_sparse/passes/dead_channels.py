@@ -68,6 +68,60 @@ def _shrink(subgraph: Subgraph, bundle: Bundle, layers: _Layers) -> Span | None:
     before = _stand_alone(operators, results)
     weights = sum(layers[op].weights.size for op in operators if op in layers)
 
+    _keep_only(live, bundle, layers, ranges)
+    for operator in operators:
+        if operator in layers:
+            _store(layers[operator], operator)
+            weights -= layers[operator].weights.size
+
+    indices = (subgraph.operators.index(op) if op.index is None else op.index for op in operators)
+    after = _stand_alone(operators, results)
+    return Span(tuple(indices), before, after, int((~live).sum()), weights)
+
+
+def _live_channels(bundle: Bundle, layers: _Layers, ranges: dict[Tensor, Range]) -> _Mask:
+    live = np.zeros(bundle.size, bool)
+    for operator in bundle.readers:
+        source = operator.tensors[0]
+        live[bundle.channels[source][_needed(layers[operator], ranges[source])]] = True
+    live[np.flatnonzero(~live)[: max(_FEWEST_CHANNELS - int(live.sum()), 0)]] = True
+    if live.all():
+        return live
+    groups = np.arange(bundle.size) // _pattern_width(bundle, layers)
+    return np.isin(groups, groups[live])
+
+
+def _pattern_width(bundle: Bundle, layers: _Layers) -> int:
+    """How many neighbouring channels must go together, so as not to shear blocks or N:M groups."""
+    heights = (_pattern(layers[operator].weights)[0] for operator in bundle.writers)
+    widths = (_pattern(layers[operator].weights)[1] for operator in bundle.readers)
+    return math.lcm(*heights, *widths)
+
+
+def _pattern(weights: NDArray[Any]) -> tuple[int, int]:
+    """The rows and columns of the groups in which the weights were pruned."""
+    matrix = Matrix(weights)
+    rows, columns = (np.count_nonzero(matrix.mask.any(axis)) for axis in (1, 0))
+    if matrix.nonzeros >= _NEARLY_DENSE * rows * columns:
+        return 1, 1  # Any pattern is that of the dead channels themselves.
+    if patterns.is_n_of_m(matrix, shape := patterns.n_of_m(matrix)):
+        return 1, shape[1]
+    shapes = patterns.block_shapes(matrix)
+    return next((shape for shape in shapes if patterns.is_pruned_in(matrix, shape)), (1, 1))
+
+
+def _needed(reader: Layer, source: Range) -> _Mask:
+    """The positions on the input's last axis that the reader cannot do without."""
+    low, high = source
+    used = (reader.weights != 0).reshape(reader.rows, -1, len(low))
+    foldable = (low == 0) & (high == 0)
+    # Padding counts as zero, so any other constant adds less at the borders than inside.
+    if reader.quantization and not reads_padding(reader) and (low == high).any():
+        foldable |= (low == high) & ~used[overflows(reader)].any(axis=(0, 1))
+    return np.asarray(used.any(axis=(0, 1)) & ~foldable)
+
+
+def _keep_only(live: _Mask, bundle: Bundle, layers: _Layers, ranges: dict[Tensor, Range]) -> None:
     kept = {tensor: live[channels] for tensor, channels in bundle.channels.items()}
     for operator in bundle.readers:
         source = operator.tensors[0]
@@ -84,71 +138,14 @@ def _shrink(subgraph: Subgraph, bundle: Bundle, layers: _Layers) -> Span | None:
         if tensor.shape_signature:
             tensor.shape_signature = (*tensor.shape_signature[:-1], tensor.shape[-1])
     bundle.size = int(live.sum())
-    for operator in operators:
-        if operator in layers:
-            _store(layers[operator], operator)
-            weights -= layers[operator].weights.size
-
-    indices = (subgraph.operators.index(op) if op.index is None else op.index for op in operators)
-    return Span(
-        tuple(indices), before, _stand_alone(operators, results), int((~live).sum()), weights
-    )
-
-
-def _live_channels(bundle: Bundle, layers: _Layers, ranges: dict[Tensor, Range]) -> _Mask:
-    live = np.zeros(bundle.size, bool)
-    for operator in bundle.readers:
-        source = operator.tensors[0]
-        live[bundle.channels[source][_needed(layers[operator], ranges[source])]] = True
-    live[np.flatnonzero(~live)[: max(_FEWEST_CHANNELS - int(live.sum()), 0)]] = True
-    if live.all():
-        return live
-    groups = np.arange(bundle.size) // _pattern_width(bundle, layers, live)
-    return np.isin(groups, groups[live])
-
-
-def _pattern_width(bundle: Bundle, layers: _Layers, live: _Mask) -> int:
-    """How many neighbouring channels must go together, so as not to shear blocks or N:M groups."""
-    widths = []
-    for operator in bundle.writers:
-        weights = layers[operator].weights
-        widths.append(_pattern(weights, weights[live], axis=0))
-    for operator in bundle.readers:
-        weights, kept = layers[operator].weights, live[bundle.channels[operator.tensors[0]]]
-        widths.append(_pattern(weights, weights.reshape(-1, len(kept))[:, kept], axis=1))
-    return math.lcm(*widths)
-
-
-def _pattern(weights: NDArray[Any], remaining: NDArray[Any], axis: int) -> int:
-    if np.count_nonzero(remaining) > _NEARLY_DENSE * remaining.size:
-        return 1  # Any pattern was that of the dead channels.
-    matrix = Matrix(weights)
-    if patterns.is_n_of_m(matrix, shape := patterns.n_of_m(matrix)):
-        return shape[1] if axis else 1
-    blocks = (
-        shape for shape in patterns.block_shapes(matrix) if patterns.is_pruned_in(matrix, shape)
-    )
-    return next(blocks, (1, 1))[axis]
-
-
-def _needed(reader: Layer, source: Range) -> _Mask:
-    """The positions on the input's last axis that the reader cannot do without."""
-    low, high = source
-    used = (reader.weights != 0).reshape(reader.rows, -1, len(low))
-    foldable = (low == 0) & (high == 0)
-    # Padding counts as zero, so any other constant adds less at the borders than inside.
-    if reader.quantization and not reads_padding(reader) and (low == high).any():
-        foldable |= (low == high) & ~used[overflows(reader)].any(axis=(0, 1))
-    return np.asarray(used.any(axis=(0, 1)) & ~foldable)
 
 
 def _drop_inputs(layer: Layer, kept: _Mask, values: NDArray[Any]) -> Layer:
     """Each dropped input has either no weights, or a constant value that moves into the bias."""
     weights, bias = layer.weights.reshape(layer.rows, -1, len(kept)), layer.bias
     if layer.quantization:
-        bias = bias + weights[..., ~kept].sum(axis=1, dtype=np.int64) @ values[~kept].astype(
-            np.int64
-        )
+        constants = values[~kept].astype(np.int64)
+        bias = bias + weights[..., ~kept].sum(axis=1, dtype=np.int64) @ constants
     channels = layer.geometry.channels // len(kept) * int(kept.sum())
     return replace(
         layer,
@@ -193,14 +190,12 @@ def _drop_arguments(operator: Operator, kept: _Mask) -> None:
 
 def _store(layer: Layer, operator: Operator) -> None:
     """Give the operator the layer's constants, under the names and numbers of its old ones."""
-    old_bias = operator.input(2)
     fresh = to_operator(layer, operator.tensors[0], operator.outputs[0])
     for new, old in zip(fresh.tensors[1:3], operator.inputs[1:], strict=False):
         if old:
             new.name, new.index = old.name, old.index
-    operator.inputs = (
-        fresh.inputs if old_bias or layer.bias.any() else [*fresh.inputs[:2], *operator.inputs[2:]]
-    )
+    count = 3 if operator.input(2) or layer.bias.any() else 2
+    operator.inputs[:count] = fresh.inputs[:count]
     if layer.kind is Kind.DEPTHWISE_CONV_2D:
         operator.options.depthMultiplier = fresh.options.depthMultiplier
 
