@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from tflm_sparse import formats
+from tflm_sparse.choices import FORMAT_NAMES
 from tflm_sparse.errors import SparseError
 from tflm_sparse.formats import Encoding, Matrix, Scheme
 
@@ -72,7 +73,7 @@ def test_unstructured_zeros_show_no_pattern(zeros):
     assert found == {"csr", "bitmap", "ell", "coo", "csc"}
 
 
-@pytest.mark.parametrize("name", formats.FORMAT_NAMES[1:])
+@pytest.mark.parametrize("name", FORMAT_NAMES[1:])
 def test_a_named_format_holds_any_small_matrix(name):
     for shape in [(1, 1), (3, 2), (20, 27)]:
         assert {e.format for e in formats.candidates(weights(*shape, 0.3), name)} == {name}

@@ -3,12 +3,11 @@
 Each format's module draws its layout and has `size`, `encode` and `decode`.
 """
 
-from tflm_sparse.formats.encoding import FORMAT_NAMES, Encoding, Scheme, Size
+from tflm_sparse.formats.encoding import Encoding, Scheme, Size
 from tflm_sparse.formats.matrix import Matrix
 from tflm_sparse.formats.registry import candidates, decode, encode, size
 
 __all__ = [
-    "FORMAT_NAMES",
     "Encoding",
     "Matrix",
     "Scheme",

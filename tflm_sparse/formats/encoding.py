@@ -20,7 +20,6 @@ class Scheme(IntEnum):
     CSC = 10
 
 
-FORMAT_NAMES = ("auto", "csr", "csc", "block", "bitmap", "nm", "ell", "coo")
 Shape = tuple[int, int]
 
 

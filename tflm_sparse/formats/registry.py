@@ -4,9 +4,10 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from tflm_sparse.choices import FORMAT_NAMES
 from tflm_sparse.errors import SparseError
 from tflm_sparse.formats import bitmap, block, coo, csc, csr4, csr16, dense, ell, nm, patterns, taps
-from tflm_sparse.formats.encoding import FORMAT_NAMES, Encoding, Scheme, Shape, Size
+from tflm_sparse.formats.encoding import Encoding, Scheme, Shape, Size
 from tflm_sparse.formats.matrix import Array, Matrix
 
 

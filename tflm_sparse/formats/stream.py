@@ -26,9 +26,8 @@ def records(*fields: Array) -> Array:
 
 def gather(data: Array, offsets: Array, dtype: Any, count: int = 1) -> Array:
     """The `count` values of `dtype` at each of the unaligned `offsets`, one row an offset."""
-    return np.asarray(data[offsets[:, None] + np.arange(np.dtype(dtype).itemsize * count)]).view(
-        dtype
-    )
+    places = offsets[:, None] + np.arange(np.dtype(dtype).itemsize * count)
+    return np.asarray(data[places].view(dtype))
 
 
 def starts(lengths: Array) -> Array:
@@ -85,7 +84,7 @@ def _gaps(position: Array, counts: Array) -> Array:
 
 def _row_sums(values: Array, counts: Array) -> Array:
     total = np.concatenate([[0], np.cumsum(values)])
-    return np.diff(total[np.cumsum(counts)], prepend=0)
+    return np.asarray(np.diff(total[np.cumsum(counts)], prepend=0))
 
 
 def padded_counts(position: Array, counts: Array, bits: int) -> Array:
@@ -115,6 +114,5 @@ def positions(gaps: Array, counts: Array) -> Array:
 def place(out: Array, row: Array, column: Array, values: Array) -> None:
     """Write entries into a zeroed matrix. Padding is zero, and may repeat a position."""
     kept = values != 0
-    out[np.broadcast_to(row, kept.shape)[kept], np.broadcast_to(column, kept.shape)[kept]] = values[
-        kept
-    ]
+    row, column, _ = np.broadcast_arrays(row, column, values)
+    out[row[kept], column[kept]] = values[kept]

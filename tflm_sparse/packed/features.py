@@ -3,8 +3,7 @@
 from tflm_sparse.formats import Scheme
 from tflm_sparse.layers.layer import Kind, Precision
 from tflm_sparse.packed.header import Header, read_header
-
-_NARROWEST_TILE = 4
+from tflm_sparse.packed.schedule import schedule
 
 
 def header_features(header: Header) -> frozenset[str]:
@@ -13,11 +12,8 @@ def header_features(header: Header) -> frozenset[str]:
     if header.kind is Kind.DEPTHWISE_CONV_2D:
         names.add("DEPTHWISE")
     elif header.precision is Precision.INT8 and scheme is not Scheme.CSC:
-        pixels = header.geometry.pixels
-        if pixels >= _NARROWEST_TILE:
-            names.add(f"{scheme.name}_TILE")
-        if pixels < _NARROWEST_TILE or pixels % 8 == 1 or not header.scratch_bytes:
-            names.add(f"{scheme.name}_PIXEL")
+        used = [tiling for tiling in schedule(header).tiles if tiling.tuned]
+        names.update(f"{scheme.name}_{'TILE' if t.lanes > 1 else 'PIXEL'}" for t in used)
     return frozenset(names)
 
 

@@ -66,7 +66,7 @@ def wide_rows(layer: Layer) -> Array:
     return np.asarray(wide)
 
 
-def encode_tables(layer: Layer, encoding: Encoding, wide: Array) -> bytes:
+def encode_tables(layer: Layer, encoding: Encoding) -> bytes:
     q = layer.quantization
     per_row = has_row_scales(layer)
     records = np.zeros(layer.rows, _record(layer.precision, per_row))
@@ -75,6 +75,7 @@ def encode_tables(layer: Layer, encoding: Encoding, wide: Array) -> bytes:
         return records.tobytes()
     q31, exponent = arithmetic.multipliers(layer)
     bias = layer.bias + folded_offset(layer.weights, q.input_zero_point, encoding)
+    wide = wide_rows(layer)
     listed = np.zeros(wide.sum(), _WIDE_ROW)
     listed["row"], listed["bias"] = np.flatnonzero(wide), bias[wide]
     bias[wide] = np.arange(len(listed))

@@ -40,9 +40,7 @@ def overhead_bytes(layer: Layer, wide_rows: int) -> int:
     )
 
 
-def make_header(
-    layer: Layer, encoding: Encoding, target: Target, scratch_bytes: int, wide_rows: int
-) -> Header:
+def make_header(layer: Layer, encoding: Encoding, target: Target, scratch_bytes: int) -> Header:
     q = layer.quantization
     per_row = tables.has_row_scales(layer)
     multipliers, shift = (0, 0), 0
@@ -65,18 +63,17 @@ def make_header(
         wide_accumulator=q is not None and q.wide_accumulator,
         multipliers=multipliers,
         float_product_shift=shift,
-        wide_rows=wide_rows,
+        wide_rows=int(tables.wide_rows(layer).sum()),
         scratch_bytes=scratch_bytes,
     )
 
 
 def pack(layer: Layer, encoding: Encoding, target: Target, scratch_bytes: int = 0) -> bytes:
     """The packed tensor of a layer that `why_unpackable` passes and `encoding` can hold."""
-    wide = tables.wide_rows(layer)
     return b"".join(
         [
-            make_header(layer, encoding, target, scratch_bytes, int(wide.sum())).to_bytes(),
-            tables.encode_tables(layer, encoding, wide),
+            make_header(layer, encoding, target, scratch_bytes).to_bytes(),
+            tables.encode_tables(layer, encoding),
             formats.encode(layer.weights, encoding),
             bytes(SLACK),
         ]

@@ -1,0 +1,149 @@
+"""Fits tflm_sparse/costs/packed.json, the price of our kernels, and reports its error.
+
+    python benchmarks/fit_packed.py [--target CORE ...] [--code] [--write]
+
+Seeded layers of every encoding, type and geometry run under QEMU. Each named count of
+costs/packed_work.py gets the price, not negative, with the least squared relative error. The
+error is reported on a fifth of the layers, held out. --code measures each switch's flash instead.
+"""
+
+import argparse
+import json
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from scipy.optimize import nnls
+
+from tflm_sparse import emulator, formats, packed
+from tflm_sparse.costs.packed import PRICES, price
+from tflm_sparse.costs.packed_work import work
+from tflm_sparse.formats import Encoding, Scheme
+from tflm_sparse.layers import Kind, Precision
+from tflm_sparse.packed.schedule import scratch_sizes
+from tflm_sparse.targets import TARGETS
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
+from builders import random_input, random_layer
+
+CORES = [name for name, target in TARGETS.items() if target.timing == name]
+BLOCKS = [(1, 4), (1, 4), (4, 1), (4, 1), (4, 4), (1, 16), (1, 16), (1, 8), (16, 1), (2, 2)]
+RARE = (Scheme.ELL, Scheme.COO, Scheme.CSC)
+CASES = {Scheme.BLOCK: 320, Scheme.NM: 70, **dict.fromkeys(RARE, 24)}
+MOST_WORK = 120_000
+FOLDS = 5
+
+
+def random_case(rng, scheme, precision, target):
+    def pick(*values):
+        return values[rng.integers(len(values))]
+
+    def width():
+        return int(pick(1, 4, 8, 8, 16, 16) * rng.integers(1, 13))
+
+    def side():
+        return int(pick(8, 16, *rng.integers(2, 20, 3)))
+
+    window = {"size": (side(), side()), "stride": pick(1, 1, 2)}
+    kernel = pick(3, 3, 3, 5, (3, 1), (1, 3), (5, 4))
+    depthwise = {"kind": Kind.DEPTHWISE_CONV_2D, "kernel": kernel, **window}
+    options = pick(
+        {"channels": width() * pick(1, 4), "batches": pick(1, 1, 1, 1, 2, 5, 12)},
+        {"kind": Kind.CONV_2D, "size": pick(2, 3, 5, 6, side()), "stride": pick(1, 1, 1, 2)},
+        {"kind": Kind.CONV_2D, "kernel": kernel, "channels": pick(1, 3, 16, width()), **window},
+    )
+    if scheme is Scheme.TAPS or (scheme in (Scheme.BITMAP, Scheme.CSR4) and rng.random() < 0.15):
+        options = pick(*[depthwise] * 5, {**depthwise, "channels": pick(1, 3), "multiplier": 8})
+    block = (1, 1)
+    if scheme is Scheme.BLOCK:
+        block = options["block"] = pick(*BLOCKS)
+    elif scheme is Scheme.NM:
+        block = options["nm"] = pick((2, 4), (1, 4), (1, 8))
+    layer = random_layer(
+        rng,
+        precision=precision,
+        **{"channels": width(), "rows": width(), **options},
+        zeros=0 if scheme in (Scheme.DENSE, Scheme.TAPS) else pick(0.4, 0.6, 0.8, 0.9, 0.95),
+        per_channel=rng.random() < (0.9 if "kind" in options else 0.5),
+        activation=pick(0, 0, 0, 1),
+    )
+    if precision is Precision.INT8:
+        # Trained weights are smaller than uniform ones, and mostly feed a ReLU.
+        zero_point = pick(-128, -128, layer.quantization.output_zero_point)
+        quantization = replace(layer.quantization, output_zero_point=zero_point)
+        weights = (layer.weights // 3 | 1) * (layer.weights != 0)
+        layer = replace(layer, weights=weights, quantization=quantization)
+    encoding = Encoding(scheme, block)
+    size = formats.size(formats.Matrix(layer.weights), encoding)
+    if size is None or (size.entries + 4 * layer.rows) * layer.geometry.pixels > MOST_WORK:
+        return random_case(rng, scheme, precision, target)
+    sizes = scratch_sizes(packed.make_header(layer, encoding, target, 0))
+    blob = packed.pack(layer, encoding, target, pick(*sizes, *sizes[-3:] * 2))
+    return blob, random_input(layer, rng).tobytes(), work(packed.read_header(blob), size.entries)
+
+
+def samples(target):
+    rng = np.random.default_rng(0)
+    cases = [
+        random_case(rng, scheme, precision, target)
+        for scheme in Scheme
+        for precision, step in zip(Precision, (1, 10, 10), strict=True)
+        for _ in range(0, CASES.get(scheme, 160), step)
+    ]
+    runs = emulator.run_layers(target, [case[:2] for case in cases])
+    costs = [run.cycles if target.unit == "cycles" else run.instructions for run in runs]
+    return [(case[2], cost) for case, cost in zip(cases, costs, strict=True)]
+
+
+def fit(measured):
+    names = sorted({name for counts, _ in measured for name, count in counts.items() if count})
+    shares = np.array([[counts.get(name, 0) / cost for name in names] for counts, cost in measured])
+    scale = shares.max(axis=0)
+    solution, _ = nnls(shares / scale, np.ones(len(measured)), maxiter=100_000)
+    return dict(zip(names, (solution / scale).round(3).tolist(), strict=True))
+
+
+def fit_cycles(target):
+    measured = samples(target)
+    prices = fit([sample for i, sample in enumerate(measured) if i % FOLDS])
+    errors = [abs(price(counts, prices) / cost - 1) for counts, cost in measured[::FOLDS]]
+    median, ninetieth = np.percentile(errors, (50, 90))
+    print(f"{target.name}: {len(errors)} held out, median {median:.1%}, 90th {ninetieth:.1%}")
+    return fit(measured)
+
+
+def fit_code(target):
+    """What each switch adds to a build that has the ones it comes with."""
+
+    def linked(*features):
+        return emulator.kernel_bytes(target, {"INT8", *features})
+
+    base = linked()
+    prices = {"base": base}
+    for name in ("INT16X8", "FLOAT32", *Scheme.__members__):
+        prices[name] = linked(name) - base
+    prices["DEPTHWISE"] = linked("TAPS", "DEPTHWISE") - base - prices["TAPS"]
+    for scheme in set(Scheme) - {Scheme.TAPS, *RARE}:
+        for loop in (f"{scheme.name}_TILE", f"{scheme.name}_PIXEL"):
+            prices[loop] = linked(scheme.name, loop) - base - prices[scheme.name]
+    print(target.name, prices)
+    return prices
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
+    parser.add_argument("--target", action="append", choices=CORES)
+    parser.add_argument("--code", action="store_true")
+    parser.add_argument("--write", action="store_true")
+    arguments = parser.parse_args()
+    for core in arguments.target or CORES:
+        prices = (fit_code if arguments.code else fit_cycles)(TARGETS[core])
+        if arguments.write:
+            stored = json.loads(PRICES.read_bytes())
+            stored["code" if arguments.code else "cycles"][core] = prices
+            PRICES.write_text(json.dumps(stored, indent=1, sort_keys=True) + "\n")
+
+
+if __name__ == "__main__":
+    main()

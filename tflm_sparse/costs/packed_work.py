@@ -1,0 +1,100 @@
+"""The work that the kernels do for a layer, as named counts that a core's prices multiply."""
+
+from collections import defaultdict
+
+from tflm_sparse.formats import Scheme
+from tflm_sparse.layers import Precision
+from tflm_sparse.packed import Header
+from tflm_sparse.packed.schedule import is_pointwise, schedule
+from tflm_sparse.packed.tilings import Tiling
+
+Counts = defaultdict[str, float]
+_BODY = 32
+"""Entries that the decoder, or an unrolled loop, takes at a time."""
+_PADDING_BYTES = 64
+
+
+def work(header: Header, entries: int) -> Counts:
+    """`entries` is the encoding's count of stored values."""
+    counts: Counts = defaultdict(float, call=1)
+    if header.encoding.scheme is Scheme.CSC:
+        _columnwise(counts, header, entries)
+    else:
+        _tiled(counts, header, entries)
+    return counts
+
+
+def _columnwise(counts: Counts, header: Header, entries: int) -> None:
+    pixels, kind = header.geometry.pixels, header.precision.name
+    counts[f"csc {kind} entry"] += pixels * entries
+    counts["csc column"] += pixels * header.columns * -(-header.rows // 64)
+    counts[f"csc {kind} row"] += pixels * header.rows
+
+
+def _tiled(counts: Counts, header: Header, entries: int) -> None:
+    plan = schedule(header)
+    for tiling, tiles in plan.tiles.items():
+        tuned_share = 1 - header.wide_rows / header.rows if tiling.tuned else 0
+        counts["tile"] += tiles * header.geometry.groups
+        _packing(counts, header, tiling, tiles, plan.slides)
+        if tuned_share:
+            _tuned(counts, header, entries, tiling, tiles * tuned_share)
+        if tuned_share < 1:
+            _general(counts, header, entries, f"x{tiling.lanes}", tiles * (1 - tuned_share))
+    if plan.direct_pixels:
+        _general(counts, header, entries, "direct", plan.direct_pixels)
+    if header.precision is Precision.INT8 and header.limits != (-128, 127):
+        counts["clamp"] += header.geometry.pixels * header.rows
+
+
+def _tuned(counts: Counts, header: Header, entries: int, tiling: Tiling, tiles: float) -> None:
+    loop, rows = f"{tiling.tuned} x{tiling.lanes}", header.rows * tiles
+    counts[f"{loop} entry"] += entries * tiles
+    counts[f"{loop} row"] += rows
+    counts[f"{loop} long row"] += rows * min(1, max(0, entries / header.rows / _BODY - 0.5))
+    if header.encoding.scheme is Scheme.BITMAP:
+        counts[f"{loop} mask"] += rows * -(-header.columns // 32)
+    counts[f"signed row x{tiling.lanes}"] += rows * (header.zero_points[1] != -128)
+    counts["spread row"] += rows * (tiling.lanes > 1 and not header.per_row)
+
+
+def _general(counts: Counts, header: Header, entries: int, lanes: str, tiles: float) -> None:
+    scheme, rows = header.encoding.scheme, header.rows * tiles
+    length = header.columns if scheme is Scheme.BITMAP else entries / header.rows
+    decodes = rows * max(1, length / _BODY + 0.5)
+    loop = f"general {header.precision.name} {lanes}"
+    counts[f"{loop} entry"] += entries * tiles
+    counts[f"{loop} batch"] += decodes
+    counts[f"{loop} row"] += rows
+    counts[f"decode {scheme.name} entry"] += entries * tiles
+    counts[f"decode {scheme.name} batch"] += decodes
+    if scheme is Scheme.BLOCK:
+        counts["decode block"] += entries * tiles / header.encoding.block[1]
+
+
+def _packing(counts: Counts, header: Header, tiling: Tiling, tiles: int, slides: bool) -> None:
+    g, lanes = header.geometry, tiling.lanes
+    columns = f"pack {header.precision.name} x{lanes} column"
+    if is_pointwise(g):
+        if lanes > 1:
+            counts[columns] += tiles * g.channels
+            counts["pack run lane"] += tiles * g.groups * lanes
+        return
+    lines: float = tiles * g.groups * g.kernel[0]
+    if slides:
+        strips = tiles / g.output[0]
+        lines = strips * g.kernel[0] + (tiles - strips) * g.stride[0]
+        tile_bytes = header.columns * tiling.column_bytes
+        advance = tile_bytes // g.kernel[0] * g.stride[0]
+        moves = strips * ((g.output[0] - 1) // ((header.scratch_bytes - tile_bytes) // advance + 1))
+        counts["moved byte"] += moves * (tile_bytes - advance)
+    # A tile that touches the left or right border is packed tap by tap.
+    padded = (g.padding[1] > 0) + ((g.output[1] - 1) * g.stride[1] + g.kernel[1] > g.input[1])
+    by_tap = 1 if g.groups > 1 or g.dilation[1] > 1 else min(1, padded * lanes / g.output[1])
+    runs = lines * (1 + by_tap * (g.kernel[1] - 1))
+    depth = g.channels // g.groups
+    counts[columns] += lines * g.kernel[1] * depth
+    counts["window lane"] += tiles * g.groups * lanes
+    counts["window run"] += runs
+    counts["window run lane"] += runs * lanes
+    counts["padded run lane"] += lines * by_tap * bool(padded) * -(-depth // _PADDING_BYTES) * lanes

@@ -1,0 +1,39 @@
+"""Each core family's ways to tile a layer: `tfs_*_tilings` in custom_ops/kernels."""
+
+from dataclasses import dataclass
+
+from tflm_sparse.formats import Scheme
+from tflm_sparse.layers.arithmetic import ACTIVATION_TYPES
+from tflm_sparse.layers.layer import Precision
+from tflm_sparse.packed.header import Header
+
+
+@dataclass(frozen=True)
+class Tiling:
+    """See `tfs_tiling` in custom_ops/kernels/tfs_tile.h."""
+
+    lanes: int
+    fewest_pixels: int
+    column_bytes: int
+    tuned: str | None = None
+    """A name for the tuned loop, by which the cost model prices it."""
+    partial: bool = False
+
+
+def _portable(header: Header) -> list[Tiling]:
+    element = ACTIVATION_TYPES[header.precision].itemsize
+    tile = Tiling(4, 2, 16) if header.precision is Precision.FLOAT32 else Tiling(8, 3, 8 * element)
+    return [tile, Tiling(1, 1, element)]
+
+
+def _dsp(header: Header) -> list[Tiling]:
+    scheme = header.encoding.scheme
+    tile = scheme.name if scheme in (Scheme.CSR4, Scheme.CSR8) else None
+    return [Tiling(8, 5, 16, tile), Tiling(4, 2, 8, tile), Tiling(1, 1, 1)]
+
+
+def tilings(header: Header) -> list[Tiling]:
+    """Those of the header's target, widest first."""
+    if header.precision is not Precision.INT8 or header.target.family == "portable":
+        return _portable(header)
+    return _dsp(header)
