@@ -29,7 +29,7 @@ def test_the_command_writes_the_model_and_exactly_its_operators(tmp_path, capsys
     (tmp_path / "wake word.sparse.tflite").write_bytes(MODEL)
     arguments = ["export", tmp_path / "wake word.sparse.tflite", "-o", tmp_path / "out", "--json"]
     assert main(list(map(str, arguments))) == 0
-    assert json.loads(capsys.readouterr().out)["name"] == "wake_word_model"
+    assert json.loads(capsys.readouterr().out)["models"][0]["name"] == "wake_word_model"
     source = (tmp_path / "out/src/wake_word_model.cpp").read_text()
     assert bytes.fromhex("".join(re.findall("0x(..),", source))) == MODEL
     assert re.findall(r"Add(\w+)\(", source) == [
@@ -77,8 +77,9 @@ def test_a_foreign_operator_gets_a_slot_and_its_name_stays_out_of_the_sources(tm
     model = pack_all(Net((1, 32)).dense(8).op(Op.CUSTOM).model())
     model.operators[1].custom_code = 'mine"\n#error'
     result = tflm_sparse.export(write(model), tmp_path)
-    assert (result.layers_checked, result.outputs_checked) == (1, 0)
-    assert "mine" in result.notes[0]
+    (exported,) = result.models
+    assert (exported.layers_checked, exported.outputs_checked) == (1, 0)
+    assert "mine" in exported.notes[0]
     assert b"Resolver<2>" in result.files["src/sparse_model.h"]
     assert not any(b'mine"' in content for content in result.files.values())
 

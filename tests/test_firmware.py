@@ -72,19 +72,20 @@ def test_an_export_builds_cleanly_and_passes_its_self_test(include, tmp_path, mo
     target, model = TARGETS[core], only_layers(TARGETS[core])
     tflm = fake_tflm(include, target, *["MOVED"] * (core in ("cortex-m3", "cortex-m55")))
     result = tflm_sparse.export(write(model), tmp_path, name="bench")
-    assert (result.layers_checked, result.outputs_checked) == (4, 1)
+    (exported,) = result.models
+    assert (exported.layers_checked, exported.outputs_checked) == (4, 1)
     monkeypatch.setattr(toolchain, "FLAGS", (*toolchain.FLAGS, *WARNINGS))
     image, operators = run(result.files, model, tflm, target)
     assert len(operators) == 4
     assert 0.98 < sum(operator.cycles for operator in operators) / image.cycles < 1.02
-    assert image.flash_bytes > result.model_bytes
+    assert image.flash_bytes > exported.model_bytes
 
 
 @pytest.mark.parametrize("precision", [Precision.INT16X8, Precision.FLOAT32])
 def test_other_types_pass_their_self_test(include, precision):
     model = only_layers(precision=precision)
-    export = folder.render(model, M4, link.NAME)
-    assert export.layers_checked == (0 if precision is Precision.FLOAT32 else 4)
+    export = folder.render({link.NAME: model}, M4)
+    assert export.models[0].layers_checked == (0 if precision is Precision.FLOAT32 else 4)
     run(export.files, model, fake_tflm(include))
 
 
@@ -99,10 +100,21 @@ def test_other_types_pass_their_self_test(include, precision):
 )
 def test_a_wrong_answer_or_a_missing_kernel_is_named(include, file, old, new, message):
     model = only_layers()
-    files = dict(folder.render(model, M4, link.NAME).files)
+    files = dict(folder.render({link.NAME: model}, M4).files)
     files[f"src/{file}"] = re.sub(old, new, files[f"src/{file}"].decode(), count=1).encode()
     with pytest.raises(CheckFailed, match=message):
         run(files, model, fake_tflm(include))
+
+
+def test_models_of_one_firmware_share_their_kernels(include, tmp_path):
+    models = {"bench": only_layers(), "other": only_layers(precision=Precision.FLOAT32)}
+    for name, model in models.items():
+        (tmp_path / name).write_bytes(write(model))
+    result = tflm_sparse.export([tmp_path / name for name in models], tmp_path / "out")
+    assert {"INT8", "FLOAT32"} <= result.features
+    run(result.files, models["bench"], fake_tflm(include))
+    with pytest.raises(SparseError, match="names differ"):
+        tflm_sparse.export([tmp_path / "bench"] * 2, tmp_path / "out")
 
 
 def test_the_port_takes_the_scale_product_of_its_tflm(include):
@@ -118,7 +130,7 @@ def test_the_port_takes_the_scale_product_of_its_tflm(include):
         if (reference.run(layer, zeros) != reference.run(layer, zeros, True)).any():
             break
     model = pack_all(layers.one_op_model(layer))
-    files = folder.render(model, M4, link.NAME).files
+    files = folder.render({link.NAME: model}, M4).files
     run(files, model, fake_tflm(include))
     with pytest.raises(CheckFailed, match="model's output differs"):
         run(files, model, fake_tflm(include, M4, "FLOAT_PRODUCT"))
@@ -128,13 +140,13 @@ def test_the_port_takes_the_scale_product_of_its_tflm(include):
 def test_single_rounding_does_not_compile(include, define):
     model = only_layers()
     with pytest.raises(SparseError, match="double rounding"):
-        run(folder.render(model, M4, link.NAME).files, model, fake_tflm(include, M4, define))
+        run(folder.render({link.NAME: model}, M4).files, model, fake_tflm(include, M4, define))
 
 
 @pytest.mark.parametrize("core", ["cortex-m3", "cortex-m55"])
 def test_another_core_family_does_not_compile_unless_asked(include, core):
     model, target = only_layers(), TARGETS[core]
-    files = folder.render(model, M4, link.NAME).files
+    files = folder.render({link.NAME: model}, M4).files
     with pytest.raises(SparseError, match="tflm-sparse convert MODEL --target"):
         run(files, model, fake_tflm(include, target), target)
     run(files, model, fake_tflm(include, target, "TFS_ANY_CORE"), target)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import tflm_sparse
 from tflm_sparse.cli import options
-from tflm_sparse.cli.output import Output
+from tflm_sparse.cli.output import Output, counted
 
 if TYPE_CHECKING:
     from tflm_sparse.workflows.export import Export
@@ -18,7 +18,9 @@ tflm-sparse export model.sparse.tflite -o lib/wake_word --name wake_word --secti
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    options.add_model(parser)
+    parser.add_argument(
+        "model", metavar="MODEL", type=Path, nargs="+", help="each model of one firmware"
+    )
     parser.add_argument(
         "-o", "--output", metavar="DIR", type=Path, required=True, help="the folder to write"
     )
@@ -37,18 +39,17 @@ def run(arguments: Namespace, output: Output) -> "Export":
         name=arguments.name,
         section=arguments.section,
     )
-    kernels = sorted(feature.lower() for feature in result.features)
+    for model in result.models:
+        layers, outputs = model.layers_checked, model.outputs_checked
+        output.fact("model", f"{model.model_bytes:,} B, as {model.name}::kData")
+        output.fact("arena", f"{model.arena_bytes:,} B, estimated for the 32-bit target")
+        output.fact("ops", ", ".join(model.operators))
+        output.fact(
+            "test", f"known answers for {counted(layers, 'layer')} and {counted(outputs, 'output')}"
+        )
+        for note in model.notes:
+            output.fact("note", note)
+    output.fact("kernels", ", ".join(sorted(result.features)).lower() or "none: no layer is packed")
     output.fact("wrote", f"{len(result.files)} files in {result.output}, for {result.target.name}")
-    output.fact("model", f"{result.model_bytes:,} B, as {result.name}::kData")
-    output.fact("arena", f"{result.arena_bytes:,} B, estimated for the 32-bit target")
-    output.fact("ops", ", ".join(result.operators))
-    output.fact("kernels", ", ".join(kernels) or "none: the model has no packed layer")
-    output.fact(
-        "test",
-        f"{result.name}::SelfTest() has known answers for {result.layers_checked} layer(s) and "
-        f"{result.outputs_checked} output(s)",
-    )
-    for note in result.notes:
-        output.fact("note", note)
     output.fact("next", f"{result.output / 'README.md'} adds the folder to your build")
     return result

@@ -52,7 +52,7 @@ def link_program(board: Board, objects: Iterable[Path], out: Path, *flags: str |
 
 
 def link(board: Board, objects: Iterable[Path], out: Path, *flags: str | Path) -> None:
-    options = ["-nostartfiles", "--specs=nosys.specs", "-Wl,--gc-sections"]
+    options = ["-nostartfiles", "--specs=nosys.specs", "-Wl,--gc-sections,-z,noexecstack"]
     tools.output(GCC, *board.flags, *options, *objects, *flags, "-o", out)
 
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tflm_sparse import emulator, host, packed
+from tflm_sparse import emulator, host
 from tflm_sparse.errors import CheckFailed
-from tflm_sparse.firmware.packed_ops import PackedOp
+from tflm_sparse.firmware.packed_ops import PackedOp, features_of
 from tflm_sparse.model import Operator
 from tflm_sparse.parity import inputs as made_up
 from tflm_sparse.parity.outputs import largest_error
@@ -29,7 +29,7 @@ def emulate(
 
     The kernels are built with only the model's features, as its export builds them.
     """
-    features = frozenset().union(*(packed.features(op.blob) for op in ops))
+    features = features_of(ops)
     emulated = {}
     for number, op in enumerate(ops):
         inputs = [*activations[number : number + 1], *made_up.for_layer(op.layer)]

@@ -2,15 +2,15 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import jinja2
 
-from tflm_sparse import __version__, diagnose, load, packed
+from tflm_sparse import __version__, diagnose, load
 from tflm_sparse.errors import SparseError
 from tflm_sparse.firmware import answers, library
-from tflm_sparse.firmware.packed_ops import packed_ops
+from tflm_sparse.firmware.packed_ops import features_of, packed_ops
 from tflm_sparse.firmware.resolver import resolver_for, resource_variables
 from tflm_sparse.footprint import Arena
 from tflm_sparse.model import Model, Op, write
@@ -24,23 +24,31 @@ _BUILD_FILES = (
     "library.properties",
     "tflm_sparse.mk",
 )
+_MODEL_FILES = ".h", ".cpp", "_self_test.cpp"
 _BYTES_A_LINE = 16
 
 
 @dataclass(frozen=True)
-class Folder:
+class ExportedModel:
     name: str
     """Of the C++ namespace, and of its header."""
-    target: Target
     model_bytes: int
     arena_bytes: int
     """Estimated for the 32-bit target."""
+    resource_variables: int
     operators: tuple[str, ...]
-    features: frozenset[str]
     layers_checked: int
     outputs_checked: int
     """By the self-test."""
     notes: tuple[str, ...]
+    sources: Mapping[str, bytes] = field(repr=False)
+
+
+@dataclass(frozen=True)
+class Folder:
+    target: Target
+    models: tuple[ExportedModel, ...]
+    features: frozenset[str]
     files: Mapping[str, bytes] = field(repr=False)
 
 
@@ -50,60 +58,64 @@ def identifier(stem: str) -> str:
     return f"{name if name[:1].isalpha() else f'sparse_{name}'.strip('_')}_model"
 
 
-def render(model: Model, target: Target, name: str, section: str | None = None) -> Folder:
-    _refuse_what_cannot_run(model)
-    data, resolver, ops = write(model), resolver_for(model), packed_ops(model)
-    features = frozenset().union(*(packed.features(op.blob) for op in ops))
-    arena_bytes = Arena(model, target).size()
-    layers = answers.layer_answers(data, model)
+def render(models: Mapping[str, Model], target: Target, section: str | None = None) -> Folder:
+    """The models, by name, and one copy of the kernels that any of them needs."""
+    exported = tuple(_model(model, name, target, section) for name, model in models.items())
+    ops = [op for model in models.values() for op in packed_ops(model)]
+    features = features_of(ops)
+    asks_product = any(answers.depends_on_product(op.layer) for op in ops)
+    sources = library.files(features, target, asks_product)
+    for model in exported:
+        sources |= model.sources
+    values = {
+        **vars(exported[0]),
+        "version": __version__,
+        "target": target,
+        "models": exported,
+        "sources": sorted(path for path in sources if path.endswith((".c", ".cpp", ".S"))),
+    }
+    files = {path: _fill(path, values) for path in _BUILD_FILES}
+    files |= {f"src/{path}": content for path, content in sources.items()}
+    return Folder(target, exported, features, files)
 
+
+def _model(model: Model, name: str, target: Target, section: str | None) -> ExportedModel:
+    _refuse_what_cannot_run(model)
+    data, resolver = write(model), resolver_for(model)
     notes = [
         f"Add the custom operator {foreign} to the resolver yourself. It has a free slot, and the "
         "arena constant leaves out whatever that operator allocates."
         for foreign in resolver.foreign
     ]
+    layers = answers.layer_answers(data, model)
     try:
         seed, outputs = answers.output_answers(model)
     except SparseError as error:
         seed, outputs = 0, []
         notes.append(f"The self-test runs the model but cannot compare its outputs: {error}")
-
-    values = {
-        "name": name,
-        "version": __version__,
+    exported = ExportedModel(
+        name=name,
+        model_bytes=len(data),
+        arena_bytes=Arena(model, target).size(),
+        resource_variables=resource_variables(model),
+        operators=tuple(sorted({operator.name for operator in model.operators})),
+        layers_checked=len(layers),
+        outputs_checked=len(outputs),
+        notes=tuple(notes),
+        sources={},
+    )
+    values = vars(exported) | {
         "target": target,
+        "tuned": target.timing and load.recorded_target(model),
         "data": data,
         "section": section,
-        "arena_bytes": arena_bytes,
         "resolver": resolver,
-        "resource_variables": resource_variables(model),
-        "tuned": bool(ops) and target.timing is not None,
         "seed": seed,
         "layers": layers,
         "outputs": outputs,
     }
-    asks_product = any(answers.depends_on_product(op.layer) for op in ops)
-    sources = library.files(features, target, asks_product) | {
-        f"{name}.h": _fill("model.h", values),
-        f"{name}.cpp": _fill("model.cpp", values),
-        f"{name}_self_test.cpp": _fill("self_test.cpp", values),
-    }
-    values["sources"] = sorted(path for path in sources if path.endswith((".c", ".cpp", ".S")))
-    files = {path: _fill(path, values) for path in _BUILD_FILES}
-    files |= {f"src/{path}": content for path, content in sources.items()}
-    operators = tuple(sorted({operator.name for operator in model.operators}))
-    return Folder(
-        name,
-        target,
-        len(data),
-        arena_bytes,
-        operators,
-        features,
-        len(layers),
-        len(outputs),
-        tuple(notes),
-        files,
-    )
+    sources = {f"{name}{end}": _fill(f"model{end}", values) for end in _MODEL_FILES}
+    return replace(exported, sources=sources)
 
 
 def _refuse_what_cannot_run(model: Model) -> None:

@@ -158,7 +158,7 @@ def _link(
     model: Model, target: Target, tflm: link.Tflm, inputs: host.Arrays, rows: list[OperatorCost]
 ) -> tuple[link.LinkedRun, list[OperatorCost]]:
     """The linked run, and `rows` as it measured them. A call includes the subgraphs it runs."""
-    files = folder.render(model, target, link.NAME).files
+    files = folder.render({link.NAME: model}, target).files
     data = b"".join(values.tobytes() for values in inputs)
     firmware, operators = link.run_linked(files, target, tflm, data)
     main = [row for row in rows if row.subgraph == 0]

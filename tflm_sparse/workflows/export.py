@@ -21,7 +21,7 @@ class Export(Folder):
 
 
 def export(
-    model: Source,
+    model: Source | list[Source],
     output: StrPath,
     *,
     target: str | None = None,
@@ -30,20 +30,29 @@ def export(
 ) -> Export:
     """Writes the folder `output`, never replacing a file that an export did not write.
 
-    `name` stands in for the file's name in the C++ namespace; `section` is the model's linker
-    section.
+    The models of one firmware go in one list, so that they share their kernels. `name` stands in
+    for the file's name in the C++ namespace; `section` is the models' linker section.
     """
     if section is not None and not re.fullmatch(r"[\w.$-]{1,100}", section, re.ASCII):
         raise SparseError(f"{section!r} is not a linker section; write it like .qspi_flash")
-    path = os.fspath(model) if isinstance(model, str | os.PathLike) else "model.tflite"
-    graph = read(model)
-    recorded = load.recorded_target(graph)
-    core = target_named(target) if target else recorded or DEFAULT_TARGET
-    if recorded and recorded.timing and (recorded.family != core.family or core.timing is None):
+    sources = model if isinstance(model, list) else [model]
+    paths = [os.fspath(s) if isinstance(s, str | os.PathLike) else "model.tflite" for s in sources]
+    names = [identifier(name or Path(path).name.partition(".")[0]) for path in paths]
+    if not names or len(set(names)) < len(names):
         raise SparseError(
-            f"The model is tuned for {recorded.name}, and may be slower than dense on {core.name}. "
-            f"Convert it again: tflm-sparse convert {shlex.quote(path)} --target {core.name}"
+            "Give one or more models whose file names differ, and --name for one only."
         )
-    folder = render(graph, core, identifier(name or Path(path).name.partition(".")[0]), section)
+
+    models = [read(source) for source in sources]
+    recorded = [load.recorded_target(graph) for graph in models]
+    core = target_named(target) if target else next(filter(None, recorded), DEFAULT_TARGET)
+    for path, tuned in zip(paths, recorded, strict=True):
+        if tuned and tuned.timing and (tuned.family != core.family or core.timing is None):
+            raise SparseError(
+                f"The model is tuned for {tuned.name}, and may be slower than dense on "
+                f"{core.name}. Convert it again: "
+                f"tflm-sparse convert {shlex.quote(path)} --target {core.name}"
+            )
+    folder = render(dict(zip(names, models, strict=True)), core, section)
     write_folder(Path(output), folder.files)
     return Export(**vars(folder), output=Path(output))
