@@ -35,7 +35,7 @@ class _Structs:
     allocation_info: int
 
 
-_HOST = _Structs(8, 488, 64, 24, 64, 24, 16, 32)
+_HOST = _Structs(8, 472, 64, 24, 64, 24, 16, 32)
 # Tensors and nodes as without TF_LITE_STATIC_MEMORY, the larger layout, so that both builds fit.
 _CORE = _Structs(4, 128, 64, 12, 44, 12, 12, 24)
 

@@ -27,17 +27,17 @@ class Needs:
 _STRUCTS = {
     name: sizes
     for names, sizes in {
-        "CONV_2D": (28, 72, 60),
-        "DEPTHWISE_CONV_2D": (28, 72, 60),
+        "CONV_2D": (28, 80, 60),
+        "DEPTHWISE_CONV_2D": (28, 80, 60),
         "FULLY_CONNECTED": (16, 72, 72),
-        "TRANSPOSE_CONV": (20, 80, 80),
+        "TRANSPOSE_CONV": (20, 88, 80),
         "AVERAGE_POOL_2D MAX_POOL_2D L2_POOL_2D": (40, 32, 36),
         "ADD": (8, 60, 60),
         "SUB": (8, 52, 52),
         "MUL": (4, 36, 36),
         "SOFTMAX": (4, 80, 64),
         "RESHAPE SQUEEZE": (36, 0, 0),
-        "CONCATENATION": (8, 40, 24),
+        "CONCATENATION": (8, 80, 24),
         "STRIDED_SLICE": (24, 84, 84),
         "PAD PADV2": (0, 56, 56),
         "MEAN SUM REDUCE_MAX REDUCE_MIN REDUCE_ALL": (1, 44, 44),
