@@ -46,6 +46,9 @@ class Plan:
     target: Target
     choices: tuple[Choice, ...]
     """One for each of `layers.find(model)`."""
+    dense_cycles: int
+    """Estimated for the whole dense model, as `cycles` is for the planned one."""
+    cycles: int
 
 
 def _other_bytes(model: Model) -> int:
@@ -103,21 +106,23 @@ def make_plan(
     format: str = "auto",
     dense: Model | None = None,
 ) -> Plan:
-    """`dense` is the model before any pass shrank it: its arena is the one not to exceed."""
+    """`dense` is the model before any pass shrank it: its arena and cycles are the limits."""
     if optimize not in GOALS:
         raise SparseError(f"unknown goal {optimize!r}; choose one of {', '.join(GOALS)}")
     grouped = groups(model, target, format)
     members = [member for group in grouped for member in group]
     promises = format == "auto" and target.timing is not None
+    dense = dense or model
+    dense_cycles = sum(costs.builtin_cycles(operator, target) for operator in dense.operators)
+    others = (operator for operator in model.operators if operator.code not in KINDS)
+    other_cycles = sum(costs.builtin_cycles(operator, target) for operator in others)
     problem = goals.Problem(
         layers=[],
         target=target,
         other_bytes=_other_bytes(model),
         most_bytes=sum(member.builtin.bytes for member in members),
-        most_cycles=sum(member.builtin.cycles for member in members) if promises else inf,
-        other_cycles=sum(
-            costs.builtin_cycles(op, target) for op in model.operators if op.code not in KINDS
-        ),
+        most_cycles=dense_cycles - other_cycles if promises else inf,
+        other_cycles=other_cycles,
     )
 
     def solve(limits: Mapping[Operator, float]) -> dict[Member, Option]:
@@ -135,7 +140,7 @@ def make_plan(
 
     limits: dict[Operator, float] = {}
     chosen = solve(limits)
-    budget = None if optimize == "speed" else ArenaBudget(model, dense or model, target)
+    budget = None if optimize == "speed" else ArenaBudget(model, dense, target)
     while budget:
         packed = {member: option for member, option in chosen.items() if option.encoding}
         if not packed or budget.fits({m.site.operator: o.scratch_bytes for m, o in packed.items()}):
@@ -152,4 +157,6 @@ def make_plan(
     shown = {op: max(0, limit) for op, limit in limits.items()}
     choices = [_choice(m, chosen[m], m.options(shown), target, format) for m in members]
     order = {operator: place for place, operator in enumerate(model.operators)}
-    return Plan(target, tuple(sorted(choices, key=lambda choice: order[choice.site.operator])))
+    choices.sort(key=lambda choice: order[choice.site.operator])
+    cycles = other_cycles + sum(choice.cycles for choice in choices)
+    return Plan(target, tuple(choices), dense_cycles, cycles)

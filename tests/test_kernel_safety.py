@@ -1,0 +1,124 @@
+"""Whatever the validator accepts is safe to run, and what it must refuse, it refuses."""
+
+import os
+import struct
+import subprocess
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+from builders import random_input, random_layer
+from kernel_cases import cases
+
+from tflm_sparse import costs, emulator, host, packed
+from tflm_sparse.errors import CheckFailed, SparseError
+from tflm_sparse.formats import Encoding, Scheme
+from tflm_sparse.layers import Kind
+from tflm_sparse.sources import KERNELS
+from tflm_sparse.targets import DEFAULT_TARGET, TARGETS
+
+FUZZ_SECONDS = os.environ.get("FUZZ_SECONDS")
+
+
+def write_corpus(folder, blobs):
+    folder.mkdir()
+    for number, blob in enumerate(blobs):
+        (folder / f"{number}.bin").write_bytes(blob)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def fuzzer(tmp_path_factory):
+    program = tmp_path_factory.mktemp("fuzzer") / "fuzz_packed"
+    sources = [Path(__file__).parent / "fuzz" / "fuzz_packed.c", *KERNELS.rglob("*.c")]
+    flags = ["-g", "-O1", "-fsanitize=fuzzer,address,undefined", "-fno-sanitize-recover=all"]
+    subprocess.run(["clang", *flags, *sources, "-o", program], check=True)
+
+    def run(*arguments):
+        done = subprocess.run(
+            [program, *arguments], capture_output=True, text=True, cwd=program.parent
+        )
+        assert done.returncode == 0, done.stderr[-4000:]
+        return done.stderr
+
+    return run
+
+
+def test_every_seeded_layer_is_clean_under_the_sanitizers(fuzzer, tmp_path):
+    corpus = write_corpus(tmp_path / "corpus", (case.blob for case in cases(32)))
+    assert "Done" in fuzzer(corpus, "-runs=0")
+
+
+def test_fuzzing_finds_nothing(fuzzer, tmp_path):
+    small = (blob for blob in (case.blob for case in cases(48)) if len(blob) < 1200)
+    length = f"-max_total_time={FUZZ_SECONDS}" if FUZZ_SECONDS else "-runs=20000"
+    log = fuzzer(write_corpus(tmp_path / "corpus", small), "-seed=1", "-timeout=25", length)
+    print(log.splitlines()[-1])
+    assert "Done" in log
+
+
+def accepted(blob, values):
+    try:
+        host.run_packed(blob, values)
+    except SparseError:
+        return False
+    return True
+
+
+@pytest.mark.parametrize("core", ["cortex-m4", "cortex-m55"])
+def test_assembly_loops_match_the_host_on_altered_weights(core):
+    """The sanitizers cannot see assembly, so it is held to the C loops' reading of odd streams."""
+    rng, altered = np.random.default_rng(0), []
+    for case in cases(40):
+        blob = bytearray(case.blob)
+        start = packed.weights_offset(packed.read_header(blob))
+        blob[rng.integers(start, len(blob))] = rng.integers(256)
+        if case.layer.quantization and accepted(bytes(blob), case.input):
+            altered.append((bytes(blob), case.input))
+    runs = emulator.run_layers(TARGETS[core], [(blob, x.tobytes()) for blob, x in altered])
+    assert len(runs) > 200
+    assert max(run.stack_bytes for run in runs) <= costs.STACK_BYTES
+    for (blob, values), run in zip(altered, runs, strict=True):
+        assert run.output == host.run_packed(blob, values).tobytes()
+
+
+LAYER = random_layer(kind=Kind.CONV_2D, rows=4, channels=8, kernel=3)
+BLOB = packed.pack(LAYER, Encoding(Scheme.CSR8), DEFAULT_TARGET)
+WEIGHTS = packed.weights_offset(packed.read_header(BLOB))
+
+
+def patched(offset, data):
+    return BLOB[:offset] + data + BLOB[offset + len(data) :]
+
+
+def with_header(**changes):
+    return patched(0, replace(packed.read_header(BLOB), **changes).to_bytes())
+
+
+@pytest.mark.parametrize(
+    ("blob", "message"),
+    [
+        (patched(0, b"XX"), "not a packed layer"),
+        (patched(2, b"\x02"), "version"),
+        (patched(5, b"\x63"), "unknown operator, type or format"),
+        (with_header(geometry=replace(LAYER.geometry, groups=3)), "impossible shape"),
+        (with_header(encoding=Encoding(Scheme.NM, (2, 6))), "impossible shape"),
+        (with_header(wide_rows=1 << 30), "tables"),
+        (with_header(limits=(5, 4)), "tables"),
+        (patched(packed.HEADER_BYTES, struct.pack("<I", 0x98)), "tables"),
+        (patched(packed.HEADER_BYTES, struct.pack("<I", 0x7F)), "tables"),
+        (patched(WEIGHTS + 1, b"\xff"), "index out of range"),
+        (BLOB[:-1], "cut short"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_the_validator_names_what_is_wrong(blob, message):
+    with pytest.raises(CheckFailed, match=message):
+        emulator.run_layers(DEFAULT_TARGET, [(blob, random_input(LAYER).tobytes())])
+
+
+def test_a_kernel_that_the_build_leaves_out_is_named():
+    case = BLOB, random_input(LAYER).tobytes()
+    with pytest.raises(CheckFailed, match="leaves out TFS_WITH_CSR8"):
+        emulator.run_layers(DEFAULT_TARGET, [case], features={"INT8", "CSR4"})
