@@ -18,7 +18,7 @@ def run(layer: Layer, inputs: NDArray[Any], float_product: bool = False) -> NDAr
         centred = inputs.astype(np.float64) - layer.quantization.input_zero_point
         accumulators = _products(layer, centred).astype(np.int64) + layer.bias
         values = requantize(layer, accumulators, float_product)
-    return values.astype(output.dtype).reshape(output.shape)
+    return np.asarray(values, output.dtype).reshape(output.shape)
 
 
 def _products(layer: Layer, inputs: NDArray[Any]) -> NDArray[np.float64]:

@@ -1,28 +1,46 @@
 """`--runtime kernels`: planned layers become the custom operator."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from tflm_sparse import packed
+from tflm_sparse import layers, packed
+from tflm_sparse.backends.stored import Stored
 from tflm_sparse.layers import Layer, activations
 from tflm_sparse.model import Model, Op, Operator, Subgraph, Tensor
-from tflm_sparse.targets import Target
 
 if TYPE_CHECKING:
     from tflm_sparse.plan import Plan
 
 
-def rewrite(model: Model, plan: "Plan", target: Target) -> None:
+def rewrite(model: Model, plan: "Plan") -> list[Stored]:
     """Carries out, in place, a plan that was made for this model."""
-    for choice in plan.choices:
-        site = choice.site
+    results = []
+    for choice, before in zip(plan.choices, unchanged(model), strict=True):
+        site, stored = choice.site, replace(before, reason=choice.reason)
         if choice.encoding is not None:
             source = site.operator.inputs[0]
             assert site.layer is not None and source is not None
-            blob = packed.pack(site.layer, choice.encoding, target, choice.scratch_bytes)
+            blob = packed.pack(site.layer, choice.encoding, plan.target, choice.scratch_bytes)
             operator = packed_operator(blob, source, site.operator.outputs[0])
             model.subgraphs[site.subgraph].replace(site.operator, operator)
+            overhead = packed.overhead_bytes(site.layer, packed.read_header(blob).wide_rows)
+            stored = replace(stored, format=choice.encoding.label, bytes=len(blob) - overhead)
+        results.append(stored)
+    return results
+
+
+def unchanged(model: Model, reason: str = "") -> list[Stored]:
+    """Each layer as it stands. Weights that several share count for the first."""
+    results, counted = [], set()
+    for site in layers.find(model):
+        weights, size = site.operator.input(1), 0
+        if weights and weights.is_constant and weights.data not in counted:
+            counted.add(weights.data)
+            size = weights.nbytes
+        results.append(Stored(site, "dense", size, size, site.reason or reason))
+    return results
 
 
 def packed_operator(blob: bytes, input: Tensor, output: Tensor) -> Operator:

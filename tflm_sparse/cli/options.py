@@ -1,6 +1,6 @@
 """Arguments that several commands share."""
 
-from argparse import ArgumentParser
+from argparse import ArgumentParser, _ActionsContainer
 from pathlib import Path
 
 from tflm_sparse.targets import DEFAULT_TARGET, TARGETS
@@ -26,7 +26,7 @@ def add_target(parser: ArgumentParser) -> None:
     )
 
 
-def add_data(parser: ArgumentParser) -> None:
+def add_data(parser: _ActionsContainer) -> None:
     parser.add_argument(
         "--data", metavar="FILE", type=Path, help="also compare on these samples (.npy or .npz)"
     )

@@ -3,7 +3,7 @@
 import os
 from bisect import bisect_left
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, partial
 from typing import TYPE_CHECKING, Any
 
 from tflm_sparse.errors import SparseError
@@ -64,10 +64,13 @@ def activations(model: Source, inputs: Arrays, tensor_indices: Sequence[int]) ->
     return run(graph, [inputs])[0]
 
 
-def smallest_arena(model: Model | Source) -> int:
-    """The fewest bytes in which the model really allocates on this 64-bit host."""
+def smallest_arena(model: Model | Source, near: int = 0) -> int:
+    """The fewest bytes in which the model really allocates on this 64-bit host.
+
+    An estimate in `near` shortens the search.
+    """
     graph = _prepared(model)
-    return child.call(_search_arena, write(graph), _roomy_arena(graph))
+    return child.call(_search_arena, write(graph), _roomy_arena(graph), near)
 
 
 def _prepared(model: Model | Source) -> Model:
@@ -124,12 +127,17 @@ def _run(data: bytes, arena: int, outputs: int, steps: Sequence[Arrays]) -> list
     return results
 
 
-def _search_arena(data: bytes, roomy: int) -> int:
+def _search_arena(data: bytes, roomy: int, near: int) -> int:
     _open(data, arena_size=roomy)
-    units = range(roomy // _ARENA_ALIGNMENT + 1)
-    return _ARENA_ALIGNMENT * bisect_left(
-        units, True, key=lambda unit: _allocates(data, unit * _ARENA_ALIGNMENT)
-    )
+    sizes = range(0, roomy + _ARENA_ALIGNMENT, _ARENA_ALIGNMENT)
+    low, high, guess, stride = 0, len(sizes) - 1, near // _ARENA_ALIGNMENT, 1
+    while low < guess < high:  # gallops until a try on each side brackets the answer
+        if _allocates(data, sizes[guess]):
+            high, guess = guess, guess - stride
+        else:
+            low, guess = guess, guess + stride
+        stride *= 4
+    return sizes[bisect_left(sizes, True, low + 1, high, key=partial(_allocates, data))]
 
 
 def _allocates(data: bytes, arena: int) -> bool:

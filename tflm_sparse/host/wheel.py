@@ -77,7 +77,7 @@ def bind() -> Any:
         tflm.invoke()
         return np.array(tflm.get_output(0))
 
-    layer, inputs = telltale_layer(), np.int8([[1, -2, 3, -4]])
+    layer, inputs = telltale_layer(), np.array([[1, -2, 3, -4]], np.int8)
     stock = run(one_op_model(layer))
     answers = [np.array_equal(stock, reference.run(layer, inputs, kind)) for kind in (False, True)]
     if not any(answers):
@@ -94,11 +94,11 @@ def telltale_layer() -> Layer:
 
     Its accumulators straddle a rounding threshold, which moves if the product is taken in float32.
     """
-    input_scale, weight_scale, output_scale = np.float32([0.0007, 0.0003, 0.9]).tolist()
+    input_scale, weight_scale, output_scale = np.array([7e-4, 3e-4, 0.9], np.float32).tolist()
     threshold = round(100.5 * output_scale / (input_scale * weight_scale))
     bias = threshold + np.arange(-32, 32)
-    weights = np.tile(np.int8([1, 2, 0, -1]), (len(bias), 1))
-    scales = Quantization(input_scale, 0, output_scale, 0, np.float32([weight_scale]))
+    weights = np.tile(np.array([1, 2, 0, -1], np.int8), (len(bias), 1))
+    scales = Quantization(input_scale, 0, output_scale, 0, np.array([weight_scale], np.float32))
     kind, geometry = Kind.FULLY_CONNECTED, Geometry(batches=1, channels=4)
     return Layer(kind, Precision.INT8, weights, bias, geometry, Activation.NONE, scales)
 

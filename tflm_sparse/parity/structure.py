@@ -1,5 +1,7 @@
 """Compares what two operators hold. That finds the errors which no input is likely to show."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from tflm_sparse import packed
@@ -14,8 +16,8 @@ def layer_difference(dense: Layer, other: Layer) -> str | None:
     if len(wrong := np.argwhere(dense.weights != other.weights)):
         row, column = wrong[0]
         return f"{len(wrong):,} of its weights differ, first at row {row}, column {column}"
-    if len(wrong := np.flatnonzero(dense.bias != other.bias)):
-        return f"its bias differs, first at row {wrong[0]}"
+    if len(rows := np.flatnonzero(dense.bias != other.bias)):
+        return f"its bias differs, first at row {rows[0]}"
     if dense.quantization is not None:
         for float_product in (False, True):
             pairs = zip(*(multipliers(x, float_product) for x in (dense, other)), strict=True)
@@ -27,8 +29,10 @@ def layer_difference(dense: Layer, other: Layer) -> str | None:
 def header_difference(dense: Layer, blob: bytes) -> str | None:
     """Looks at what only the kernels read: the clamp, and the multiplier for older TFLM."""
     found = packed.read_header(blob)
-    choices = found.encoding, found.target, found.scratch_bytes, found.wide_rows
-    return None if found == packed.make_header(dense, *choices) else "its packed header differs"
+    wanted = packed.make_header(dense, found.encoding, found.target, found.scratch_bytes)
+    return (
+        None if found == replace(wanted, wide_rows=found.wide_rows) else "its packed header differs"
+    )
 
 
 def operator_difference(dense: Operator, other: Operator) -> str | None:

@@ -1,0 +1,103 @@
+"""`convert`: read, normalise, shrink the graph, plan, rewrite, verify, write."""
+
+from tflm_sparse import costs, diagnose, layers, load, samples
+from tflm_sparse.errors import SparseError
+from tflm_sparse.files import StrPath, write_atomically
+from tflm_sparse.layers import Kind, Site
+from tflm_sparse.model import Model, Quirk, Source, read, read_bytes
+from tflm_sparse.model import write as to_bytes
+from tflm_sparse.parity import require_parity
+from tflm_sparse.targets import DEFAULT_TARGET, Target, target_named
+from tflm_sparse.workflows.conversion import Conversion, Flash, LayerReport, Speed
+from tflm_sparse.workflows.destination import destination
+from tflm_sparse.workflows.rewriting import Rewritten, Settings, builtin_cycles, rewrite
+
+
+def convert(
+    model: Source,
+    output: StrPath | None = None,
+    *,
+    target: str | None = None,
+    optimize: str = "balanced",
+    format: str = "auto",
+    runtime: str = "kernels",
+    keep_names: bool = False,
+    data: StrPath | None = None,
+    verify: bool = True,
+    write: bool = True,
+) -> Conversion:
+    """Stores a model's weights sparsely, without changing its outputs.
+
+    The result is written to `output`, by default NAME.sparse.tflite beside the model, unless
+    `write` is false or the model came as bytes with no `output`. A failed parity check raises
+    CheckFailed, and nothing is written.
+    """
+    path = destination(model, output, "sparse") if write else None
+    given = read_bytes(model)
+    original = read(given)
+    core = target_named(target) if target else load.recorded_target(original) or DEFAULT_TARGET
+    settings = Settings(core, optimize, format, runtime, keep_names)
+    dense = load.densified(original)
+    sites = layers.find(dense)
+    warnings = () if runtime == "litert" else _warnings(original, dense, sites)
+    inputs = samples.for_model(data, dense)
+
+    is_ordinary = not load.converted_for(original) and Quirk.OFFSET_BUFFERS not in original.quirks
+    dense_data = given if is_ordinary else to_bytes(dense)
+    rewritten = rewrite(dense, dense_data, settings)
+    parity = require_parity(dense, read(rewritten.data), inputs, runtime) if verify else None
+    if path:
+        write_atomically(path, rewritten.data)
+    return Conversion(
+        output=path,
+        target=core,
+        runtime=runtime,
+        optimize=optimize,
+        format=format,
+        layers=tuple(map(LayerReport.of, rewritten.stored)),
+        zeros=_zeros(sites),
+        flash=_flash(len(given), len(dense_data), rewritten),
+        arena=rewritten.arena,
+        speed=_speed(dense, rewritten, core),
+        parity=parity,
+        warnings=warnings,
+        data=rewritten.data,
+        plan=rewritten.plan,
+    )
+
+
+def _warnings(original: Model, dense: Model, sites: list[Site]) -> tuple[str, ...]:
+    """What stays wrong with the model after conversion. Raises if that leaves nothing to do."""
+    obstacles = diagnose.obstacles(dense)
+    if obstacles and not any(site.layer for site in sites):
+        causes = "\n".join(map(str, obstacles))
+        raise SparseError(f"TFLM cannot run this model, and no layer can be converted.\n{causes}")
+    hazards = [h for h in diagnose.hazards(original) if h.serious and h.remedy != diagnose.REWRITE]
+    return tuple(map(str, obstacles + hazards))
+
+
+def _zeros(sites: list[Site]) -> float | None:
+    found = [s.layer for s in sites if s.layer and s.kind is not Kind.DEPTHWISE_CONV_2D]
+    weights = sum(layer.weights.size for layer in found)
+    return sum(layer.zeros * layer.weights.size for layer in found) / weights if found else None
+
+
+def _flash(given: int, dense: int, rewritten: Rewritten) -> Flash:
+    size, dead_channels = len(rewritten.data), rewritten.dead_channel_bytes
+    sparsity = sum(s.dense_bytes - s.bytes for s in rewritten.stored if s.format != "packed")
+    container = dense - size - sparsity - dead_channels
+    code = rewritten.usage.kernel_code_bytes if rewritten.usage else 0
+    return Flash(given, dense, size, sparsity, dead_channels, container, code)
+
+
+def _speed(dense: Model, rewritten: Rewritten, target: Target) -> Speed | None:
+    if not (usage := rewritten.usage) or not usage.cycles:
+        return None
+    layer_cycles = [op.cycles for op in usage.operators if op.type in Kind.__members__]
+    owed_to_packing = sum(
+        costs.builtin_cycles(stored.site.operator, target) - cycles
+        for stored, cycles in zip(rewritten.stored, layer_cycles, strict=True)
+        if stored.format == "packed"
+    )
+    before = builtin_cycles(dense, target)
+    return Speed(before, usage.cycles, usage.cycles + owed_to_packing, target.unit)

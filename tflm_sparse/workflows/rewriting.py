@@ -1,0 +1,154 @@
+"""From a dense model to a converted one that keeps its goal's promises."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+from tflm_sparse import costs, host, passes
+from tflm_sparse.backends import kernels, litert, stock
+from tflm_sparse.backends.stored import Stored
+from tflm_sparse.choices import FORMAT_NAMES, GOALS, RUNTIMES
+from tflm_sparse.errors import SparseError
+from tflm_sparse.footprint import Arena
+from tflm_sparse.footprint.usage import Footprint, footprint
+from tflm_sparse.model import Model, read, write
+from tflm_sparse.plan import Plan, make_plan
+from tflm_sparse.targets import Target
+from tflm_sparse.workflows.conversion import ArenaBytes
+
+_NO_GAIN = "no rewrite kept the promises"
+
+
+@dataclass(frozen=True)
+class Settings:
+    target: Target
+    optimize: str
+    format: str
+    runtime: str
+    keep_names: bool
+
+    def __post_init__(self) -> None:
+        for option, allowed in ("optimize", GOALS), ("format", FORMAT_NAMES), ("runtime", RUNTIMES):
+            if (value := getattr(self, option)) not in allowed:
+                raise SparseError(f"unknown {option} {value!r}; choose one of {', '.join(allowed)}")
+        if self.runtime == "stock" and self.format != "auto":
+            raise SparseError(
+                "--runtime stock has one format, TFLM_DECODE's bitmap, and uses it where it pays. "
+                "Leave out --format; --optimize size uses it on more layers."
+            )
+
+    @property
+    def promises_size(self) -> bool:
+        return self.format == "auto" and self.runtime != "litert"
+
+    @property
+    def promises_arena(self) -> bool:
+        may_grow = "size" if self.runtime == "stock" else "speed"
+        return self.promises_size and self.optimize != may_grow
+
+    @property
+    def promises_speed(self) -> bool:
+        return self.promises_size and self.optimize != "size"
+
+
+@dataclass(frozen=True)
+class Rewritten:
+    data: bytes
+    stored: list[Stored]
+    dead_channel_bytes: int = 0
+    plan: Plan | None = None
+    arena: ArenaBytes | None = None
+    usage: Footprint | None = None
+    """For `--runtime kernels` only, as is `plan`."""
+
+
+def rewrite(dense: Model, dense_data: bytes, settings: Settings) -> Rewritten:
+    """The boldest rewrite that keeps the promises; at worst, `dense_data` as it is.
+
+    A plan rests on estimates of the file and the arena. Here both are measured.
+    """
+    arena = None if settings.runtime == "litert" else _dense_arena(dense)
+    cycles = builtin_cycles(dense, settings.target)
+    for attempt in _attempts(dense, settings):
+        if settings.promises_size and len(attempt.data) > len(dense_data):
+            continue
+        result = _measured(attempt, arena, settings)
+        grew = result.arena and result.arena.converted > result.arena.dense
+        slowed = result.usage and result.usage.cycles > cycles
+        if not (grew and settings.promises_arena) and not (slowed and settings.promises_speed):
+            return result
+    return _measured(Rewritten(dense_data, kernels.unchanged(dense, _NO_GAIN)), arena, settings)
+
+
+def builtin_cycles(model: Model, target: Target) -> int:
+    return sum(costs.builtin_cycles(operator, target) for operator in model.operators)
+
+
+def _attempts(dense: Model, settings: Settings) -> Iterator[Rewritten]:
+    """With and without the dead channels; then the same, with every layer left as it is."""
+    bases = {dense: 0}
+    if shrunk := _without_dead_channels(dense, settings):
+        bases = {shrunk: _constant_bytes(dense) - _constant_bytes(shrunk), dense: 0}
+    for base, saved in bases.items():
+        model, plan, target = base.copy(), None, settings.target
+        passes.tidy(model, settings.keep_names)
+        if settings.runtime == "kernels":
+            plan = make_plan(model, target, settings.optimize, settings.format, dense)
+            stored = kernels.rewrite(model, plan)
+        elif settings.runtime == "stock":
+            stored = stock.rewrite(model, settings.optimize, target, dense)
+        else:
+            stored = litert.rewrite(model, settings.format)
+        yield Rewritten(_tidied(model, settings), stored, saved, plan)
+    for base, saved in bases.items():
+        yield Rewritten(_tidied(base, settings), kernels.unchanged(base, _NO_GAIN), saved)
+
+
+def _without_dead_channels(dense: Model, settings: Settings) -> Model | None:
+    """None if there are none, if TFLM cannot check their removal, or if it would cost arena.
+
+    It can: TFLM places the largest tensors first, so unequal sizes can leave gaps.
+    """
+    if settings.runtime == "litert" or not host.available():
+        return None
+    shrunk = dense.copy()
+    spans = passes.remove_dead_channels(shrunk)
+    machines = None, settings.target
+    if not spans or any(Arena(shrunk, on).size() > Arena(dense, on).size() for on in machines):
+        return None
+    try:
+        for span in spans:
+            host.run(span.before, steps=[])
+    except host.RunFailed:
+        return None
+    return shrunk
+
+
+def _constant_bytes(model: Model) -> int:
+    return sum(tensor.nbytes for tensor in model.tensors if tensor.is_constant)
+
+
+def _tidied(original: Model, settings: Settings) -> bytes:
+    model = original.copy()
+    passes.tidy(model, settings.keep_names)
+    return write(model)
+
+
+def _dense_arena(dense: Model) -> ArenaBytes:
+    estimate = Arena(dense, None).size()
+    if host.available():
+        with suppress(host.RunFailed):
+            size = host.smallest_arena(dense, near=estimate)
+            return ArenaBytes(size, size, measured=True)
+    return ArenaBytes(estimate, estimate, measured=False)
+
+
+def _measured(attempt: Rewritten, arena: ArenaBytes | None, settings: Settings) -> Rewritten:
+    model, usage = read(attempt.data), None
+    if arena:
+        estimate = Arena(model, None).size()
+        size = host.smallest_arena(model, near=estimate) if arena.measured else estimate
+        arena = replace(arena, converted=size)
+    if settings.runtime == "kernels":
+        usage = footprint(model, len(attempt.data), settings.target)
+    return replace(attempt, arena=arena, usage=usage)
