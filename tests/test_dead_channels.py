@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from builders import Net, random_input, run_stock
 
-from tflm_sparse import layers, passes
+from tflm_sparse import host, layers, passes
 from tflm_sparse.layers import Precision
 from tflm_sparse.model import Activation, Op, Tensor, read, schema, write
 
@@ -149,6 +149,21 @@ def test_channels_go_in_groups_that_keep_their_writers_blocks():
 def test_regularly_spaced_dead_channels_are_no_pattern():
     net = Net((1, 8)).dense(64, **FULL).dense(8, edit=ignore(slice(0, 64, 2), of=64), **FULL)
     assert shrink(net.model()) == [32, 8]
+
+
+@pytest.mark.parametrize(
+    ("dead", "rows"),
+    [([0, 1, 0, 0], [16, 16, 16, 16]), ([0, 1, 1, 0], [16, 16, 15, 16]), ([1] * 4, [15] * 4)],
+)
+def test_a_removal_that_would_fragment_the_arena_is_left_out(dead, rows):
+    net = Net((1, 20, 20, 1))
+    for count in dead:
+        net.conv(16, edit=silence(slice(count), 0), **FULL)
+    model = net.conv(2, **FULL).model()
+    assert shrink(model) == [*rows, 2]
+    before = host.smallest_arena(model)
+    passes.remove_dead_channels(model)
+    assert host.smallest_arena(model) <= before
 
 
 def test_two_channels_always_stay():

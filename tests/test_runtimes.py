@@ -11,7 +11,17 @@ from tflm_sparse import diagnose, host, layers, passes
 from tflm_sparse.backends import litert, stock
 from tflm_sparse.errors import SparseError
 from tflm_sparse.layers import Precision
-from tflm_sparse.model import Op, Scales, Signature, Tensor, decode, read, sparsity, write
+from tflm_sparse.model import (
+    Op,
+    Scales,
+    Signature,
+    Tensor,
+    TensorType,
+    decode,
+    read,
+    sparsity,
+    write,
+)
 
 
 def run_litert(model, inputs, resolver=OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES):
@@ -87,6 +97,14 @@ def test_bitmaps_run_in_stock_tflm_and_expand_again(precision):
     assert all(t.quantization.zero_point.size == 1 for t in small.tensors if t.quantization)
     np.testing.assert_array_equal(run_stock(small, inputs), run_stock(model, inputs))
     assert constants(plain(small)) == constants(model)
+
+
+def test_dynamic_range_weights_are_only_for_litert():
+    model = Net((1, 64)).dense(64).model()
+    for tensor in (*model.inputs, *model.outputs):
+        tensor.type, tensor.quantization = TensorType.FLOAT32, None
+    assert stock.rewrite(model, "size")[0].reason == "int8 weights on float32 input"
+    assert litert.rewrite(model)[0].format == "csr"
 
 
 def test_by_default_bitmaps_fit_the_dense_arena():

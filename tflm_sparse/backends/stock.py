@@ -23,7 +23,11 @@ def rewrite(
     sizes = {weights: _bitmap_bytes(weights) for weights in candidates}
     for weights in sorted(candidates, key=lambda w: sizes[w] - w.tensor.nbytes):
         saving = weights.tensor.nbytes - sizes[weights]
-        if saving <= 0:
+        # Behind DEQUANTIZE, weights are no layer of ours, but TFLM runs them.
+        unknown = [s for s in weights.sites if s.layer is None and s.operator in weights.uses]
+        if unknown:
+            results += weights.left_dense(unknown[0].reason)
+        elif saving <= 0:
             results += weights.left_dense("too few zeros")
         elif optimize != "speed" and _decode_within(budgets, model, weights):
             results += weights.stored("bitmap", sizes[weights])

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from tflm_sparse.footprint import Arena
 from tflm_sparse.formats import Matrix, patterns
 from tflm_sparse.layers import Kind, Layer, find, to_operator
 from tflm_sparse.model import Model, Op, Operator, Subgraph, Tensor
@@ -34,7 +35,19 @@ class Span:
 
 
 def remove_dead_channels(model: Model) -> list[Span]:
-    """Shrink the model's layers. No operator is added, dropped or moved."""
+    """Shrink the model's layers, but never grow its arena. No operator is added or dropped.
+
+    TFLM's greedy planner can need more room for smaller tensors: two that differ by a channel no
+    longer take turns in one place. If that happens, each removal has to fit by itself.
+    """
+    trial = model.copy()
+    if not _sweep(trial, None):
+        return []
+    arena = Arena(model, None).size()
+    return _sweep(model, None if Arena(trial, None).size() <= arena else arena)
+
+
+def _sweep(model: Model, arena: int | None) -> list[Span]:
     sites = find(model)
     # Shrinking one user of shared weights would put a second copy into the file.
     uses = Counter(tensor.data for op in model.operators for tensor in op.inputs if tensor)
@@ -49,19 +62,29 @@ def remove_dead_channels(model: Model) -> list[Span]:
         pending = dict.fromkeys(bundles)
         while pending:
             del pending[bundle := next(iter(pending))]
-            if span := _shrink(subgraph, bundle, layers):
-                spans.append(span)
+            ranges = channel_ranges(bundle, layers)
+            live = _live_channels(bundle, layers, ranges)
+            if not live.all() and (arena is None or _arena_with(live, bundle, model) <= arena):
+                spans.append(_shrink(subgraph, live, bundle, layers, ranges))
                 # Writers that lost rows may have empty columns now, and readers empty rows.
                 changed = {*bundle.writers, *bundle.readers}
                 pending |= {b: None for b in bundles if changed & {*b.writers, *b.readers}}
     return spans
 
 
-def _shrink(subgraph: Subgraph, bundle: Bundle, layers: _Layers) -> Span | None:
-    ranges = channel_ranges(bundle, layers)
-    live = _live_channels(bundle, layers, ranges)
-    if live.all():
-        return None
+def _arena_with(live: _Mask, bundle: Bundle, model: Model) -> int:
+    shapes = {tensor: tensor.shape for tensor in bundle.channels}
+    for tensor, channels in bundle.channels.items():
+        tensor.shape = (*tensor.shape[:-1], int(live[channels].sum()))
+    size = Arena(model, None).size()
+    for tensor, shape in shapes.items():
+        tensor.shape = shape
+    return size
+
+
+def _shrink(
+    subgraph: Subgraph, live: _Mask, bundle: Bundle, layers: _Layers, ranges: dict[Tensor, Range]
+) -> Span:
     members = {*bundle.writers, *bundle.carriers, *bundle.readers}
     operators = [operator for operator in subgraph.operators if operator in members]
     results = [op.outputs[0] for op in bundle.readers if op.outputs[0] not in bundle.channels]
