@@ -10,6 +10,7 @@ from tflm_sparse.cli.output import Output
 from tflm_sparse.cli.verify import show_parity
 
 if TYPE_CHECKING:
+    from tflm_sparse.report.inspection import Inspection
     from tflm_sparse.workflows.conversion import Conversion, Flash, LayerReport, Speed
 
 EXAMPLES = """\
@@ -62,7 +63,11 @@ def run(arguments: Namespace, output: Output) -> "Conversion":
         header = "op", "type", "weights", "zeros", "format", "bytes", "note"
         output.table(header, map(_row, result.layers), right=("op", "zeros"))
         output.line()
-    _show_figures(result, output)
+    show_gains(result, output)
+    if result.parity:
+        show_parity(result.parity, output)
+    else:
+        output.figure("parity", "not checked", "--no-verify")
     _show_advice(result, arguments, output)
     return result
 
@@ -80,8 +85,9 @@ def _row(layer: "LayerReport") -> list[object]:
     ]
 
 
-def _show_figures(result: "Conversion", output: Output) -> None:
-    flash = result.flash
+def show_gains(result: "Conversion | Inspection", output: Output) -> None:
+    if not (flash := result.flash):
+        return
     if flash.input != flash.dense:
         output.figure("input", f"{flash.input:,} B", "what follows compares with its dense form")
     output.figure("flash", f"{flash.dense:,} -> {flash.converted:,} B", _causes(flash))
@@ -91,10 +97,6 @@ def _show_figures(result: "Conversion", output: Output) -> None:
     if speed := result.speed:
         ratio = speed.dense / speed.converted
         output.figure("speed", f"{ratio:.2f}x", f"{result.target.name}, {_basis(speed)}")
-    if result.parity:
-        show_parity(result.parity, output)
-    else:
-        output.figure("parity", "not checked", "--no-verify")
 
 
 def _causes(flash: "Flash") -> str:

@@ -124,7 +124,8 @@ class Arena:
 
     def _resource_variables(self) -> list[int]:
         """The table of resource variables, and the largest value assigned to each."""
-        names, sizes = {}, {}
+        names = {}
+        sizes: dict[object, int] = {}
         for operator in self._needs:
             if operator.code == Op.VAR_HANDLE and operator.outputs:
                 names[operator.outputs[0]] = name = getattr(operator.options, "sharedName", None)

@@ -15,9 +15,9 @@ class Needs:
     """Bytes of the parsed builtin options."""
     state: int = 0
     """Bytes that Init allocates."""
-    tables: tuple[int, ...] = ()
+    tables: Sequence[int] = ()
     """Buffers that Prepare allocates for good."""
-    scratch: tuple[int, ...] = ()
+    scratch: Sequence[int] = ()
     """Buffers that live only while the operator runs."""
     opened: Sequence[Tensor] = ()
     """Tensors that Prepare opens, each of which takes a temporary struct."""
@@ -95,12 +95,12 @@ def _layer_needs(needs: Needs, operator: Operator, source: Tensor, family: Famil
     else:
         by_row = family is None or source.type != TensorType.FLOAT32
         opened += [t for t in (source, weights, output) if t]
-    tables = (4 * _last(output),) * 2 if by_row else ()
+    tables = [4 * _last(output)] * 2 if by_row else []
     scratch = weights.size if weights and weights.type == TensorType.INT4 else 0
     if family and (call := cmsis.dispatch(operator, family)):
         scratch = max(scratch, call.scratch_bytes)
-        tables += (call.persistent_bytes,)
-    return replace(needs, tables=tables, scratch=(scratch,) if scratch else (), opened=opened)
+        tables.append(call.persistent_bytes)
+    return replace(needs, tables=tables, scratch=[scratch] if scratch else [], opened=opened)
 
 
 def _tables(operator: Operator, source: Tensor, family: Family | None) -> tuple[int, ...]:

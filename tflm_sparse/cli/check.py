@@ -1,0 +1,142 @@
+"""`tflm-sparse check`."""
+
+import re
+from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import tflm_sparse
+from tflm_sparse.cli import options
+from tflm_sparse.cli.output import Output, counted
+
+if TYPE_CHECKING:
+    from tflm_sparse.workflows.check import Check, Measure, ModelCheck, Share
+
+EXAMPLES = """\
+tflm-sparse check model.sparse.tflite --max-flash 256KiB --max-arena 64KiB
+tflm-sparse check --json > baseline.json
+tflm-sparse check --baseline baseline.json --markdown >> "$GITHUB_STEP_SUMMARY"
+"""
+_HEADER = "", "used", "limit", "headroom", "change", "basis", "result"
+_NUMBERS = _HEADER[1:5]
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("model", metavar="MODEL", type=Path, nargs="?", help="default: those in the budget file")
+    add("--max-flash", metavar="SIZE", help="for the model and its sparse kernels, such as 256KiB")
+    add("--max-arena", metavar="SIZE", help="for the tensor arena on the target")
+    add("--max-cycles", metavar="N", help="for one inference, estimated, such as 2.5M")
+    add("--dense", metavar="DENSE", type=Path, help="require the same outputs as this model")
+    options.add_target(parser)
+    add("--baseline", metavar="JSON", type=Path, help="show changes since an earlier check --json")
+    add(
+        "--config",
+        metavar="FILE",
+        type=Path,
+        help="the budget file (default: the nearest tflm-sparse.toml, or pyproject.toml)",
+    )
+    add("--markdown", action="store_true", help="print Markdown, for a GitHub step summary")
+
+
+def run(arguments: Namespace, output: Output) -> "Check":
+    names = "max_flash", "max_arena", "max_cycles", "target", "dense", "baseline", "config"
+    result = tflm_sparse.check(
+        arguments.model, **{name: getattr(arguments, name) for name in names}
+    )
+    (_show_markdown if arguments.markdown else _show)(result, output)
+    return result
+
+
+def _show(result: "Check", output: Output) -> None:
+    for model in result.models:
+        output.line(f"{model.name} on {model.target.name}")
+        output.table(_HEADER, _rows(model), right=_NUMBERS)
+        output.line()
+        for label, text in _facts(model):
+            output.fact(label, text)
+        output.line()
+    output.line(_verdict(result))
+
+
+def _show_markdown(result: "Check", output: Output) -> None:
+    def row(cells: Sequence[str]) -> None:
+        output.raw(f"| {' | '.join(cells)} |")
+
+    output.raw(f"### tflm-sparse check\n\n**{_escape(_verdict(result))}**\n")
+    for model in result.models:
+        mark = ":white_check_mark:" if model.passed else ":x:"
+        output.raw(f"#### {mark} {_escape(model.name)} on {model.target.name}\n")
+        row(_HEADER)
+        row(["---:" if name in _NUMBERS else "---" for name in _HEADER])
+        for *cells, verdict in _rows(model):
+            row([*cells, f"**{verdict}**" if verdict.isupper() else verdict])
+        output.raw()
+        for label, text in _facts(model):
+            output.raw(f"- **{label}**: {_escape(text)}")
+        output.raw()
+
+
+def _escape(text: str) -> str:
+    """Keeps names from being read as Markdown, HTML, emoji or mentions."""
+    return re.sub(r"[\\`*_~\[\]<>|&#$@!]|:(?! )", r"\\\g<0>", " ".join(text.split()))
+
+
+def _measures(model: "ModelCheck") -> dict[str, "Measure"]:
+    measures = {"flash": model.flash, "arena": model.arena}
+    return measures | {model.target.unit: model.cycles} if model.cycles else measures
+
+
+def _rows(model: "ModelCheck") -> Iterator[Sequence[str]]:
+    for name, measure in _measures(model).items():
+        unit = "" if measure is model.cycles else " B"
+        limit = headroom = verdict = "-"
+        if measure.limit is not None:
+            limit, headroom = f"{measure.limit:,}{unit}", f"{measure.headroom:,}{unit}"
+            verdict = "OVER" if measure.over else "ok"
+        change = "-" if measure.change is None else f"{measure.change:+,}{unit}"
+        yield name, f"{measure.used:,}{unit}", limit, headroom, change, measure.basis, verdict
+    if model.parity:
+        yield "parity", *"----", "measured", "DIFFERS" if model.parity.mismatch else "ok"
+
+
+def _facts(model: "ModelCheck") -> Iterator[tuple[str, str]]:
+    usage = model.footprint
+    if usage.kernel_code_bytes:
+        parts = f"model {usage.model_bytes:,} B measured, kernels {usage.kernel_code_bytes:,} B"
+        freed = usage.stock_code_freed_bytes
+        beside = f"; about {freed:,} B of stock kernels can go" if freed else ""
+        yield "flash", f"{parts} estimated{beside}"
+    if model.host_arena_bytes:
+        yield "arena", f"{model.host_arena_bytes:,} B measured on the 64-bit host"
+    if usage.kernel_stack_bytes:
+        yield "stack", f"at most {usage.kernel_stack_bytes:,} B in the sparse kernels"
+    if model.parity and model.parity.mismatch:
+        yield "parity", f"differs at {model.parity.mismatch}"
+    elif model.parity and model.parity.not_run:
+        yield "parity", f"layers only; the whole model was not run: {model.parity.not_run}"
+    for name, measure in _measures(model).items():
+        if measure.responsible:
+            yield "over", f"{name}: {', '.join(map(_share, measure.responsible))}"
+    for note in model.notes:
+        yield "note", note
+
+
+def _share(share: "Share") -> str:
+    place = f"{share.subgraph}:{share.op_index}" if share.subgraph else share.op_index
+    change = f" ({share.change:+,})" if share.change else ""
+    return f"op {place} {share.type} {share.used:,}{change}"
+
+
+def _verdict(result: "Check") -> str:
+    models = result.models
+    if not result.passed:
+        failed = sum(not model.passed for model in models)
+        return f"FAILED: {failed} of {counted(len(models), 'model')}"
+    limits = sum(m.limit is not None for model in models for m in _measures(model).values())
+    if not limits and not any(model.parity for model in models):
+        return (
+            "No limits were set. Give --max-flash, --max-arena or --max-cycles, or a budget file."
+        )
+    return f"Passed: {counted(len(models), 'model')} within budget"

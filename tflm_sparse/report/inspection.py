@@ -1,0 +1,94 @@
+"""What `inspect` reports. Cycles are estimates in the target's unit, and 0 if it has none."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from tflm_sparse.choices import FORMAT_NAMES
+from tflm_sparse.diagnose import Finding
+from tflm_sparse.footprint.flash import PARTS
+from tflm_sparse.formats.matrix import Array
+from tflm_sparse.report.pattern import Pattern
+from tflm_sparse.targets import Target
+from tflm_sparse.workflows.conversion import ArenaBytes, Flash, Speed
+
+FORMATS = ("dense", "packed", *FORMAT_NAMES[1:])
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """One way to store a layer once its dead channels have gone."""
+
+    format: str
+    """As --format names it; "dense" is the builtin operator, and "packed" ours with zeros kept."""
+    label: str
+    """With its parameters, such as "csr4" or "block 1x4"."""
+    bytes: int
+    """Estimated for the file: weights, indices, bias and scales."""
+    cycles: int
+    chosen: bool
+
+
+@dataclass(frozen=True)
+class LayerInspection:
+    subgraph: int
+    op_index: int
+    type: str
+    name: str
+    """Of its output tensor."""
+    shape: tuple[int, ...]
+    zeros: float | None
+    pattern: Pattern | None
+    """None where the weights are not a constant that can be converted."""
+    stored: str
+    """Its format in the file that was inspected."""
+    choice: str
+    """Its format after `convert`."""
+    reason: str
+    dense_bytes: int
+    bytes: int
+    """Its constants and tables in the dense file, and after `convert`."""
+    dense_cycles: int
+    cycles: int
+    candidates: tuple[Candidate, ...]
+    weights: Array | None = field(repr=False, compare=False)
+
+    @property
+    def place(self) -> str:
+        return f"{self.subgraph}:{self.op_index}" if self.subgraph else str(self.op_index)
+
+    def candidate(self, format: str) -> Candidate | None:
+        """The chosen variant of a format, or else its smallest."""
+        variants = [each for each in self.candidates if each.format == format]
+        return min(variants, key=lambda each: (not each.chosen, each.bytes), default=None)
+
+
+@dataclass(frozen=True)
+class Inspection:
+    name: str
+    target: Target
+    converted_for: str | None
+    """The --runtime whose form the file has already."""
+    zeros: float | None
+    layers: tuple[LayerInspection, ...]
+    parts: Mapping[str, int]
+    """Where the file's bytes go."""
+    converted_parts: Mapping[str, int]
+    """Where they would go after `convert`."""
+    flash: Flash | None
+    """What `convert` would report, as are the next two. None if it would refuse the model."""
+    arena: ArenaBytes | None
+    speed: Speed | None
+    limits: tuple[str, ...]
+    """Why the gain is not larger."""
+    hazards: tuple[Finding, ...]
+    html: Path | None
+
+    @property
+    def formats(self) -> list[str]:
+        """Those that can hold any layer."""
+        return [name for name in FORMATS if any(layer.candidate(name) for layer in self.layers)]
+
+    @property
+    def part_names(self) -> list[str]:
+        return [part for part in PARTS if part in self.parts or part in self.converted_parts]

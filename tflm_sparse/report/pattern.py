@@ -1,0 +1,60 @@
+"""The shape of a layer's zeros."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from tflm_sparse.formats import Matrix, patterns
+from tflm_sparse.layers import Layer
+from tflm_sparse.model import Tensor
+from tflm_sparse.model.tflite import DTYPES
+
+_FEW_ZEROS = 0.1
+
+
+@dataclass(frozen=True)
+class Pattern:
+    structure: str
+    """One of "unpruned", "channels", "unstructured", or the likes of "block 1x4" and "2:4"."""
+    empty_rows: int
+    """Output channels whose weights are all zero."""
+    unread_channels: int
+    """Input channels whose weights are all zero."""
+    removed_rows: int
+    """Dead output channels, which `convert` removes."""
+    row_nonzeros: tuple[int, int, int]
+    """The fewest, the median and the most in a row."""
+
+
+def zero_share(weights: Tensor | None) -> float | None:
+    """That of any plain constant, also one of a type that cannot be converted."""
+    if not (weights and weights.is_constant and weights.size and weights.type in DTYPES):
+        return None
+    scales = weights.quantization
+    zero = scales.zero_point[0] if scales and scales.zero_point.size else 0
+    return float((weights.array == zero).mean())
+
+
+def describe(layer: Layer, shrunk: Layer) -> Pattern:
+    """`shrunk` is the same layer without its dead channels."""
+    mask, g = layer.weights != 0, layer.geometry
+    counts = mask.sum(axis=1)
+    by_channel = mask.reshape(g.groups, -1, g.channels // g.groups)
+    return Pattern(
+        structure=_structure(layer, shrunk),
+        empty_rows=int((counts == 0).sum()),
+        unread_channels=int((~by_channel.any(axis=1)).sum()),
+        removed_rows=layer.rows - shrunk.rows,
+        row_nonzeros=(int(counts.min()), int(np.median(counts)), int(counts.max())),
+    )
+
+
+def _structure(layer: Layer, shrunk: Layer) -> str:
+    if shrunk.zeros < _FEW_ZEROS:
+        return "unpruned" if layer.zeros < _FEW_ZEROS else "channels"
+    matrix = Matrix(shrunk.weights)
+    for shape in patterns.block_shapes(matrix):
+        if patterns.is_pruned_in(matrix, shape):
+            return "block {}x{}".format(*shape)
+    shape = patterns.n_of_m(matrix)
+    return "{}:{}".format(*shape) if patterns.is_n_of_m(matrix, shape) else "unstructured"

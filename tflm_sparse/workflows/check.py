@@ -1,0 +1,228 @@
+"""`check`: do models keep to their budgets?"""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from tflm_sparse import diagnose, host, load
+from tflm_sparse.baseline import Baseline, baseline_for, read_baselines
+from tflm_sparse.budget import FILE_NAME, Budget, BudgetFile, find_budgets, read_budgets
+from tflm_sparse.errors import SparseError
+from tflm_sparse.files import StrPath
+from tflm_sparse.footprint.usage import Footprint, footprint
+from tflm_sparse.model import Model, Op, Operator, Source, read, read_bytes, support
+from tflm_sparse.parity import Parity
+from tflm_sparse.quantities import parse_count, parse_size
+from tflm_sparse.targets import DEFAULT_TARGET, Target, target_named
+from tflm_sparse.workflows.verify import verify
+
+MOST_RESPONSIBLE = 5
+
+
+@dataclass(frozen=True)
+class Share:
+    """One operator's part in a figure."""
+
+    subgraph: int
+    op_index: int
+    type: str
+    used: int
+    change: int | None
+
+
+@dataclass(frozen=True)
+class Measure:
+    used: int
+    basis: Literal["measured", "estimated"]
+    limit: int | None
+    headroom: int | None
+    """Negative when over the limit."""
+    change: int | None
+    """Since the baseline."""
+    responsible: tuple[Share, ...]
+    """When over the limit: the operators that grew the most, and then the largest."""
+
+    @property
+    def over(self) -> bool:
+        return self.headroom is not None and self.headroom < 0
+
+
+@dataclass(frozen=True)
+class ModelCheck:
+    name: str
+    """The path from the budget file's folder, or else from the current one."""
+    target: Target
+    passed: bool
+    flash: Measure
+    arena: Measure
+    cycles: Measure | None
+    """In `target.unit`; None for a target of unknown speed."""
+    host_arena_bytes: int | None
+    """Measured: the smallest arena that allocates in the 64-bit Python interpreter."""
+    parity: Parity | None
+    notes: tuple[str, ...]
+    footprint: Footprint
+
+
+@dataclass(frozen=True)
+class Check:
+    passed: bool
+    budget_file: Path | None
+    models: tuple[ModelCheck, ...]
+
+
+def check(
+    model: Source | None = None,
+    *,
+    max_flash: str | int | None = None,
+    max_arena: str | int | None = None,
+    max_cycles: str | int | None = None,
+    target: str | None = None,
+    dense: StrPath | None = None,
+    baseline: StrPath | None = None,
+    config: StrPath | None = None,
+) -> Check:
+    """Holds `model`, or every model in the budget file, to its limits. Arguments override the file.
+
+    A limit that is exceeded is a result. One that cannot be checked raises SparseError.
+    """
+    given = Budget(
+        target=target,
+        max_flash=None if max_flash is None else parse_size(max_flash),
+        max_arena=None if max_arena is None else parse_size(max_arena),
+        max_cycles=None if max_cycles is None else parse_count(max_cycles),
+        dense=None if dense is None else Path(dense),
+    )
+    file = find_budgets(Path.cwd()) if config is None else read_budgets(Path(config))
+    baselines = None if baseline is None else read_baselines(baseline)
+    budgets = [budget.overridden_by(given) for budget in _budgets(model, target, file)]
+    checks = []
+    for budget in budgets:
+        source = budget.path or model
+        assert source is not None
+        name = _name(budget.path, file)
+        try:
+            checks.append(_check(source, name, budget, baselines, only_model=len(budgets) == 1))
+        except SparseError as error:
+            raise error if model is not None else SparseError(f"{name}: {error}") from None
+    return Check(all(each.passed for each in checks), file.path if file else None, tuple(checks))
+
+
+def _budgets(model: Source | None, target: str | None, file: BudgetFile | None) -> list[Budget]:
+    """The file's entries for `model`, or all of them. A model's entry for `target` goes alone."""
+    listed = list(file.models) if file else []
+    tuned = {budget.path for budget in listed if target and budget.target == target}
+    listed = [budget for budget in listed if budget.path not in tuned or budget.target == target]
+    if model is None:
+        if not listed:
+            where = f"{file.path} lists no models" if file else f"there is no {FILE_NAME}"
+            raise SparseError(
+                f"Nothing to check: {where}. Name a model, or give each a [[models]] table there."
+            )
+        return listed
+    defaults = file.defaults if file else Budget()
+    if isinstance(model, bytes):
+        return [defaults]
+    own = [b for b in listed if b.path and os.path.realpath(b.path) == os.path.realpath(model)]
+    return [budget.overridden_by(Budget(Path(model))) for budget in own or [defaults]]
+
+
+def _name(path: Path | None, file: BudgetFile | None) -> str:
+    if path is None:
+        return "model"
+    whole, root = (Path(os.path.abspath(p)) for p in (path, file.path.parent if file else "."))
+    return (whole.relative_to(root) if whole.is_relative_to(root) else path).as_posix()
+
+
+def _check(
+    source: Source,
+    name: str,
+    budget: Budget,
+    baselines: Sequence[Baseline] | None,
+    only_model: bool,
+) -> ModelCheck:
+    data = read_bytes(source)
+    model = read(data)
+    recorded = load.recorded_target(model)
+    target = target_named(budget.target) if budget.target else recorded or DEFAULT_TARGET
+    if budget.max_cycles is not None and target.timing is None:
+        raise SparseError(
+            f"Nothing is known of the speed of target {target.name}, so cycles cannot be checked. "
+            "Drop the limit, or give a Cortex-M target."
+        )
+    host_arena, notes = _allocate(model, budget)
+    if recorded and recorded.family != target.family:
+        notes.append(f"Tuned for {recorded.name}. Convert it again with --target {target.name}.")
+    earlier = baseline_for(baselines or [], name, target.name, only_model)
+    if baselines is not None and earlier is None:
+        notes.append(f"The baseline does not have this model on {target.name}.")
+
+    usage = footprint(model, len(data), target)
+    flash = _measure("flash", usage.flash_bytes, budget.max_flash, usage, earlier)
+    arena = _measure("arena", usage.arena_bytes, budget.max_arena, usage, earlier)
+    cycles = _measure("cycles", usage.cycles, budget.max_cycles, usage, earlier)
+    parity = verify(budget.dense, data).parity if budget.dense else None
+    return ModelCheck(
+        name=name,
+        target=target,
+        passed=not (flash.over or arena.over or cycles.over or (parity and parity.mismatch)),
+        flash=flash,
+        arena=arena,
+        cycles=cycles if target.timing else None,
+        host_arena_bytes=host_arena,
+        parity=parity,
+        notes=tuple(notes),
+        footprint=usage,
+    )
+
+
+def _allocate(model: Model, budget: Budget) -> tuple[int | None, list[str]]:
+    """The host's smallest arena, and what puts the model's figures in doubt.
+
+    A model that TFLM cannot load has no arena and no cycles, so limits on them are refused.
+    """
+    notes = [str(finding) for finding in diagnose.hazards(model) if finding.serious]
+    foreign = sorted({op.name for op in model.operators if _is_foreign(op)})
+    if foreign:
+        guess = f"The arena and cycles of custom operator {', '.join(foreign)} are guesses."
+        return None, [*notes, guess]
+    problem = next(map(str, diagnose.obstacles(model)), None)
+    if problem is None and not host.available():
+        return None, notes
+    if problem is None:
+        try:
+            return host.smallest_arena(model), notes
+        except host.RunFailed as error:
+            problem = str(error)
+    if budget.max_arena is not None or budget.max_cycles is not None:
+        raise SparseError(
+            f"TFLM cannot load the model, so only its flash can be checked. {problem}"
+        )
+    return None, [*notes, f"TFLM cannot load the model. {problem}"]
+
+
+def _is_foreign(operator: Operator) -> bool:
+    known = operator.name in support.CUSTOM or load.is_packed(operator)
+    return operator.code == Op.CUSTOM and not known
+
+
+def _measure(
+    name: str, used: int, limit: int | None, usage: Footprint, earlier: Baseline | None
+) -> Measure:
+    shares = []
+    if limit is not None and used > limit:
+        for row in usage.operators:
+            key, amount = (row.subgraph, row.op_index, row.type), getattr(row, name)
+            before = earlier.operators.get(key, {}).get(name, 0) if earlier else None
+            shares.append(Share(*key, amount, None if before is None else amount - before))
+        shares.sort(key=lambda share: (max(share.change or 0, 0), share.used), reverse=True)
+    return Measure(
+        used=used,
+        basis="measured" if name == "flash" and not usage.kernel_code_bytes else "estimated",
+        limit=limit,
+        headroom=None if limit is None else limit - used,
+        change=used - earlier.totals[name] if earlier and name in earlier.totals else None,
+        responsible=tuple(share for share in shares[:MOST_RESPONSIBLE] if share.used),
+    )

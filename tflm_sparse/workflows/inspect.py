@@ -1,0 +1,150 @@
+"""`inspect`: what would a model gain from `convert`, and why not more?"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from tflm_sparse import costs, diagnose, layers, load, packed
+from tflm_sparse.errors import SparseError
+from tflm_sparse.files import StrPath, write_atomically
+from tflm_sparse.footprint.flash import bytes_by_operator, bytes_by_part
+from tflm_sparse.layers import KINDS
+from tflm_sparse.model import Model, Operator, Source, read, read_bytes, write
+from tflm_sparse.plan import Choice
+from tflm_sparse.plan.options import PackedOptions
+from tflm_sparse.report import page
+from tflm_sparse.report.inspection import FORMATS, Candidate, Inspection, LayerInspection
+from tflm_sparse.report.limits import limits
+from tflm_sparse.report.pattern import describe, zero_share
+from tflm_sparse.targets import DEFAULT_TARGET, Target, target_named
+from tflm_sparse.workflows.conversion import Conversion
+from tflm_sparse.workflows.convert import convert
+
+
+def inspect(model: Source, *, target: str | None = None, html: StrPath | None = None) -> Inspection:
+    """Describes a dense or converted model, beside what `convert` would make of it by default.
+
+    Given `html`, it also writes one page there that needs no network.
+    """
+    path = None if isinstance(model, bytes) else Path(model)
+    page_path = None if html is None else Path(html)
+    data = read_bytes(model)
+    if page_path and (page_path.suffix == ".tflite" or _is_same_file(path, page_path)):
+        raise SparseError(
+            f"--html would overwrite a model at {html}. Give a name like report.html."
+        )
+    original = read(data)
+    core = target_named(target) if target else load.recorded_target(original) or DEFAULT_TARGET
+    dense = load.densified(original)
+    obstacles = diagnose.obstacles(dense)
+    try:
+        conversion = convert(data, target=core.name, verify=False, write=False)
+    except SparseError:
+        if not obstacles:
+            raise
+        conversion = None
+
+    converted = read(conversion.data) if conversion else original
+    result = Inspection(
+        name=path.name if path else "model",
+        target=core,
+        converted_for=load.converted_for(original),
+        zeros=conversion.zeros if conversion else None,
+        layers=tuple(_layers(original, dense, conversion, converted, core)),
+        parts=bytes_by_part(original, len(data)),
+        converted_parts=bytes_by_part(converted, len(conversion.data)) if conversion else {},
+        flash=conversion.flash if conversion else None,
+        arena=conversion.arena if conversion else None,
+        speed=conversion.speed if conversion else None,
+        limits=(),
+        hazards=(*obstacles, *diagnose.hazards(original)),
+        html=page_path,
+    )
+    result = replace(result, limits=tuple(limits(result)))
+    if page_path:
+        write_atomically(page_path, page.render(result))
+    return result
+
+
+def _is_same_file(first: Path | None, second: Path) -> bool:
+    return first is not None and second.exists() and second.samefile(first)
+
+
+def _layer_operators(model: Model) -> list[Operator]:
+    """No pass adds, drops or moves a layer, so these pair up across a model's forms."""
+    return [op for op in model.operators if op.code in KINDS or load.is_packed(op)]
+
+
+def _layer_bytes(model: Model) -> list[int]:
+    sizes = bytes_by_operator(model)
+    return [sizes[operator] for operator in _layer_operators(model)]
+
+
+def _layers(
+    original: Model,
+    dense: Model,
+    conversion: Conversion | None,
+    converted: Model,
+    target: Target,
+) -> Iterator[LayerInspection]:
+    before = _layer_bytes(read(write(dense)) if load.converted_for(original) else original)
+    after = _layer_bytes(converted)
+    formats = _stored_formats(original)
+    for number, site in enumerate(layers.find(dense)):
+        report = conversion.layers[number] if conversion else None
+        choice = conversion.plan.choices[number] if conversion and conversion.plan else None
+        shrunk = choice.site.layer if choice else site.layer
+        weights, outputs = site.operator.input(1), site.operator.outputs
+        dense_cycles = costs.builtin_cycles(site.operator, target)
+        yield LayerInspection(
+            subgraph=site.subgraph,
+            op_index=site.op_index,
+            type=site.kind.name,
+            name=(outputs[0].name or "") if outputs else "",
+            shape=weights.shape if weights else (),
+            zeros=zero_share(weights),
+            pattern=describe(site.layer, shrunk) if site.layer and shrunk else None,
+            stored=formats[number],
+            choice=report.format if report else "dense",
+            reason=report.note if report else site.reason,
+            dense_bytes=before[number],
+            bytes=after[number],
+            dense_cycles=dense_cycles,
+            cycles=choice.cycles if choice else dense_cycles,
+            candidates=tuple(_candidates(choice, target)) if choice else (),
+            weights=site.layer.weights if site.layer else None,
+        )
+
+
+def _stored_formats(model: Model) -> list[str]:
+    makers = {t: op for subgraph in model.subgraphs for t, op in subgraph.producers().items()}
+
+    def label(operator: Operator) -> str:
+        if blob := load.packed_blob(operator):
+            return packed.read_header(blob).encoding.label
+        weights = operator.input(1)
+        maker = makers.get(weights, operator) if weights else operator
+        return load.runtime_of(maker) or "dense"
+
+    return [label(operator) for operator in _layer_operators(model)]
+
+
+def _candidates(choice: Choice, target: Target) -> Iterator[Candidate]:
+    """What the planner weighed, and what forcing each of the other formats would give."""
+    layer, options = choice.site.layer, list(choice.options)
+    if not (layer and options):
+        return
+    yield Candidate("dense", "dense", choice.dense_bytes, choice.dense_cycles, not choice.encoding)
+    weighed = {"dense", *(option.encoding.format for option in options if option.encoding)}
+    scratch = max(option.scratch_bytes for option in options)
+    for name in FORMATS:
+        if name not in weighed:
+            forced = PackedOptions(layer, target, name).within(scratch)
+            options += sorted(forced, key=lambda option: option.bytes)[:1]
+    options.sort(key=lambda option: (option.encoding != choice.encoding, option.cycles))
+    labels = set()
+    for option in options:
+        if (encoding := option.encoding) and encoding.label not in labels:
+            labels.add(encoding.label)
+            cycles, chosen = option.cycles if target.timing else 0, encoding == choice.encoding
+            yield Candidate(encoding.format, encoding.label, option.bytes, cycles, chosen)
