@@ -92,11 +92,10 @@ def test_the_whole_model_catches_what_no_layer_shows(dense, sparse):
     )
 
 
-def test_another_model_fails_and_swapped_arguments_are_refused(dense, sparse):
+def test_another_model_fails_and_the_order_does_not_matter(dense, sparse):
     assert not tflm_sparse.verify(write(Net((1, 8)).dense(4).model()), sparse).passed
     assert tflm_sparse.verify(write(small_cnn(seed=1)), sparse).parity.mismatch.op_index == 0
-    with pytest.raises(SparseError, match="dense model first"):
-        tflm_sparse.verify(sparse, dense)
+    assert tflm_sparse.verify(sparse, dense) == tflm_sparse.verify(dense, sparse)
 
 
 def test_samples_are_run_too(dense, sparse, tmp_path):
@@ -113,6 +112,7 @@ def test_layers_pair_up_after_dead_channels_have_gone():
     assert read(sparse).operators[0].outputs[0].shape[-1] <= 24
     result = tflm_sparse.verify(dense, sparse)
     assert result.passed and result.parity.spans and result.parity.layers == 3
+    assert tflm_sparse.verify(tflm_sparse.densify(sparse).data, dense).passed
     assert (
         tflm_sparse.verify(dense, repacked(sparse, 1, nudge_weight)).parity.mismatch.op_index == 1
     )
@@ -167,7 +167,7 @@ def test_extreme_inputs_reach_the_widest_accumulator():
 
 
 def test_a_model_with_state_gets_many_steps():
-    model = layers.one_op_model(random_layer(0, rows=4096, channels=4096, batches=2, zeros=0))
+    model = layers.one_op_model(random_layer(0, rows=256, channels=256, batches=512))
     assert len(inputs.for_model(model)) == 2
     model.outputs[0].is_variable = True
     assert len(inputs.for_model(model)) == 16

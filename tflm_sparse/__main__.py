@@ -1,7 +1,5 @@
 """`python -m tflm_sparse` is the `tflm-sparse` command."""
 
-import sys
+from tflm_sparse.cli import program
 
-from tflm_sparse.cli import main
-
-sys.exit(main())
+program()

@@ -1,4 +1,4 @@
-"""The values that `convert`'s options take. Nothing heavy is imported, so `--help` can list them."""
+"""The values of `convert`'s options. Nothing heavy is imported, so `--help` can list them."""
 
 GOALS = ("balanced", "size", "speed")
 RUNTIMES = ("kernels", "stock", "litert")

@@ -11,10 +11,12 @@ The result's fields are the `--json` object. If its `passed` is false, the exit 
 
 import argparse
 import os
+import signal
 import sys
 from collections.abc import Sequence
 from functools import partial
 from importlib import import_module
+from typing import NoReturn
 
 from tflm_sparse import __version__
 from tflm_sparse.cli.output import WIDTH, Output
@@ -63,6 +65,12 @@ def main(argv: Sequence[str] | None = None) -> int:
             return BROKEN_PIPE
         Output(sys.stderr).error(f"cannot print the result: {error.strerror}")
         return NOT_DONE
+
+
+def program() -> NoReturn:
+    """The `tflm-sparse` program. SIGTERM is an interrupt too, so no temporary file stays."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    sys.exit(main())
 
 
 def _parse(argv: Sequence[str]) -> argparse.Namespace:

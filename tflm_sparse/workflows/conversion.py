@@ -90,7 +90,7 @@ class Conversion:
     arena: ArenaBytes | None
     """None for LiteRT, which has no arena to size."""
     speed: Speed | None
-    """None for the generic target and the other runtimes."""
+    """None for the generic target, the other runtimes, and a model that TFLM cannot run."""
     parity: Parity | None
     """None if verification was turned off."""
     warnings: tuple[str, ...]

@@ -4,7 +4,7 @@ from tflm_sparse import costs, diagnose, layers, load, samples
 from tflm_sparse.errors import SparseError
 from tflm_sparse.files import StrPath, write_atomically
 from tflm_sparse.layers import Kind, Site
-from tflm_sparse.model import Model, Quirk, Source, read, read_bytes
+from tflm_sparse.model import Model, Source, read, read_bytes
 from tflm_sparse.model import write as to_bytes
 from tflm_sparse.parity import require_parity
 from tflm_sparse.targets import DEFAULT_TARGET, Target, target_named
@@ -39,10 +39,12 @@ def convert(
     settings = Settings(core, optimize, format, runtime, keep_names)
     dense = load.densified(original)
     sites = layers.find(dense)
-    warnings = () if runtime == "litert" else _warnings(original, dense, sites)
+    obstacles = [] if runtime == "litert" else _obstacles(dense, sites)
+    hazards = [hazard for hazard in diagnose.hazards(original) if hazard.serious]
+    lasting = [hazard for hazard in hazards if hazard.remedy != diagnose.REWRITE]
     inputs = samples.for_model(data, dense)
 
-    is_ordinary = not load.converted_for(original) and Quirk.OFFSET_BUFFERS not in original.quirks
+    is_ordinary = not load.converted_for(original) and hazards == lasting
     dense_data = given if is_ordinary else to_bytes(dense)
     rewritten = rewrite(dense, dense_data, settings)
     parity = require_parity(dense, read(rewritten.data), inputs, runtime) if verify else None
@@ -58,22 +60,21 @@ def convert(
         zeros=_zeros(sites),
         flash=_flash(len(given), len(dense_data), rewritten),
         arena=rewritten.arena,
-        speed=_speed(dense, rewritten, core),
+        speed=None if obstacles else _speed(dense, rewritten, core),
         parity=parity,
-        warnings=warnings,
+        warnings=tuple(map(str, obstacles + lasting)),
         data=rewritten.data,
         plan=rewritten.plan,
     )
 
 
-def _warnings(original: Model, dense: Model, sites: list[Site]) -> tuple[str, ...]:
-    """What stays wrong with the model after conversion. Raises if that leaves nothing to do."""
+def _obstacles(dense: Model, sites: list[Site]) -> list[diagnose.Finding]:
+    """Why TFLM cannot run the model. Raises if there is no layer to convert either."""
     obstacles = diagnose.obstacles(dense)
     if obstacles and not any(site.layer for site in sites):
         causes = "\n".join(map(str, obstacles))
         raise SparseError(f"TFLM cannot run this model, and no layer can be converted.\n{causes}")
-    hazards = [h for h in diagnose.hazards(original) if h.serious and h.remedy != diagnose.REWRITE]
-    return tuple(map(str, obstacles + hazards))
+    return obstacles
 
 
 def _zeros(sites: list[Site]) -> float | None:

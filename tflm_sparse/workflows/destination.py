@@ -1,5 +1,6 @@
 """Where a command that makes a model writes it."""
 
+import os
 from pathlib import Path
 
 from tflm_sparse.errors import SparseError
@@ -21,7 +22,8 @@ def destination(source: Source, output: StrPath | None, tag: str) -> Path | None
         path = origin.parent / f"{origin.stem}.{tag}.tflite"
     else:
         return None
-    if origin and origin.exists() and path.exists() and path.samefile(origin):
+    resolved = os.path.realpath(path)  # as it will be written, even through a missing folder
+    if origin and origin.exists() and os.path.exists(resolved) and origin.samefile(resolved):
         raise SparseError(f"{path} is the input, which is never changed. Name another output.")
     if path.suffix.lower() in _SOURCE_SUFFIXES:
         raise SparseError(
