@@ -30,7 +30,7 @@ from builders import random_input, random_layer
 CORES = [name for name, target in TARGETS.items() if target.timing == name]
 BLOCKS = [(1, 4), (1, 4), (4, 1), (4, 1), (4, 4), (1, 16), (1, 16), (1, 8), (16, 1), (2, 2)]
 RARE = (Scheme.ELL, Scheme.COO, Scheme.CSC)
-CASES = {Scheme.BLOCK: 320, Scheme.NM: 70, **dict.fromkeys(RARE, 24)}
+CASES = {Scheme.BLOCK: 320, Scheme.TAPS: 320, Scheme.NM: 70, **dict.fromkeys(RARE, 24)}
 MOST_WORK = 120_000
 FOLDS = 5
 
@@ -54,10 +54,14 @@ def random_case(rng, scheme, precision, target):
         {"kind": Kind.CONV_2D, "kernel": kernel, "channels": pick(1, 3, 16, width()), **window},
     )
     if scheme is Scheme.TAPS or (scheme in (Scheme.BITMAP, Scheme.CSR4) and rng.random() < 0.15):
-        options = pick(*[depthwise] * 5, {**depthwise, "channels": pick(1, 3), "multiplier": 8})
+        small = {**depthwise, "kernel": 3, "stride": 1, "size": pick(2, 3)}
+        multiplied = {**depthwise, "channels": pick(1, 3), "multiplier": pick(2, 8, 8)}
+        options = pick(*[depthwise] * 8, multiplied, multiplied, small)
     block = (1, 1)
     if scheme is Scheme.BLOCK:
         block = options["block"] = pick(*BLOCKS)
+    elif scheme is Scheme.QUAD:
+        options["block"] = (1, 4)
     elif scheme is Scheme.NM:
         block = options["nm"] = pick((2, 4), (1, 4), (1, 8))
     layer = random_layer(
@@ -124,6 +128,8 @@ def fit_code(target):
     for name in ("INT16X8", "FLOAT32", *Scheme.__members__):
         prices[name] = linked(name) - base
     prices["DEPTHWISE"] = linked("TAPS", "DEPTHWISE") - base - prices["TAPS"]
+    for loop in ("DEPTHWISE_SMALL", "DEPTHWISE_3X3", "DEPTHWISE_LANES", "DEPTHWISE_SPARSE"):
+        prices[loop] = linked("DEPTHWISE", loop) - linked("DEPTHWISE")
     for scheme in set(Scheme) - {Scheme.TAPS, *RARE}:
         for loop in (f"{scheme.name}_TILE", f"{scheme.name}_PIXEL"):
             prices[loop] = linked(scheme.name, loop) - base - prices[scheme.name]

@@ -11,7 +11,7 @@ from tflm_sparse.formats import Encoding, Scheme
 from tflm_sparse.layers import Kind, Layer, Precision
 from tflm_sparse.targets import DEFAULT_TARGET
 
-BLOCKS = [(1, 4), (4, 1), (4, 4), (1, 16), (1, 8), (2, 2), (16, 1), (3, 5)]
+BLOCKS = [(1, 4), (4, 1), (4, 4), (1, 16), (1, 8), (2, 2), (16, 1), (3, 5), (8, 4), (1, 32)]
 N_OF_M = [(2, 4), (1, 4), (1, 8), (3, 16), (1, 2)]
 
 
@@ -43,7 +43,7 @@ def _pick(rng, *options):
 
 def _shape(rng, kind):
     if kind is Kind.FULLY_CONNECTED:
-        channels = _pick(rng, 1, 3, 16, 33, 64, 250, 640, int(rng.integers(1, 1400)))
+        channels = _pick(rng, 1, 3, 16, 33, 64, 250, 640, 1024, int(rng.integers(1, 1400)))
         return {"channels": channels, "batches": _pick(rng, 1, 1, 1, *range(1, 20))}
     groups = _pick(rng, 1, 1, 1, 1, 1, 2, 3) if kind is Kind.CONV_2D else 1
     kernel = _pick(rng, 1, 1, 3, 3, 3, 5, (1, 3), (4, 1), (2, 3))
@@ -51,6 +51,8 @@ def _shape(rng, kind):
         kernel = _pick(rng, 3, kernel)
     dilation = _pick(rng, 1, 1, 1, 1, 1, 2, (1, 2))
     size = (int(rng.integers(1, 10)), _pick(rng, 8, 16, *range(1, 19, 2), *range(2, 8)))
+    if kind is Kind.DEPTHWISE_CONV_2D:  # the smallest images, and those of several bands
+        size = _pick(rng, *[size] * 12, (2, 2), (3, 3), (90, 3), (33, 9), (19, 30))
     reach = (np.array(kernel) - 1) * np.array(dilation) + 1
     return {
         "channels": groups * _pick(rng, 1, 2, 3, 4, 8, 16, 17, 32, 70),
@@ -91,13 +93,15 @@ def random_case(seed, scheme, precision=Precision.INT8, kind=None):
     block = (1, 1)
     if scheme is Scheme.BLOCK:
         block = options["block"] = _pick(rng, *BLOCKS)
+    elif scheme is Scheme.QUAD:
+        options["block"] = (1, 4)
     elif scheme is Scheme.NM:
         block = options["nm"] = _pick(rng, *N_OF_M)
     layer = random_layer(
         rng,
         kind,
         precision,
-        rows=options.get("groups", 1) * _pick(rng, 1, 2, 3, 4, 7, 8, 16, 35, 68),
+        rows=options.get("groups", 1) * _pick(rng, 1, 2, 3, 4, 7, 8, 16, 35, 68, 131),
         zeros=_pick(rng, 0, 0.3, 0.5, 0.8, 0.8, 0.9, 0.97, 0.997, 1),
         per_channel=bool(rng.integers(3)),
         activation=_pick(rng, 0, 0, 1, 1, 2, 3),

@@ -30,7 +30,10 @@ def n_of_m(rows, columns, n, m):
 @pytest.mark.parametrize("encoding", ENCODINGS, ids=lambda e: f"{e.scheme.name}{e.block}")
 @pytest.mark.parametrize("dtype", ["i1", "<f4"])
 def test_size_is_exact_and_decode_restores_the_matrix(encoding, dtype):
-    for shape in [(1, 17), (5, 33), (66, 16), (256, 19), (3, 256), (7, 1301)]:
+    for shape in [(1, 17), (5, 33), (66, 16), (256, 19), (3, 256), (4, 1024), (7, 1301)]:
+        if encoding.scheme is Scheme.QUAD and shape[1] % 4:
+            assert formats.size(Matrix(weights(*shape, 0)), encoding) is None
+            continue
         for zeros in (0, 0.5, 0.9, 0.998, 1):
             dense = weights(*shape, zeros, dtype)
             data = formats.encode(dense, encoding)

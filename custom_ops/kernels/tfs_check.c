@@ -28,6 +28,7 @@ static const char *check_build(const tfs_layer *layer) {
   REQUIRE_ENCODING(ELL);
   REQUIRE_ENCODING(COO);
   REQUIRE_ENCODING(CSC);
+  REQUIRE_ENCODING(QUAD);
   return NULL;
 }
 

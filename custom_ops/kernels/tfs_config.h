@@ -59,6 +59,9 @@
 #ifndef TFS_WITH_CSC
 #define TFS_WITH_CSC TFS_WITH_DEFAULT
 #endif
+#ifndef TFS_WITH_QUAD
+#define TFS_WITH_QUAD TFS_WITH_DEFAULT
+#endif
 
 /* Tuned int8 loops, for a tile of pixels and for one pixel. Without one, a layer gives the same
  * result through the general loop, more slowly. */
@@ -103,6 +106,24 @@
 #endif
 #ifndef TFS_WITH_NM_PIXEL
 #define TFS_WITH_NM_PIXEL TFS_WITH_DEFAULT
+#endif
+#ifndef TFS_WITH_QUAD_PIXEL
+#define TFS_WITH_QUAD_PIXEL TFS_WITH_DEFAULT
+#endif
+
+/* Tuned depthwise loops, optional in the same way: for 3x3 windows on the smallest images, for 3x3
+ * windows, for any window, and the step that lets weights in a sparse encoding use them. */
+#ifndef TFS_WITH_DEPTHWISE_SMALL
+#define TFS_WITH_DEPTHWISE_SMALL TFS_WITH_DEFAULT
+#endif
+#ifndef TFS_WITH_DEPTHWISE_3X3
+#define TFS_WITH_DEPTHWISE_3X3 TFS_WITH_DEFAULT
+#endif
+#ifndef TFS_WITH_DEPTHWISE_LANES
+#define TFS_WITH_DEPTHWISE_LANES TFS_WITH_DEFAULT
+#endif
+#ifndef TFS_WITH_DEPTHWISE_SPARSE
+#define TFS_WITH_DEPTHWISE_SPARSE TFS_WITH_DEFAULT
 #endif
 
 /* The core's instruction set. Define TFS_PORTABLE_ONLY to build nothing but plain C. */

@@ -1,6 +1,6 @@
 #include "tfs_decode.h"
 
-enum { LONG_COUNT = 255, CSR16_GROUP = 4, MASK_BITS = 32, NM_RUN = 8 };
+enum { CSR16_GROUP = 4, QUAD_WIDTH = 4, MASK_BITS = 32, NM_RUN = 8 };
 
 /* Consumes `bytes`, or returns NULL if the stream ends first. */
 static const uint8_t *take(tfs_cursor *cursor, size_t bytes) {
@@ -17,10 +17,10 @@ static int begin_counted_row(tfs_cursor *cursor) {
   if (cursor->taken) return 1;
   if (!(at = take(cursor, 1))) return 0;
   cursor->total = *at;
-  if (*at < LONG_COUNT) return 1;
+  if (*at < TFS_LONG_COUNT) return 1;
   if (!(at = take(cursor, 2))) return 0;
   cursor->total = tfs_load(at, 2);
-  return cursor->total >= LONG_COUNT;
+  return cursor->total >= TFS_LONG_COUNT;
 }
 
 /* Claims up to `most` of the row's remaining items. */
@@ -134,20 +134,11 @@ static struct tfs_entry *bitmap(tfs_cursor *cursor, struct tfs_entry *entry, uin
   return entry;
 }
 
-static uint32_t gcd(uint32_t a, uint32_t b) {
-  while (b) {
-    const uint32_t rest = a % b;
-    a = b;
-    b = rest;
-  }
-  return a;
-}
-
 /* Every row of a band walks the same blocks, so all but the last rewind to the band's start. */
 static struct tfs_entry *block(tfs_cursor *cursor, struct tfs_entry *entry, uint32_t size) {
   if (!begin_counted_row(cursor)) return NULL;
   const uint32_t height = cursor->layer->block_rows, width = cursor->layer->block_columns;
-  const uint32_t line = cursor->row % height, unit = gcd(cursor->columns, width);
+  const uint32_t line = cursor->row % height, unit = tfs_block_unit(cursor->columns, width);
   const uint32_t length = 1 + height * width * size;
   uint32_t count = claim(cursor, TFS_MAX_ENTRIES / width);
   const uint8_t *at = take(cursor, count * length);
@@ -159,10 +150,22 @@ static struct tfs_entry *block(tfs_cursor *cursor, struct tfs_entry *entry, uint
       entry = put(entry, first + i, at + 1 + (line * width + i) * size, size);
   }
   if (cursor->taken == cursor->total && line + 1 < height) {
-    const uint32_t band = cursor->total * length + (cursor->total < LONG_COUNT ? 1 : 3);
+    const uint32_t band = cursor->total * length + (cursor->total < TFS_LONG_COUNT ? 1 : 3);
     cursor->at -= band;
     cursor->readable += band;
   }
+  return entry;
+}
+
+static struct tfs_entry *quad(tfs_cursor *cursor, struct tfs_entry *entry, uint32_t size) {
+  if (!begin_counted_row(cursor)) return NULL;
+  const uint32_t length = QUAD_WIDTH * size + 1;
+  uint32_t count = claim(cursor, TFS_MAX_ENTRIES / QUAD_WIDTH);
+  const uint8_t *at = take(cursor, count * length);
+  if (!at) return NULL;
+  for (; count; --count, at += length)
+    for (uint32_t i = 0; i < QUAD_WIDTH; ++i)
+      entry = put(entry, at[length - 1] * (uint32_t)QUAD_WIDTH + i, at + i * size, size);
   return entry;
 }
 
@@ -234,6 +237,7 @@ static struct tfs_entry *decode(tfs_cursor *cursor, struct tfs_entry *entry) {
   if (TFS_WITH_TAPS && encoding == TFS_TAPS) return taps(cursor, entry, size);
   if (TFS_WITH_CSR16 && encoding == TFS_CSR16) return csr16(cursor, entry, size);
   if (TFS_WITH_BLOCK && encoding == TFS_BLOCK) return block(cursor, entry, size);
+  if (TFS_WITH_QUAD && encoding == TFS_QUAD) return quad(cursor, entry, size);
   if (TFS_WITH_NM && encoding == TFS_NM) return nm(cursor, entry, size);
   if (TFS_WITH_ELL && encoding == TFS_ELL) return ell(cursor, entry, size);
   if (TFS_WITH_COO && encoding == TFS_COO) return coo(cursor, entry, size);

@@ -9,6 +9,16 @@
 #error "tflm-sparse needs a little-endian core"
 #endif
 
+/* For bodies that are specialised by constant arguments, and for frames that must not be merged
+ * into their caller's. At -O0, inlining would only add up the frames. */
+#if defined(__GNUC__) && defined(__OPTIMIZE__)
+#define TFS_INLINE static inline __attribute__((always_inline))
+#define TFS_OUT_OF_LINE __attribute__((noinline))
+#else
+#define TFS_INLINE static inline
+#define TFS_OUT_OF_LINE
+#endif
+
 enum {
   TFS_DENSE,
   TFS_TAPS,
@@ -21,6 +31,7 @@ enum {
   TFS_ELL,
   TFS_COO,
   TFS_CSC,
+  TFS_QUAD,
   TFS_ENCODINGS
 };
 
@@ -28,6 +39,7 @@ enum {
   TFS_SLACK = 4,          /* readable bytes after the last weight */
   TFS_EXPONENT_BIAS = 32, /* the low byte of a row's record is this plus the exponent... */
   TFS_WIDE = 0x80,        /* ...with this bit set if the row is in the list of wide rows */
+  TFS_LONG_COUNT = 255,   /* in place of a row's count: the count follows in two bytes */
   TFS_CSC_BAND = 64
 };
 
@@ -81,6 +93,20 @@ static inline const tfs_wide_row *tfs_wide_rows(const tfs_layer *layer) {
 
 static inline const uint8_t *tfs_stream(const tfs_layer *layer) {
   return (const uint8_t *)(tfs_wide_rows(layer) + layer->wide_rows);
+}
+
+static inline int tfs_is_n_of_m(const tfs_layer *layer, uint32_t n, uint32_t m) {
+  return layer->block_rows == n && layer->block_columns == m;
+}
+
+/* The columns that one step of a gap between blocks stands for: the greatest common divisor. */
+static inline uint32_t tfs_block_unit(uint32_t columns, uint32_t width) {
+  while (width) {
+    const uint32_t rest = columns % width;
+    columns = width;
+    width = rest;
+  }
+  return columns;
 }
 
 static inline uint32_t tfs_min(uint32_t a, uint32_t b) { return a < b ? a : b; }

@@ -57,7 +57,8 @@ typedef struct {
   void (*pack)(uint8_t *tile, const uint8_t *const *sources, uint32_t columns);
   /* Adds the entries' products to each lane's sum. Serves every encoding and every row. */
   void (*multiply)(const tfs_entries *entries, const uint8_t *tile, tfs_sum *sums);
-  /* Computes whole rows of this layer's encoding, saturated to int8. May be NULL. */
+  /* Computes whole rows of this layer's encoding, saturated to int8. May be NULL, and may do fewer
+   * rows if it lowers job->count. */
   void (*tuned)(tfs_job *job);
 } tfs_tiling;
 
@@ -68,6 +69,9 @@ uint32_t tfs_dsp_tilings(const tfs_layer *layer, tfs_tiling *tilings);
 
 /* The one-lane tiling with no tuned loop, for any type. */
 tfs_tiling tfs_pixel_tiling(const tfs_layer *layer);
+
+/* The same for int8 on DSP and Helium cores, with a tuned loop if the build has one. */
+tfs_tiling tfs_dsp_pixel_tiling(const tfs_layer *layer);
 
 /* Computes job->count rows from job->row on, by the tuned loop wherever it is exact. `output` is
  * row 0's. Leaves job->row and job->stream after them. */

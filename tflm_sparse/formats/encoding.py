@@ -18,6 +18,7 @@ class Scheme(IntEnum):
     ELL = 8
     COO = 9
     CSC = 10
+    QUAD = 11
 
 
 Shape = tuple[int, int]
@@ -36,11 +37,15 @@ class Encoding:
             return "packed"
         if self.scheme is Scheme.BITMAP and self.block != (1, 1):
             return "nm"
+        if self.scheme is Scheme.QUAD:
+            return "block"
         return self.scheme.name.lower().rstrip("0123456789")
 
     @property
     def label(self) -> str:
         """The format with its parameters, such as "csr4", "block 1x4" or "nm 2:4"."""
+        if self.scheme is Scheme.QUAD:
+            return "block 1x4"
         if self.format == "block":
             return "block {}x{}".format(*self.block)
         if self.format == "nm":

@@ -6,7 +6,20 @@ import numpy as np
 
 from tflm_sparse.choices import FORMAT_NAMES
 from tflm_sparse.errors import SparseError
-from tflm_sparse.formats import bitmap, block, coo, csc, csr4, csr16, dense, ell, nm, patterns, taps
+from tflm_sparse.formats import (
+    bitmap,
+    block,
+    coo,
+    csc,
+    csr4,
+    csr16,
+    dense,
+    ell,
+    nm,
+    patterns,
+    quad,
+    taps,
+)
 from tflm_sparse.formats.encoding import Encoding, Scheme, Shape, Size
 from tflm_sparse.formats.matrix import Array, Matrix
 
@@ -33,6 +46,7 @@ _FORMATS: dict[Scheme, Format] = {
     Scheme.ELL: ell,
     Scheme.COO: coo,
     Scheme.CSC: csc,
+    Scheme.QUAD: quad,
 }
 _UNSTRUCTURED = (
     Scheme.CSR4,
@@ -71,7 +85,8 @@ def _blocks(matrix: Matrix, forced: bool) -> list[Encoding]:
     found = [shape for shape in shapes if patterns.is_pruned_in(matrix, shape)]
     if forced and not found:
         found = [*shapes[:1], (1, min(4, matrix.columns)), (4, 1)]
-    return [Encoding(Scheme.BLOCK, shape) for shape in dict.fromkeys(found)]
+    blocks = [Encoding(Scheme.BLOCK, shape) for shape in dict.fromkeys(found)]
+    return [*blocks, Encoding(Scheme.QUAD)] if (1, quad.WIDTH) in found else blocks
 
 
 def _n_of_m(matrix: Matrix, forced: bool) -> list[Encoding]:

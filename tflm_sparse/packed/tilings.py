@@ -2,10 +2,20 @@
 
 from dataclasses import dataclass
 
-from tflm_sparse.formats import Scheme
+from tflm_sparse.formats import Encoding, Scheme
 from tflm_sparse.layers.arithmetic import ACTIVATION_TYPES
 from tflm_sparse.layers.layer import Precision
 from tflm_sparse.packed.header import Header
+
+_DSP_PIXEL_SCHEMES = (
+    Scheme.DENSE,
+    Scheme.CSR4,
+    Scheme.CSR8,
+    Scheme.CSR16,
+    Scheme.BITMAP,
+    Scheme.QUAD,
+)
+_DSP_N_OF_M = ((2, 4), (1, 4), (1, 8))
 
 
 @dataclass(frozen=True)
@@ -26,10 +36,23 @@ def _portable(header: Header) -> list[Tiling]:
     return [tile, Tiling(1, 1, element)]
 
 
+def dsp_pixel(encoding: Encoding) -> Tiling:
+    """`tfs_dsp_pixel_tiling`."""
+    scheme, (height, width) = encoding.scheme, encoding.block
+    loop = scheme.name if scheme in _DSP_PIXEL_SCHEMES else None
+    if scheme is Scheme.NM and encoding.block in _DSP_N_OF_M:
+        loop = f"NM {height}:{width}"
+    elif scheme is Scheme.BLOCK and height == 1 and width in (4, 8, 16):
+        loop = f"BLOCK 1x{width}"
+    elif scheme is Scheme.BLOCK and height % 4 == 0 and width in (1, 4):
+        loop = f"BLOCK 4x{width}"
+    return Tiling(1, 1, 1, loop)
+
+
 def _dsp(header: Header) -> list[Tiling]:
     scheme = header.encoding.scheme
     tile = scheme.name if scheme in (Scheme.CSR4, Scheme.CSR8) else None
-    return [Tiling(8, 5, 16, tile), Tiling(4, 2, 8, tile), Tiling(1, 1, 1)]
+    return [Tiling(8, 5, 16, tile), Tiling(4, 2, 8, tile), dsp_pixel(header.encoding)]
 
 
 def tilings(header: Header) -> list[Tiling]:

@@ -43,7 +43,7 @@ uint32_t tfs_dsp_tilings(const tfs_layer *layer, tfs_tiling *tilings) {
   static const tfs_tiling four = {4, 2, 0, 8, tfs_dsp_pack4, multiply4, NULL};
   tilings[0] = eight;
   tilings[1] = four;
-  tilings[2] = tfs_pixel_tiling(layer);
+  tilings[2] = tfs_dsp_pixel_tiling(layer);
   switch (layer->encoding) {
 #if TFS_WITH_CSR4_TILE
     case TFS_CSR4:

@@ -1,0 +1,80 @@
+/* Requantises the sums of a one-pixel loop: void (tfs_job *job, const int32_t *sums, uint32_t rows).
+ * tfs_dsp_tile.h explains the arithmetic. */
+#include "../tfs_asm.h"
+
+#if TFS_DSP
+
+output     .req r0
+sums       .req r1
+left       .req r2
+records    .req r3
+zero_point .req r12
+scale      .req lr  /* 2^(32 + exponent) */
+
+.macro FINISH sum, record, multiplier
+        add     \sum, \sum, \record, asr #8
+        smmlar  \sum, \sum, \multiplier, \sum
+        add     \sum, \sum, \sum, asr #31
+        smmlar  \sum, \sum, scale, zero_point
+        ssat    \sum, #8, \sum
+        strb    \sum, [output], #1
+.endm
+
+/* r11 holds 1. A shift by a register goes by its low byte alone. */
+.macro FINISH_OWN sum, record, multiplier
+        lsl     scale, r11, \record
+        FINISH  \sum, \record, \multiplier
+.endm
+
+        FUNCTION tfs_dsp_finish_sums
+        push    {r4-r11, lr}
+        ldr     r10, [r0, #TFS_JOB_MULTIPLIER]
+        ldr     zero_point, [r0, #TFS_JOB_ZERO_POINT]
+        ldr     records, [r0, #TFS_JOB_RECORDS]
+        ldr     output, [r0, #TFS_JOB_OUTPUT]
+        mov     r11, #1
+        cmp     r10, #0
+        beq     .Lown
+
+        ldr     r4, [records]
+        lsl     scale, r11, r4
+        subs    left, left, #6
+        blt     2f
+1:
+.rept 2
+        ldm     sums!, {r4-r6}
+        ldm     records!, {r7-r9}
+        FINISH  r4, r7, r10
+        FINISH  r5, r8, r10
+        FINISH  r6, r9, r10
+.endr
+        subs    left, left, #6
+        bge     1b
+2:      adds    left, left, #6
+        beq     .Lleave
+3:      ldr     r4, [sums], #4
+        ldr     r7, [records], #4
+        FINISH  r4, r7, r10
+        subs    left, left, #1
+        bne     3b
+        pop     {r4-r11, pc}
+
+.Lown:
+        subs    left, left, #2
+        blt     2f
+1:      ldm     sums!, {r4, r5}
+        ldm     records!, {r6-r9}
+        FINISH_OWN r4, r6, r7
+        FINISH_OWN r5, r8, r9
+        subs    left, left, #2
+        bge     1b
+2:      adds    left, left, #2
+        beq     .Lleave
+        ldr     r4, [sums]
+        ldm     records!, {r6, r7}
+        FINISH_OWN r4, r6, r7
+.Lleave:
+        pop     {r4-r11, pc}
+        END_FUNCTION tfs_dsp_finish_sums
+
+#endif
