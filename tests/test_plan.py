@@ -16,10 +16,12 @@ from tflm_sparse.targets import TARGETS
 M4, M55, GENERIC = (TARGETS[name] for name in ("cortex-m4", "cortex-m55", "generic"))
 
 
-def converted(model, plan):
+def converted(model, *options):
+    """The plan for a copy of the model, and that copy with the plan carried out."""
     result = model.copy()
+    plan = make_plan(result, *options)
     kernels.rewrite(result, plan)
-    return result
+    return plan, result
 
 
 def mlp(zeros=0.8, **options):
@@ -35,8 +37,7 @@ def cnn(zeros):
 @pytest.mark.parametrize("zeros", [0, 0.3, 0.6, 0.9])
 def test_the_default_keeps_its_promises(target, zeros):
     for model in (cnn(zeros), mlp(zeros), small_cnn(0, Precision.INT16X8, zeros)):
-        plan = make_plan(model, target)
-        result = converted(model, plan)
+        plan, result = converted(model, target)
         assert plan.cycles <= plan.dense_cycles
         assert len(write(result)) <= len(write(model))
         for on in (None, target):
@@ -46,8 +47,9 @@ def test_the_default_keeps_its_promises(target, zeros):
 @pytest.mark.parametrize("zeros", [0.5, 0.8, 0.95])
 def test_goals_trade_bytes_for_cycles(zeros):
     model = cnn(zeros)
-    plans = [make_plan(model, M4, goal) for goal in ("size", "balanced", "speed")]
-    size, balanced, speed = (len(write(converted(model, plan))) for plan in plans)
+    goals = "size", "balanced", "speed"
+    plans, results = zip(*(converted(model, M4, goal) for goal in goals), strict=True)
+    size, balanced, speed = (len(write(result)) for result in results)
     assert size <= balanced <= 1.1 * size
     assert speed <= len(write(model))
     assert plans[0].cycles >= plans[1].cycles >= plans[2].cycles

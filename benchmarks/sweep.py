@@ -1,0 +1,89 @@
+"""Plots size and Cortex-M speed against sparsity, for every format.
+
+    python benchmarks/sweep.py [--target CORE] [--shared DIR] [-o docs/sweep.png]
+
+Each format holds a 1x1 conv and a FullyConnected layer of the layer set, pruned in the pattern
+that it is meant for, and runs under QEMU.
+"""
+
+import argparse
+from pathlib import Path
+
+import layer_set
+import matplotlib.pyplot as plt
+import numpy as np
+
+from tflm_sparse import emulator, formats, packed, reference
+from tflm_sparse.formats import Encoding, Scheme
+from tflm_sparse.targets import TARGETS
+
+CONV, FC = ("1x1", "pw6x6_128_128"), ("fc", "fc512x512")
+ZEROS = (0, 0.3, 0.5, 0.6, 0.7, 0.8, 0.85, 0.9, 0.95, 0.98)
+PLAIN = [scheme for scheme in Scheme if scheme not in (Scheme.TAPS, Scheme.BLOCK, Scheme.NM)]
+SERIES = {
+    **{Encoding(s).label: [(Encoding(s), zeros) for zeros in ZEROS] for s in PLAIN},
+    **{
+        Encoding(Scheme.BLOCK, block).label: [(Encoding(Scheme.BLOCK, block), z) for z in ZEROS]
+        for block in ((1, 4), (4, 1), (1, 16))
+    },
+    "nm": [(Encoding(Scheme.NM, (n, m)), 1 - n / m) for n, m in ((2, 4), (1, 4), (1, 8), (1, 16))],
+}
+
+
+def pruned(shape, encoding, zeros):
+    if encoding.scheme is not Scheme.NM:
+        return layer_set.build(*shape, zeros, encoding.block)
+    (layer, inputs), (n, m) = layer_set.build(*shape, 0), encoding.block
+    groups = layer.weights.reshape(-1, m)
+    np.put_along_axis(groups, abs(groups).argsort(axis=1)[:, :-n], 0, axis=1)
+    return layer, inputs
+
+
+def measure(shape, points, target, shared):
+    """Bytes for each weight, and the speed-up over CMSIS-NN, at each point."""
+    built = [(*pruned(shape, encoding, zeros), encoding) for encoding, zeros in points]
+    cases = [(packed.pack(x, e, target, 16 * x.columns), v.tobytes()) for x, v, e in built]
+    baseline = layer_set.baseline(target, shared)[shape[1]]
+    sizes, speeds = [], []
+    for (layer, inputs, encoding), run in zip(
+        built, emulator.run_layers(target, cases), strict=True
+    ):
+        if run.output != reference.run(layer, inputs).tobytes():
+            raise SystemExit(f"{encoding.label} gave a wrong result on {shape[1]}")
+        sizes.append(len(formats.encode(layer.weights, encoding)) / layer.weights.size)
+        speeds.append(baseline / getattr(run, target.unit))
+    return sizes, speeds
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
+    cores = [name for name, target in TARGETS.items() if target.timing == name]
+    parser.add_argument("--target", choices=cores, default="cortex-m4")
+    parser.add_argument("--shared", type=Path, default=layer_set.SHARED)
+    parser.add_argument("-o", "--output", default="docs/sweep.png")
+    arguments = parser.parse_args()
+    target = TARGETS[arguments.target]
+
+    figure, axes = plt.subplots(1, 3, figsize=(13, 4.6), layout="constrained")
+    for number, (label, points) in enumerate(SERIES.items()):
+        _, conv = measure(CONV, points, target, arguments.shared)
+        sizes, fc = measure(FC, points, target, arguments.shared)
+        style = {"color": f"C{number % 10}", "linestyle": "-" if number < len(PLAIN) else "--"}
+        for plot, values in zip(axes, (sizes, conv, fc), strict=True):
+            plot.plot([100 * zeros for _, zeros in points], values, ".", label=label, **style)
+    unit = "modelled cycles" if target.unit == "cycles" else "instructions"
+    titles = "Bytes for each weight, 512x512", "1x1 conv, 6x6x128 to 128", "FullyConnected, 512x512"
+    for plot, title in zip(axes, titles, strict=True):
+        plot.set(title=title, xlabel="zeros, %", yscale="log")
+        plot.yaxis.set_major_locator(plt.FixedLocator([0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 20]))
+        plot.yaxis.set_major_formatter("{x:g}")
+        plot.minorticks_off()
+        plot.axhline(1, color="black", linewidth=0.8)
+        plot.grid(alpha=0.3)
+    axes[1].set_ylabel(f"speed-up over CMSIS-NN ({target.name}, {unit})")
+    figure.legend(*axes[0].get_legend_handles_labels(), loc="outside right center")
+    figure.savefig(arguments.output, dpi=90)
+
+
+if __name__ == "__main__":
+    main()
