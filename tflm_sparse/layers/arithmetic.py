@@ -15,7 +15,7 @@ ACTIVATION_TYPES: dict[Precision, np.dtype[Any]] = {
     Precision.FLOAT32: np.dtype("<f4"),
 }
 # RELU, RELU_N1_TO_1 and RELU6, by the schema's numbers.
-_REAL_RANGES = {1: (0.0, np.inf), 2: (-1.0, 1.0), 3: (0.0, 6.0)}
+REAL_RANGES = {1: (0.0, np.inf), 2: (-1.0, 1.0), 3: (0.0, 6.0)}
 
 
 def _quantization(layer: Layer) -> Quantization:
@@ -48,7 +48,7 @@ def multipliers(layer: Layer, float_product: bool = False) -> tuple[Array, Array
 
 def activation_range(layer: Layer) -> tuple[float, float]:
     """The least and greatest output, in the output's own units."""
-    real = np.array(_REAL_RANGES.get(layer.activation, (-np.inf, np.inf)), np.float32)
+    real = np.array(REAL_RANGES.get(layer.activation, (-np.inf, np.inf)), np.float32)
     q = layer.quantization
     if q is None:
         largest = np.finfo(np.float32).max
