@@ -24,10 +24,42 @@ typedef struct {
 /* The tuned loops take int8 rows that are not wide, and saturate to int8. Those that return a value
  * return 0, with nothing done, for a shape that they leave to the next. */
 int tfs_helium_depthwise(const tfs_depthwise_job *job);
-int tfs_depthwise_3x3(const tfs_depthwise_job *job);
+int tfs_depthwise_small(const tfs_depthwise_job *job);
+int tfs_depthwise_3x3(const tfs_depthwise_job *job); /* may also be offered one wide row */
 void tfs_depthwise_lanes(const tfs_depthwise_job *job);
 
-/* Any type, and wide rows. */
-void tfs_depthwise_general(const tfs_depthwise_job *job);
+/* The taps of a window that lie inside the image, along one axis. */
+typedef struct {
+  uint32_t first, count;
+  uint32_t position; /* in the image, of the first; 0 if there is none */
+} tfs_span;
+
+static inline tfs_span tfs_inside(int32_t start, uint32_t taps, int32_t dilation, int32_t size) {
+  tfs_span span = {0, taps, 0};
+  int32_t last = start + (int32_t)(taps - 1) * dilation;
+  for (; start < 0 && span.count; start += dilation, --span.count) ++span.first;
+  for (; last >= size && span.count; last -= dilation) --span.count;
+  if (span.count) span.position = (uint32_t)start;
+  return span;
+}
+
+static inline tfs_span tfs_inside_y(const tfs_layer *l, uint32_t y) {
+  return tfs_inside((int32_t)y * l->stride_y - l->pad_top, l->kernel_h, l->dilation_y, l->input_h);
+}
+
+static inline tfs_span tfs_inside_x(const tfs_layer *l, uint32_t x) {
+  return tfs_inside((int32_t)x * l->stride_x - l->pad_left, l->kernel_w, l->dilation_x, l->input_w);
+}
+
+/* What a loop that skips the padding, and takes the zero point off each input, adds to the bias of
+ * the job's int8 row `i`: the bias expects neither. */
+static inline uint32_t tfs_unfolding(const tfs_depthwise_job *job, uint32_t i) {
+  const tfs_layer *layer = job->layer;
+  const int8_t *weights = (const int8_t *)job->weights + i;
+  int32_t total = 0;
+  for (uint32_t tap = (uint32_t)layer->kernel_h * layer->kernel_w; tap--;)
+    total += weights[tap * job->tap_stride];
+  return (uint32_t)total * (uint32_t)layer->input_zero_point;
+}
 
 #endif

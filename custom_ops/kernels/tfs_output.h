@@ -31,6 +31,11 @@ static inline tfs_scale tfs_row_scale(const tfs_layer *layer, uint32_t row, tfs_
   return scale;
 }
 
+/* The doubled multiplier of every row that is not wide, or 0 if each has its own. */
+static inline uint32_t tfs_shared_multiplier(const tfs_layer *layer, tfs_product product) {
+  return layer->flags & TFS_PER_ROW ? 0 : layer->multiplier[product] | 0x80000000u;
+}
+
 /* A rounding doubling high multiply, then a shift that rounds half away from zero. */
 static inline int32_t tfs_rescale(uint32_t sum, int32_t multiplier, int32_t exponent) {
   if (exponent > 0) sum <<= exponent;

@@ -7,5 +7,8 @@ void tfs_run(const tfs_layer *layer, const tfs_buffers *buffers) {
     return;
   }
 #endif
+#if TFS_WITH_DEPTHWISE
+  if (layer->kind == TFS_DEPTHWISE_CONV_2D && tfs_run_depthwise(layer, buffers)) return;
+#endif
   tfs_run_tiled(layer, buffers);
 }

@@ -2,9 +2,11 @@
 
 from collections import defaultdict
 
+from tflm_sparse.costs.depthwise_work import depthwise_work
 from tflm_sparse.formats import Scheme
 from tflm_sparse.layers import Precision
 from tflm_sparse.packed import Header
+from tflm_sparse.packed.depthwise import rows_together
 from tflm_sparse.packed.schedule import is_pointwise, schedule
 from tflm_sparse.packed.tilings import Tiling
 
@@ -19,8 +21,13 @@ def work(header: Header, entries: int) -> Counts:
     counts: Counts = defaultdict(float, call=1)
     if header.encoding.scheme is Scheme.CSC:
         _columnwise(counts, header, entries)
+        return counts
+    if rows_together(header):
+        counts.update(depthwise_work(header, entries))
     else:
         _tiled(counts, header, entries)
+    if header.precision is Precision.INT8 and header.limits != (-128, 127):
+        counts["clamp"] += header.geometry.pixels * header.rows
     return counts
 
 
@@ -43,8 +50,6 @@ def _tiled(counts: Counts, header: Header, entries: int) -> None:
             _general(counts, header, entries, f"x{tiling.lanes}", tiles * (1 - tuned_share))
     if plan.direct_pixels:
         _general(counts, header, entries, "direct", plan.direct_pixels)
-    if header.precision is Precision.INT8 and header.limits != (-128, 127):
-        counts["clamp"] += header.geometry.pixels * header.rows
 
 
 def _tuned(counts: Counts, header: Header, entries: int, tiling: Tiling, tiles: float) -> None:

@@ -2,6 +2,7 @@
 
 from tflm_sparse.formats import Scheme
 from tflm_sparse.layers.layer import Kind, Precision
+from tflm_sparse.packed.depthwise import depthwise_features, rows_together
 from tflm_sparse.packed.header import Header, read_header
 from tflm_sparse.packed.schedule import schedule
 
@@ -11,6 +12,8 @@ def header_features(header: Header) -> frozenset[str]:
     names = {header.precision.name, scheme.name}
     if header.kind is Kind.DEPTHWISE_CONV_2D:
         names.add("DEPTHWISE")
+    if rows_together(header):
+        names |= depthwise_features(header)
     elif header.precision is Precision.INT8 and scheme is not Scheme.CSC:
         used = [tiling for tiling in schedule(header).tiles if tiling.tuned]
         names.update(f"{scheme.name}_{'TILE' if t.lanes > 1 else 'PIXEL'}" for t in used)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from tflm_sparse.layers.arithmetic import ACTIVATION_TYPES
 from tflm_sparse.layers.layer import Geometry
+from tflm_sparse.packed.depthwise import rows_together
 from tflm_sparse.packed.header import Header
 from tflm_sparse.packed.tilings import Tiling, tilings
 
@@ -55,6 +56,8 @@ def schedule(header: Header) -> Schedule:
 
 def scratch_sizes(header: Header) -> list[int]:
     """The amounts of scratch at which the layer's speed changes, least first."""
+    if rows_together(header):
+        return [0]
     sizes = [header.columns * tiling.column_bytes for tiling in tilings(header)]
     # A sliding tile with room to advance is moved back less often.
     return sorted({0, *sizes, 2 * sizes[0], 4 * sizes[0]})

@@ -1,0 +1,80 @@
+/* What the tuned plain-C loops are built from. Each is one inline body, instantiated with constant
+ * arguments, that leaves a few sums in registers on a scalar core and vectorises on a host. */
+#ifndef TFS_PORTABLE_H_
+#define TFS_PORTABLE_H_
+
+#include "../tfs_output.h"
+
+#if defined(__SSE2__) || defined(__ARM_NEON) || defined(_M_X64) || defined(_M_ARM64)
+#define TFS_VECTORS 1
+#else
+#define TFS_VECTORS 0
+#endif
+
+/* Cortex-M0, M0+ and M23: eight easy registers, and no 64-bit product. */
+#if defined(__thumb__) && !defined(__thumb2__)
+#define TFS_THUMB1 1
+#else
+#define TFS_THUMB1 0
+#endif
+
+/* A loop over lanes, which must be unrolled for their sums to stay in registers, even at -Os. */
+#if !TFS_VECTORS && defined(__clang__)
+#define TFS_UNROLLED _Pragma("unroll")
+#elif !TFS_VECTORS && defined(__GNUC__) && __GNUC__ >= 8
+#define TFS_UNROLLED _Pragma("GCC unroll 16")
+#else
+#define TFS_UNROLLED
+#endif
+#define TFS_EACH_LANE(lane, lanes) TFS_UNROLLED for (uint32_t lane = 0; lane < (lanes); ++lane)
+
+/* How to finish an int8 row whose exponent is -1 or less. */
+typedef struct {
+  uint32_t multiplier; /* twice the Q31 value, so its top bit is set */
+  int32_t shift;       /* all but one bit of the rounding shift */
+  int32_t offset;      /* the zero point and the rounding, before that last bit */
+} tfs_finish;
+
+/* `multiplier` is as in tfs_job: 0 if the record has its own. */
+TFS_INLINE tfs_finish tfs_row_finish(const uint32_t *record, uint32_t multiplier,
+                                     int32_t zero_point) {
+  tfs_finish finish;
+  finish.multiplier = multiplier ? multiplier : record[1];
+  finish.shift = TFS_EXPONENT_BIAS - 1 - (int32_t)(record[0] & 0xFF);
+  finish.offset = 2 * zero_point + 1;
+  return finish;
+}
+
+/* The high word of sum * multiplier, rounded. */
+TFS_INLINE uint32_t tfs_multiply_high(uint32_t sum, uint32_t multiplier) {
+#if TFS_THUMB1
+  const int32_t low = (int16_t)sum, high = (int32_t)(sum - (uint32_t)low) >> 16;
+  const int32_t upper = (int32_t)(multiplier >> 17), lower = (uint16_t)(multiplier >> 1);
+  const uint32_t middle = (uint32_t)(low * upper + (low * lower >> 16)) + (uint32_t)(high * lower);
+  return 2 * (uint32_t)(high * upper) + (uint32_t)((((int32_t)middle >> 14) + 1) >> 1);
+#elif TFS_VECTORS /* SSE2 has only the unsigned product */
+  return (uint32_t)(((uint64_t)sum * multiplier + 0x80000000u) >> 32) -
+         (multiplier & (uint32_t)((int32_t)sum >> 31));
+#else /* Read as signed, the multiplier is 2^32 too small; adding the sum makes up for that. */
+  const uint64_t product = (uint64_t)((int64_t)(int32_t)sum * (int32_t)multiplier);
+  return (uint32_t)(product >> 32) + sum + ((uint32_t)product >> 31);
+#endif
+}
+
+/* Sums are unsigned so that they may wrap, as those of a damaged model could. */
+TFS_INLINE int8_t tfs_finished(uint32_t sum, tfs_finish finish) {
+  /* One less for a negative value turns rounding half up into rounding half away from zero. */
+  const int32_t high = (int32_t)(tfs_multiply_high(sum, finish.multiplier) - (sum >> 31));
+  int32_t value = (int32_t)((uint32_t)(high >> finish.shift) + (uint32_t)finish.offset) >> 1;
+#if defined(__ARM_FEATURE_SAT) && defined(__GNUC__) && !TFS_VECTORS
+  __asm("ssat %0, #8, %0" : "+r"(value) : : "cc");
+#elif TFS_THUMB1
+  if (value != (int8_t)value) value = (value >> 31) ^ INT8_MAX;
+#else
+  value = value < INT8_MIN ? INT8_MIN : value;
+  value = value > INT8_MAX ? INT8_MAX : value;
+#endif
+  return (int8_t)value;
+}
+
+#endif

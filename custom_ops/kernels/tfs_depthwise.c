@@ -1,0 +1,176 @@
+/* The depthwise driver. tflm_sparse/costs/depthwise_work.py counts its work: change them together. */
+#include "tfs_depthwise.h"
+
+#include "tfs_drivers.h"
+
+#if TFS_WITH_DEPTHWISE
+
+enum {
+  /* The loops visit a band once for every few channels, so it should fit a data cache. */
+  BAND_PIXELS = 256,
+  /* Room on the stack for the weights of a few rows that are stored sparse. */
+  EXPANDED_BYTES = 192,
+  STORED_TOGETHER = 8
+};
+
+/* Adds `count` taps of one kernel line. Steps are in elements. */
+static inline void add_taps(const tfs_layer *layer, tfs_sum *sum, const uint8_t *input,
+                            size_t input_step, const uint8_t *weights, size_t weight_step,
+                            uint32_t count) {
+  if (tfs_is_float(layer)) {
+    for (size_t i = 0; i < count; ++i)
+      sum->f += ((const float *)input)[i * input_step] * ((const float *)weights)[i * weight_step];
+  } else if (tfs_is_int16(layer)) {
+    for (size_t i = 0; i < count; ++i)
+      sum->i += ((const int16_t *)input)[i * input_step] * (int8_t)weights[i * weight_step];
+  } else {
+    for (size_t i = 0; i < count; ++i)
+      sum->i += ((int8_t)input[i * input_step] - layer->input_zero_point) *
+                (int8_t)weights[i * weight_step];
+  }
+}
+
+static tfs_sum window_sum(const tfs_depthwise_job *job, tfs_span ys, tfs_span xs, tfs_sum sum) {
+  const tfs_layer *layer = job->layer;
+  const size_t pixel_bytes = layer->channels * tfs_element_bytes(layer);
+  const size_t tap_bytes = job->tap_stride * tfs_weight_bytes(layer);
+  size_t input = (ys.position * layer->input_w + xs.position) * pixel_bytes;
+  size_t weights = (ys.first * layer->kernel_w + xs.first) * tap_bytes;
+  for (uint32_t left = xs.count ? ys.count : 0; left; --left) {
+    add_taps(layer, &sum, job->input + input, layer->dilation_x * layer->channels,
+             job->weights + weights, job->tap_stride, xs.count);
+    input += pixel_bytes * layer->input_w * layer->dilation_y;
+    weights += tap_bytes * layer->kernel_w;
+  }
+  return sum;
+}
+
+/* One row of any type, wide or not. */
+TFS_OUT_OF_LINE static void general_row(const tfs_depthwise_job *job) {
+  const tfs_layer *layer = job->layer;
+  const size_t stride = layer->rows * tfs_element_bytes(layer);
+  const tfs_sum start = {tfs_is_int8(layer) ? tfs_unfolding(job, 0) : 0};
+  for (uint32_t y = job->top; y < job->bottom; ++y) {
+    const tfs_span ys = tfs_inside_y(layer, y);
+    for (uint32_t x = 0; x < layer->output_w; x += STORED_TOGETHER) {
+      const uint32_t count = tfs_min(layer->output_w - x, STORED_TOGETHER);
+      tfs_sum sums[STORED_TOGETHER];
+      for (uint32_t i = 0; i < count; ++i)
+        sums[i] = window_sum(job, ys, tfs_inside_x(layer, x + i), start);
+      tfs_store(layer, job->row, job->product, sums, count,
+                job->output + (y * layer->output_w + x) * stride, stride);
+    }
+  }
+}
+
+static int tuned_rows(const tfs_depthwise_job *job, int wide) {
+#if TFS_WITH_DEPTHWISE_SMALL
+  if (!wide && tfs_depthwise_small(job)) return 1;
+#endif
+#if TFS_WITH_DEPTHWISE_3X3
+  if (tfs_depthwise_3x3(job)) return 1;
+#endif
+#if TFS_WITH_DEPTHWISE_LANES
+  if (!wide) {
+    tfs_depthwise_lanes(job);
+    return 1;
+  }
+#endif
+  (void)job, (void)wide;
+  return 0;
+}
+
+/* Computes rows from job->row to `end`, in runs that a tuned loop can take together. */
+static void run_band(tfs_depthwise_job *job, uint32_t end, const uint8_t *input, uint8_t *output) {
+  const tfs_layer *layer = job->layer;
+  const tfs_wide_row *wide = tfs_wide_rows(layer), *last = wide + layer->wide_rows;
+  const uint32_t multiplier = layer->rows / layer->channels, element = tfs_element_bytes(layer);
+  job->channel_step = multiplier == 1;
+  for (; job->row < end; job->row += job->count) {
+    const uint32_t channel = job->row / multiplier;
+    while (wide < last && wide->row < job->row) ++wide;
+    const uint32_t until_wide = (wide < last ? wide->row : end) - job->row;
+    job->count = (job->channel_step ? end : tfs_min(end, (channel + 1) * multiplier)) - job->row;
+    job->count = until_wide ? tfs_min(job->count, until_wide) : 1;
+    job->input = input + channel * element;
+    job->output = output + job->row * element;
+    if (!tfs_is_int8(layer) || !tuned_rows(job, !until_wide)) {
+      job->count = 1;
+      general_row(job);
+    }
+    job->weights += job->count * tfs_weight_bytes(layer);
+  }
+}
+
+/* Computes `count` rows from `row` on, whose weights lie tap by tap. */
+static void run_rows(const tfs_layer *layer, const tfs_buffers *buffers, const uint8_t *weights,
+                     uint32_t row, uint32_t count) {
+  const uint32_t element = tfs_element_bytes(layer);
+  const uint32_t band = (BAND_PIXELS + layer->output_w - 1u) / layer->output_w;
+  const uint8_t *input = (const uint8_t *)buffers->input;
+  uint8_t *output = (uint8_t *)buffers->output;
+  tfs_depthwise_job job;
+  job.layer = layer;
+  job.tap_stride = count;
+  job.product = buffers->product;
+  for (uint32_t batch = 0; batch < layer->batches; ++batch) {
+    for (job.top = 0; job.top < layer->output_h; job.top = job.bottom) {
+      job.bottom = tfs_min(job.top + band, layer->output_h);
+      job.row = row;
+      job.weights = weights;
+      run_band(&job, row + count, input, output);
+    }
+    input += layer->channels * element * layer->input_h * layer->input_w;
+    output += layer->rows * element * layer->output_h * layer->output_w;
+  }
+}
+
+typedef union {
+  int8_t i[EXPANDED_BYTES];
+  float f[EXPANDED_BYTES / 4];
+  uint32_t word[EXPANDED_BYTES / 4];
+} expanded;
+
+/* Decodes the cursor's next `count` rows. Entries are added, since padding may repeat a column. */
+TFS_OUT_OF_LINE static void expand(tfs_cursor *cursor, uint32_t count, expanded *weights) {
+  const uint32_t first = cursor->row;
+  for (uint32_t i = 0; i < EXPANDED_BYTES / 4; ++i) weights->word[i] = 0;
+  while (cursor->row < first + count) {
+    const uint32_t row = cursor->row - first;
+    tfs_entries entries;
+    tfs_decode(cursor, &entries);
+    for (const struct tfs_entry *e = entries.entry; e < entries.entry + entries.count; ++e) {
+      const uint32_t at = e->column * count + row;
+      if (tfs_is_float(cursor->layer))
+        weights->f[at] += tfs_as_float(e->weight);
+      else
+        weights->i[at] = (int8_t)(weights->i[at] + e->weight);
+    }
+  }
+}
+
+TFS_OUT_OF_LINE static void run_sparse(const tfs_layer *layer, const tfs_buffers *buffers,
+                                       uint32_t together) {
+  tfs_cursor cursor;
+  expanded weights;
+  tfs_open(&cursor, layer, tfs_stream(layer), 0);
+  while (cursor.row < layer->rows) {
+    const uint32_t row = cursor.row, count = tfs_min(layer->rows - row, together);
+    expand(&cursor, count, &weights);
+    run_rows(layer, buffers, (const uint8_t *)&weights, row, count);
+  }
+}
+
+int tfs_run_depthwise(const tfs_layer *layer, const tfs_buffers *buffers) {
+  const uint32_t together = EXPANDED_BYTES / (tfs_columns(layer) * tfs_weight_bytes(layer));
+  if (layer->encoding == TFS_TAPS)
+    run_rows(layer, buffers, tfs_stream(layer), 0, layer->rows);
+  else if (TFS_WITH_DEPTHWISE_SPARSE && together)
+    run_sparse(layer, buffers, together > 4 ? together / 4 * 4 : together);
+  else
+    return 0;
+  if (tfs_is_int8(layer)) tfs_clamp(layer, (int8_t *)buffers->output);
+  return 1;
+}
+
+#endif

@@ -1,0 +1,94 @@
+"""The work of the depthwise driver and its loops, as named counts."""
+
+from collections import defaultdict
+
+from tflm_sparse.formats import Scheme
+from tflm_sparse.packed import Header
+from tflm_sparse.packed.depthwise import LONGEST_STEP, rows_together, tuned_loop
+
+_BAND_PIXELS = 256
+_CHUNK = 16
+_LANES = 4
+
+
+def depthwise_work(header: Header, entries: int) -> dict[str, float]:
+    g, rows = header.geometry, header.rows
+    counts: defaultdict[str, float] = defaultdict(float)
+    bands = g.batches * -(-g.output[0] // -(-_BAND_PIXELS // g.output[1]))
+    job_rows = min(rows_together(header), rows if rows == g.channels else rows // g.channels)
+    if header.encoding.scheme is not Scheme.TAPS:
+        counts["expanded row"] = rows
+        counts["expanded entry"] = entries
+
+    loop = tuned_loop(header)
+    general_rows = header.wide_rows if loop else rows
+    if loop == "3X3" and _is_rectified(header) and header.target.family != "portable":
+        general_rows = 0  # Most wide rows are so for their exponent, which that loop can take.
+    general = f"{header.precision.name} general"
+    counts[f"{general} row"] = bands * general_rows
+    counts[f"{general} output"] = g.pixels * general_rows
+    counts[f"{general} line"] = g.batches * _inside(header, 0) * g.output[1] * general_rows
+    counts[f"{general} tap"] = g.batches * _inside(header, 0) * _inside(header, 1) * general_rows
+
+    if loop:
+        each_row = {"3X3": _slide, "LANES": _lanes, "SMALL": _small}[loop](header, bands, job_rows)
+        each_row |= {"job": bands / job_rows, "row": bands}
+        for name, count in each_row.items():
+            counts[f"{loop} {name}"] = count * (rows - general_rows)
+    return {f"depthwise {name}": count for name, count in counts.items()}
+
+
+def _is_rectified(header: Header) -> bool:
+    return header.limits[0] >= header.zero_points[1]
+
+
+def _inside(header: Header, axis: int) -> int:
+    """The taps that lie inside the image, over every output position along one axis."""
+    g = header.geometry
+    size, stride, inside = g.input[axis], g.stride[axis], 0
+    for tap in range(g.kernel[axis]):
+        start = tap * g.dilation[axis] - g.padding[axis]
+        inside += max(
+            0, min(g.output[axis], -((start - size) // stride)) - max(0, -(start // stride))
+        )
+    return inside
+
+
+def _small(header: Header, bands: int, job_rows: int) -> dict[str, float]:
+    return {"output": header.geometry.pixels}
+
+
+def _slide(header: Header, bands: int, job_rows: int) -> dict[str, float]:
+    g = header.geometry
+    height, width = g.batches * g.output[0] / bands, g.output[1]
+    steps = [(g.channels * g.input[1], header.rows * width), (g.channels, header.rows)]
+    equal = [input_step == output_step for input_step, output_step in steps]
+    possible = g.stride[0] <= 2 and max(steps[0]) <= LONGEST_STEP
+    downwards = possible and height > (1 if equal[0] else 3) * width
+    along, across = (0, 1) if downwards else (1, 0)
+    edges = 3 * g.output[across] - _inside(header, across)
+    loop = f"{'quick' if equal[along] and _is_rectified(header) else 'full'} {g.stride[along]}"
+    return {
+        f"{loop} output": g.pixels,
+        f"{loop} line": g.pixels / (height if downwards else width),
+        "edge": edges * (bands if downwards else g.batches),
+    }
+
+
+def _lanes(header: Header, bands: int, job_rows: int) -> dict[str, float]:
+    g = header.geometry
+    lanes = _LANES if job_rows >= _LANES else 1
+    passes = -(-job_rows // lanes) / job_rows
+    chunks = -(-job_rows // _CHUNK) / job_rows
+    ys, xs = _inside(header, 0), _inside(header, 1)
+    runs = g.output[0] * xs if g.kernel[0] > g.kernel[1] else ys * g.output[1]
+    padded = g.batches * ys * xs < g.pixels * header.columns
+    loop = f"x{lanes} {'channels' if header.rows == g.channels else 'multiplied'}"
+    return {
+        "chunk": bands * chunks,
+        "chunk pixel": g.pixels * chunks,
+        "unfolded tap": bands * header.columns * (padded and header.zero_points[0] != 0),
+        f"x{lanes} pixel": g.pixels * passes,
+        f"x{lanes} run": g.batches * runs * passes,
+        f"{loop} tap": g.batches * ys * xs * passes,
+    }
