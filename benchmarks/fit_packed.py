@@ -128,7 +128,7 @@ def fit_code(target):
     for name in ("INT16X8", "FLOAT32", *Scheme.__members__):
         prices[name] = linked(name) - base
     prices["DEPTHWISE"] = linked("TAPS", "DEPTHWISE") - base - prices["TAPS"]
-    for loop in ("DEPTHWISE_SMALL", "DEPTHWISE_3X3", "DEPTHWISE_LANES", "DEPTHWISE_SPARSE"):
+    for loop in (f"DEPTHWISE_{name}" for name in ("SMALL", "3X3", "LANES", "HELIUM", "SPARSE")):
         prices[loop] = linked("DEPTHWISE", loop) - linked("DEPTHWISE")
     for scheme in set(Scheme) - {Scheme.TAPS, *RARE}:
         for loop in (f"{scheme.name}_TILE", f"{scheme.name}_PIXEL"):

@@ -112,7 +112,7 @@
 #endif
 
 /* Tuned depthwise loops, optional in the same way: for 3x3 windows on the smallest images, for 3x3
- * windows, for any window, and the step that lets weights in a sparse encoding use them. */
+ * windows, for any window, for Helium, and the step that lets weights in a sparse encoding use them. */
 #ifndef TFS_WITH_DEPTHWISE_SMALL
 #define TFS_WITH_DEPTHWISE_SMALL TFS_WITH_DEFAULT
 #endif
@@ -121,6 +121,9 @@
 #endif
 #ifndef TFS_WITH_DEPTHWISE_LANES
 #define TFS_WITH_DEPTHWISE_LANES TFS_WITH_DEFAULT
+#endif
+#ifndef TFS_WITH_DEPTHWISE_HELIUM
+#define TFS_WITH_DEPTHWISE_HELIUM TFS_WITH_DEFAULT
 #endif
 #ifndef TFS_WITH_DEPTHWISE_SPARSE
 #define TFS_WITH_DEPTHWISE_SPARSE TFS_WITH_DEFAULT

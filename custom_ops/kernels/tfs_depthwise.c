@@ -64,7 +64,7 @@ TFS_OUT_OF_LINE static void general_row(const tfs_depthwise_job *job) {
 }
 
 static int tuned_rows(const tfs_depthwise_job *job, int wide) {
-#if TFS_WITH_DEPTHWISE_SMALL
+#if TFS_WITH_DEPTHWISE_SMALL && !TFS_HELIUM
   if (!wide && tfs_depthwise_small(job)) return 1;
 #endif
 #if TFS_WITH_DEPTHWISE_3X3
@@ -80,21 +80,33 @@ static int tuned_rows(const tfs_depthwise_job *job, int wide) {
   return 0;
 }
 
+/* Whether a loop has computed the job's rows, with arbitrary outputs for the wide ones. */
+static int vector_rows(const tfs_depthwise_job *job) {
+#if TFS_HELIUM && TFS_WITH_DEPTHWISE_HELIUM
+  return tfs_is_int8(job->layer) && tfs_helium_depthwise(job);
+#else
+  (void)job;
+  return 0;
+#endif
+}
+
 /* Computes rows from job->row to `end`, in runs that a tuned loop can take together. */
 static void run_band(tfs_depthwise_job *job, uint32_t end, const uint8_t *input, uint8_t *output) {
   const tfs_layer *layer = job->layer;
   const tfs_wide_row *wide = tfs_wide_rows(layer), *last = wide + layer->wide_rows;
   const uint32_t multiplier = layer->rows / layer->channels, element = tfs_element_bytes(layer);
   job->channel_step = multiplier == 1;
-  for (; job->row < end; job->row += job->count) {
+  for (uint32_t covered = 0; job->row < end; job->row += job->count) {
     const uint32_t channel = job->row / multiplier;
     while (wide < last && wide->row < job->row) ++wide;
     const uint32_t until_wide = (wide < last ? wide->row : end) - job->row;
     job->count = (job->channel_step ? end : tfs_min(end, (channel + 1) * multiplier)) - job->row;
-    job->count = until_wide ? tfs_min(job->count, until_wide) : 1;
     job->input = input + channel * element;
     job->output = output + job->row * element;
-    if (!tfs_is_int8(layer) || !tuned_rows(job, !until_wide)) {
+    if (job->row >= covered && vector_rows(job)) covered = job->row + job->count;
+    job->count = until_wide ? tfs_min(job->count, until_wide) : 1;
+    const int done = job->row < covered && until_wide;
+    if (!done && (!tfs_is_int8(layer) || !tuned_rows(job, !until_wide))) {
       job->count = 1;
       general_row(job);
     }

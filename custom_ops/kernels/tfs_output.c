@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "helium/tfs_helium.h"
+
 /* TFLM's 64-bit path keeps 16 bits of the multiplier, and rounds once. */
 static int32_t rescale_wide(uint64_t sum, int32_t multiplier, int32_t exponent) {
   const uint32_t reduced = multiplier < 0x7FFF0000 ? (uint32_t)(multiplier + 0x8000) >> 16 : 0x7FFF;
@@ -48,7 +50,10 @@ void tfs_clamp(const tfs_layer *layer, int8_t *output) {
   const int8_t low = (int8_t)layer->min.i, high = (int8_t)layer->max.i;
   uint32_t count = tfs_pixels(layer) * layer->rows;
   if (low == INT8_MIN && high == INT8_MAX) return;
-#if TFS_DSP
+#if TFS_HELIUM
+  tfs_helium_clamp(output, low, high, count);
+  return;
+#elif TFS_DSP
   const uint32_t lows = (uint8_t)low * 0x01010101u, highs = (uint8_t)high * 0x01010101u;
   for (; count >= 4; count -= 4, output += 4) {
     uint32_t four, unused;

@@ -1,4 +1,5 @@
 /* The tile driver. tflm_sparse/packed/schedule.py predicts its choices: change them together. */
+#include "helium/tfs_helium.h"
 #include "tfs_drivers.h"
 
 typedef struct {
@@ -11,7 +12,9 @@ typedef struct {
 } walk;
 
 static uint32_t core_tilings(const tfs_layer *layer, tfs_tiling *tilings) {
-#if TFS_DSP
+#if TFS_HELIUM
+  if (tfs_is_int8(layer)) return tfs_helium_tilings(layer, tilings);
+#elif TFS_DSP
   if (tfs_is_int8(layer)) return tfs_dsp_tilings(layer, tilings);
 #endif
   return tfs_portable_tilings(layer, tilings);

@@ -2,9 +2,11 @@
 
 from collections import defaultdict
 
+from tflm_sparse.costs.helium_work import edge_count
 from tflm_sparse.formats import Scheme
 from tflm_sparse.packed import Header
-from tflm_sparse.packed.depthwise import LONGEST_STEP, rows_together, tuned_loop
+from tflm_sparse.packed.depthwise import LONGEST_STEP, rows_together, scalar_loop, tuned_loop
+from tflm_sparse.packed.tilings import HELIUM_LANES
 
 _BAND_PIXELS = 256
 _CHUNK = 16
@@ -22,7 +24,11 @@ def depthwise_work(header: Header, entries: int) -> dict[str, float]:
 
     loop = tuned_loop(header)
     general_rows = header.wide_rows if loop else rows
-    if loop == "3X3" and _is_rectified(header) and header.target.family != "portable":
+    if (
+        scalar_loop(header) == "3X3"
+        and _is_rectified(header)
+        and header.target.family != "portable"
+    ):
         general_rows = 0  # Most wide rows are so for their exponent, which that loop can take.
     general = f"{header.precision.name} general"
     counts[f"{general} row"] = bands * general_rows
@@ -30,11 +36,14 @@ def depthwise_work(header: Header, entries: int) -> dict[str, float]:
     counts[f"{general} line"] = g.batches * _inside(header, 0) * g.output[1] * general_rows
     counts[f"{general} tap"] = g.batches * _inside(header, 0) * _inside(header, 1) * general_rows
 
-    if loop:
-        each_row = {"3X3": _slide, "LANES": _lanes, "SMALL": _small}[loop](header, bands, job_rows)
-        each_row |= {"job": bands / job_rows, "row": bands}
-        for name, count in each_row.items():
-            counts[f"{loop} {name}"] = count * (rows - general_rows)
+    shares = {loop: rows - general_rows}
+    if loop == "HELIUM":  # It runs over the wide rows too, which are then done again.
+        shares = {loop: rows, "3X3": header.wide_rows - general_rows}
+    for taker, taken in shares.items():
+        if taker and taken:
+            each_row = _LOOPS[taker](header, bands, job_rows)
+            each_row |= {"job": bands / job_rows, "row": bands}
+            counts.update({f"{taker} {name}": count * taken for name, count in each_row.items()})
     return {f"depthwise {name}": count for name, count in counts.items()}
 
 
@@ -92,3 +101,25 @@ def _lanes(header: Header, bands: int, job_rows: int) -> dict[str, float]:
         f"x{lanes} run": g.batches * runs * passes,
         f"{loop} tap": g.batches * ys * xs * passes,
     }
+
+
+def _helium(header: Header, bands: int, job_rows: int) -> dict[str, float]:
+    g = header.geometry
+    vectors = -(-job_rows // HELIUM_LANES) / job_rows
+    edge_lines, edge_pixels = (edge_count(g, axis) for axis in (0, 1))
+    lines = min(g.batches * g.output[0], g.batches * edge_lines + bands)
+    regions = lines * min(g.output[1], edge_pixels + 1)
+    taps = g.batches * _inside(header, 0) * _inside(header, 1)
+    whole = job_rows // HELIUM_LANES / job_rows if header.rows == g.channels else 0
+    return {
+        "region": regions / job_rows,
+        "listed tap": regions * header.columns / job_rows,
+        "region vector": regions * vectors,
+        "region vector tap": regions * vectors * header.columns,
+        "vector": g.pixels * vectors,
+        "whole tap": taps * whole,
+        "partial tap": taps * (vectors - whole),
+    }
+
+
+_LOOPS = {"3X3": _slide, "LANES": _lanes, "SMALL": _small, "HELIUM": _helium}

@@ -3,12 +3,14 @@
 from collections import defaultdict
 
 from tflm_sparse.costs.depthwise_work import depthwise_work
+from tflm_sparse.costs.helium_work import band_work
 from tflm_sparse.formats import Scheme
 from tflm_sparse.layers import Precision
 from tflm_sparse.packed import Header
+from tflm_sparse.packed.bands import bands
 from tflm_sparse.packed.depthwise import rows_together
-from tflm_sparse.packed.schedule import is_pointwise, schedule
-from tflm_sparse.packed.tilings import Tiling
+from tflm_sparse.packed.schedule import schedule
+from tflm_sparse.packed.tilings import Tiling, is_pointwise
 
 Counts = defaultdict[str, float]
 _BODY = 32
@@ -24,6 +26,9 @@ def work(header: Header, entries: int) -> Counts:
         return counts
     if rows_together(header):
         counts.update(depthwise_work(header, entries))
+    elif banded := bands(header):
+        counts.update(band_work(header, entries, banded))
+        return counts  # It clamps as it goes.
     else:
         _tiled(counts, header, entries)
     if header.precision is Precision.INT8 and header.limits != (-128, 127):
@@ -56,6 +61,12 @@ def _tuned(counts: Counts, header: Header, entries: int, tiling: Tiling, tiles: 
     loop, rows = f"{tiling.tuned} x{tiling.lanes}", header.rows * tiles
     counts[f"{loop} entry"] += entries * tiles
     counts[f"{loop} row"] += rows
+    if tiling.partial:
+        quads = min(tiles * tiling.lanes, header.geometry.pixels + 3) // 4
+        counts["quad entry"] += entries * quads
+        counts["quad row"] += header.rows * quads
+    if tiling.lanes == 1 and header.per_row:
+        counts["pixel row scale"] += rows
     counts[f"{loop} long row"] += rows * min(1, max(0, entries / header.rows / _BODY - 0.5))
     if header.encoding.scheme is Scheme.BITMAP:
         counts[f"{loop} mask"] += rows * -(-header.columns // 32)

@@ -6,6 +6,7 @@ from tflm_sparse.packed.header import Header
 
 LONGEST_STEP = 0xFFFF
 _EXPANDED_BYTES = 192
+_MOST_HELIUM_TAPS = 64
 
 
 def rows_together(header: Header) -> int:
@@ -20,6 +21,14 @@ def rows_together(header: Header) -> int:
 
 def tuned_loop(header: Header) -> str | None:
     """The loop for rows that are not wide, as its switch names it after `DEPTHWISE_`."""
+    loop = scalar_loop(header)
+    if loop and header.target.family == "helium" and header.columns <= _MOST_HELIUM_TAPS:
+        return "HELIUM"
+    return loop
+
+
+def scalar_loop(header: Header) -> str | None:
+    """The same without Helium."""
     g = header.geometry
     if header.precision is not Precision.INT8:
         return None
@@ -34,4 +43,6 @@ def tuned_loop(header: Header) -> str | None:
 
 def depthwise_features(header: Header) -> set[str]:
     sparse = header.encoding.scheme is not Scheme.TAPS
-    return {f"DEPTHWISE_{name}" for name in (tuned_loop(header), sparse and "SPARSE") if name}
+    for_wide_rows = header.wide_rows and scalar_loop(header) == "3X3" and "3X3"
+    names = tuned_loop(header), for_wide_rows, sparse and "SPARSE"
+    return {f"DEPTHWISE_{name}" for name in names if name}

@@ -2,6 +2,7 @@
 
 from tflm_sparse.formats import Scheme
 from tflm_sparse.layers.layer import Kind, Precision
+from tflm_sparse.packed.bands import bands
 from tflm_sparse.packed.depthwise import depthwise_features, rows_together
 from tflm_sparse.packed.header import Header, read_header
 from tflm_sparse.packed.schedule import schedule
@@ -14,6 +15,8 @@ def header_features(header: Header) -> frozenset[str]:
         names.add("DEPTHWISE")
     if rows_together(header):
         names |= depthwise_features(header)
+    elif bands(header):
+        names |= {"DENSE_TILE", "BITMAP_TILE"} if scheme is Scheme.BITMAP else {"DENSE_TILE"}
     elif header.precision is Precision.INT8 and scheme is not Scheme.CSC:
         used = [tiling for tiling in schedule(header).tiles if tiling.tuned]
         names.update(f"{scheme.name}_{'TILE' if t.lanes > 1 else 'PIXEL'}" for t in used)

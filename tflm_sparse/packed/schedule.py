@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 
 from tflm_sparse.layers.arithmetic import ACTIVATION_TYPES
-from tflm_sparse.layers.layer import Geometry
+from tflm_sparse.packed.bands import band_scratch_sizes
 from tflm_sparse.packed.depthwise import rows_together
 from tflm_sparse.packed.header import Header
-from tflm_sparse.packed.tilings import Tiling, tilings
+from tflm_sparse.packed.tilings import Tiling, is_pointwise, tilings
 
 
 @dataclass(frozen=True)
@@ -16,10 +16,6 @@ class Schedule:
     slides: bool = False
     direct_pixels: int = 0
     """Those left with no room for any tile."""
-
-
-def is_pointwise(g: Geometry) -> bool:
-    return g.kernel == g.stride == (1, 1) and g.padding == (0, 0) and g.input == g.output
 
 
 def _can_slide(header: Header, tiling: Tiling) -> bool:
@@ -58,6 +54,8 @@ def scratch_sizes(header: Header) -> list[int]:
     """The amounts of scratch at which the layer's speed changes, least first."""
     if rows_together(header):
         return [0]
+    if for_bands := band_scratch_sizes(header):
+        return sorted(for_bands)
     sizes = [header.columns * tiling.column_bytes for tiling in tilings(header)]
     # A sliding tile with room to advance is moved back less often.
     return sorted({0, *sizes, 2 * sizes[0], 4 * sizes[0]})

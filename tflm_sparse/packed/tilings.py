@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 
 from tflm_sparse.formats import Encoding, Scheme
+from tflm_sparse.formats.stream import LONG_COUNT
 from tflm_sparse.layers.arithmetic import ACTIVATION_TYPES
-from tflm_sparse.layers.layer import Precision
+from tflm_sparse.layers.layer import Geometry, Precision
 from tflm_sparse.packed.header import Header
 
 _DSP_PIXEL_SCHEMES = (
@@ -16,6 +17,9 @@ _DSP_PIXEL_SCHEMES = (
     Scheme.QUAD,
 )
 _DSP_N_OF_M = ((2, 4), (1, 4), (1, 8))
+HELIUM_LANES = 16
+HELIUM_TILE_SCHEMES = (Scheme.CSR4, Scheme.CSR8)
+_HELIUM_MOST_TILE_ROWS = 0xFFFF // 7
 
 
 @dataclass(frozen=True)
@@ -28,6 +32,11 @@ class Tiling:
     tuned: str | None = None
     """A name for the tuned loop, by which the cost model prices it."""
     partial: bool = False
+
+
+def is_pointwise(g: Geometry) -> bool:
+    """Whether a one-lane tile is the input itself."""
+    return g.kernel == g.stride == (1, 1) and g.padding == (0, 0) and g.input == g.output
 
 
 def _portable(header: Header) -> list[Tiling]:
@@ -55,8 +64,23 @@ def _dsp(header: Header) -> list[Tiling]:
     return [Tiling(8, 5, 16, tile), Tiling(4, 2, 8, tile), dsp_pixel(header.encoding)]
 
 
+def _helium_pixel(header: Header) -> Tiling:
+    scheme, (height, width) = header.encoding.scheme, header.encoding.block
+    if scheme is Scheme.BLOCK and height == 1 and 4 <= width <= HELIUM_LANES:
+        regular = width in (4, 8, 16) and header.columns in range(0, LONG_COUNT * width, width)
+        return Tiling(1, 1, 1, f"BLOCK 1x{width}" if regular else "BLOCK 1xN")
+    return dsp_pixel(header.encoding)
+
+
+def _helium(header: Header) -> list[Tiling]:
+    scheme, pixel = header.encoding.scheme, _helium_pixel(header)
+    if scheme not in HELIUM_TILE_SCHEMES or header.rows > _HELIUM_MOST_TILE_ROWS:
+        return [pixel]
+    return [Tiling(HELIUM_LANES, 2, HELIUM_LANES, scheme.name, partial=True), pixel]
+
+
 def tilings(header: Header) -> list[Tiling]:
     """Those of the header's target, widest first."""
     if header.precision is not Precision.INT8 or header.target.family == "portable":
         return _portable(header)
-    return _dsp(header)
+    return _helium(header) if header.target.family == "helium" else _dsp(header)

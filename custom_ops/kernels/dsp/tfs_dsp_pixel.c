@@ -55,7 +55,7 @@ static void tall_sums(tfs_job *job, int32_t *sums, uint32_t rows) {
 
 static sums_function *block_loop(uint32_t height, uint32_t width) {
   if (height % BAND_ROWS == 0 && (width == 1 || width == 4)) return tall_sums;
-  if (height > 1) return NULL;
+  if (height > 1 || TFS_HELIUM) return NULL; /* which has its own loops */
   if (width == 4) return tfs_dsp_block1x4_sums;
   if (width == 8) return tfs_dsp_block1x8_sums;
   return width == 16 ? tfs_dsp_block1x16_sums : NULL;
@@ -65,7 +65,7 @@ static sums_function *block_loop(uint32_t height, uint32_t width) {
 
 static sums_function *loop_for(const tfs_layer *layer) {
   switch (layer->encoding) {
-#if TFS_WITH_DENSE_PIXEL
+#if TFS_WITH_DENSE_PIXEL && !TFS_HELIUM
     case TFS_DENSE:
       return tfs_dsp_dense_sums;
 #endif
@@ -77,7 +77,7 @@ static sums_function *loop_for(const tfs_layer *layer) {
     case TFS_CSR8:
       return tfs_dsp_csr8_sums;
 #endif
-#if TFS_WITH_CSR16_PIXEL
+#if TFS_WITH_CSR16_PIXEL && !TFS_HELIUM
     case TFS_CSR16:
       return tfs_dsp_csr16_sums;
 #endif

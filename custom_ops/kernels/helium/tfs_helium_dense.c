@@ -1,0 +1,168 @@
+/* The dense driver. Helium multiplies dense rows so fast that only very sparse CSR beats it, so every
+ * other encoding is expanded, a band of rows at a time, and each band meets all the pixels.
+ *
+ * Its room, scratch or else a little stack, is cut into slots of one byte a column. They hold the
+ * band, unless the weights are dense already, and some pixels' windows, unless those are the input's
+ * own pixels. tflm_sparse/packed/bands.py predicts these choices: change them together.
+ */
+#include "tfs_helium_dense.h"
+
+#include "tfs_helium.h"
+
+#if TFS_HELIUM && TFS_WITH_DENSE_TILE
+
+enum { STACK_ROOM = 384, MOST_PIXELS = 18, FOUR_ROWS = 4, TRIPLE = 3 };
+
+typedef struct {
+  tfs_image image;
+  tfs_helium_product product;
+  const tfs_buffers *buffers;
+  uint8_t *windows; /* NULL to read the input in place */
+  uint32_t most_pixels;
+} walk;
+
+/* Copies the windows of `count` pixels from (y, x) on, which lie in one line of `image`. */
+static void copy_line(const walk *w, const uint8_t *image, uint32_t y, uint32_t x, uint32_t count,
+                      uint8_t *to) {
+  const tfs_layer *layer = w->image.layer;
+  const uint32_t depth = w->image.depth, columns = w->product.columns;
+  const uint32_t pixel_step = layer->stride_x * layer->channels;
+  const uint32_t line_step = layer->dilation_y * layer->input_w * layer->channels;
+  const int contiguous = layer->groups == 1 && layer->dilation_x == 1;
+  const tfs_span ys = tfs_inside_y(layer, y);
+  while (count) {
+    const tfs_span xs = tfs_inside_x(layer, x);
+    const uint32_t alike = tfs_alike_x(layer, xs, count), taps = contiguous ? xs.count : 1;
+    tfs_helium_runs runs = {to + (ys.first * layer->kernel_w + xs.first) * depth,
+                            image + (ys.position * layer->input_w + xs.position) * layer->channels,
+                            taps * depth,
+                            {alike, columns, pixel_step},
+                            {ys.count, layer->kernel_w * depth, line_step}};
+    if (ys.count * xs.count * depth < columns)
+      tfs_helium_fill(to, layer->input_zero_point, alike * columns);
+    for (uint32_t left = ys.count ? xs.count : 0; left; left -= taps) {
+      tfs_helium_copy_runs(&runs);
+      runs.to += depth;
+      runs.from += layer->dilation_x * layer->channels;
+    }
+    x += alike, count -= alike, to += alike * columns;
+  }
+}
+
+static void copy_windows(const walk *w, uint32_t pixel, uint32_t count, uint32_t group) {
+  const tfs_layer *layer = w->image.layer;
+  const uint32_t image_bytes = layer->channels * layer->input_h * layer->input_w;
+  for (uint32_t done = 0, run; done < count; done += run) {
+    const uint32_t line = (pixel + done) / layer->output_w, x = (pixel + done) % layer->output_w;
+    run = tfs_min(count - done, layer->output_w - x);
+    copy_line(w, w->image.input + line / layer->output_h * image_bytes + group * w->image.depth,
+              line % layer->output_h, x, run, w->windows + done * w->product.columns);
+  }
+}
+
+TFS_OUT_OF_LINE static void expand(tfs_cursor *cursor, uint32_t rows, int8_t *weights) {
+  tfs_helium_fill(weights, 0, rows * cursor->columns);
+  if (TFS_WITH_BITMAP_TILE && cursor->layer->encoding == TFS_BITMAP) {
+    cursor->at = tfs_helium_expand_bitmap(cursor->at, weights, rows, cursor->columns);
+    return;
+  }
+  for (tfs_entries entries; rows;) {
+    const tfs_progress progress = tfs_decode(cursor, &entries);
+    /* Padding entries are zeros, and may repeat a column. */
+    for (const struct tfs_entry *e = entries.entry; e < entries.entry + entries.count; ++e)
+      weights[e->column] = (int8_t)(weights[e->column] + e->weight);
+    if (progress == TFS_ROW_DONE) --rows, weights += cursor->columns;
+  }
+}
+
+/* Finishes a wide row again from its sums. */
+static void store_wide(const walk *w, uint32_t row, uint32_t lane, int8_t *output) {
+  const tfs_helium_product *product = &w->product;
+  for (uint32_t pixel = 0; pixel < TRIPLE * product->triples; pixel += TRIPLE) {
+    tfs_sum sums[TRIPLE];
+    for (uint32_t i = 0; i < TRIPLE; ++i) sums[i].i = product->sums[pixel + i][lane];
+    tfs_store(w->image.layer, row, w->buffers->product, sums, TRIPLE,
+              (uint8_t *)output + pixel * product->stride + row, product->stride);
+  }
+}
+
+/* Rows `row` up to `end`, whose wide ones start at `wide`. The loop stops after any four with one. */
+static void multiply(walk *w, uint32_t row, uint32_t end, const tfs_wide_row *wide, int8_t *output) {
+  const tfs_layer *layer = w->image.layer;
+  const tfs_wide_row *last = tfs_wide_rows(layer) + layer->wide_rows;
+  w->product.records = tfs_record(layer, row);
+  w->product.output = output + row;
+  while (row < end) {
+    const uint32_t first = row;
+    row = wide < last ? tfs_min(end, first + ((wide->row - first) | 3) + 1) : end;
+    w->product.rows = row - first;
+    tfs_helium_dense_rows(&w->product);
+    for (; wide < last && wide->row < row; ++wide)
+      store_wide(w, wide->row, (wide->row - first) % FOUR_ROWS, output);
+  }
+}
+
+TFS_OUT_OF_LINE static void sweep(walk *w, const int8_t *weights, uint32_t row, uint32_t end,
+                                  uint32_t group) {
+  int32_t sums[MOST_PIXELS][FOUR_ROWS];
+  const tfs_layer *layer = w->image.layer;
+  const tfs_wide_row *wide = tfs_wide_rows(layer), *last = wide + layer->wide_rows;
+  const uint32_t pixels = tfs_pixels(layer);
+  while (wide < last && wide->row < row) ++wide;
+  w->product.sums = sums;
+  for (uint32_t pixel = 0; pixel < pixels; pixel += TRIPLE * w->product.triples) {
+    /* A last triple steps back over pixels that are already done. */
+    pixel = tfs_min(pixel, pixels - TRIPLE);
+    w->product.triples = tfs_min(pixels - pixel, w->most_pixels) / TRIPLE;
+    if (w->windows)
+      copy_windows(w, pixel, TRIPLE * w->product.triples, group);
+    else
+      w->product.windows = w->image.input + pixel * layer->channels + group * w->image.depth;
+    w->product.weights = weights;
+    multiply(w, row, end, wide, (int8_t *)w->buffers->output + pixel * layer->rows);
+  }
+  w->product.sums = NULL;
+}
+
+TFS_OUT_OF_LINE static int run(const tfs_layer *layer, const tfs_buffers *buffers) {
+  uint8_t stack_room[STACK_ROOM];
+  const uint32_t columns = tfs_columns(layer), group_rows = layer->rows / layer->groups;
+  const int on_stack = layer->scratch_bytes < STACK_ROOM, expands = layer->encoding != TFS_DENSE;
+  uint8_t *room = on_stack ? stack_room : (uint8_t *)buffers->scratch;
+  const uint32_t slots = (on_stack ? STACK_ROOM : layer->scratch_bytes) / columns;
+  walk w;
+  tfs_image_init(&w.image, layer, buffers->input);
+  const uint32_t kept = w.image.pointwise ? 0 : TRIPLE;
+  if (slots < kept + (expands ? FOUR_ROWS : 0)) return 0;
+  const uint32_t band = expands ? tfs_min(group_rows, (slots - kept) & ~3u) : group_rows;
+  const uint32_t band_slots = expands ? band : 0;
+
+  w.buffers = buffers;
+  w.windows = kept ? room + band_slots * columns : NULL;
+  w.most_pixels = kept ? tfs_min(slots - band_slots, MOST_PIXELS) : MOST_PIXELS;
+  w.product.multiplier = tfs_shared_multiplier(layer, buffers->product);
+  w.product.columns = columns;
+  w.product.windows = w.windows;
+  w.product.window_step = kept ? columns : layer->channels;
+  w.product.stride = layer->rows;
+  w.product.zero_point = layer->output_zero_point;
+  w.product.min = layer->min.i;
+  w.product.max = layer->max.i;
+
+  tfs_cursor cursor;
+  tfs_open(&cursor, layer, tfs_stream(layer), 0);
+  for (uint32_t row = 0, end; row < layer->rows; row = end) {
+    const uint32_t group = row / group_rows;
+    end = tfs_min(row + band, (group + 1) * group_rows);
+    if (expands) expand(&cursor, end - row, (int8_t *)room);
+    sweep(&w, (const int8_t *)(expands ? room : cursor.at + row * columns), row, end, group);
+  }
+  return 1;
+}
+
+int tfs_helium_run_dense(const tfs_layer *layer, const tfs_buffers *buffers) {
+  return layer->encoding != TFS_CSR4 && layer->encoding != TFS_CSR8 &&
+         tfs_pixels(layer) >= TRIPLE && run(layer, buffers);
+}
+
+#endif

@@ -1,0 +1,59 @@
+/* The contract between the dense driver and its loops. Safe to include from assembly. */
+#ifndef TFS_HELIUM_DENSE_H_
+#define TFS_HELIUM_DENSE_H_
+
+#define PRODUCT_WEIGHTS 0
+#define PRODUCT_RECORDS 4
+#define PRODUCT_MULTIPLIER 8
+#define PRODUCT_OUTPUT 12
+#define PRODUCT_ROWS 16
+#define PRODUCT_COLUMNS 20
+#define PRODUCT_WINDOWS 24
+#define PRODUCT_WINDOW_STEP 28
+#define PRODUCT_TRIPLES 32
+#define PRODUCT_SUMS 36
+#define PRODUCT_STRIDE 40
+#define PRODUCT_ZERO_POINT 44
+#define PRODUCT_MIN 48
+
+#ifndef __ASSEMBLER__
+
+#include <stdint.h>
+
+/* Dense rows times the windows of some pixels. The loop moves the first five fields along. */
+typedef struct {
+  const int8_t *weights;
+  const uint32_t *records;
+  uint32_t multiplier; /* doubled; 0 if each record has its own */
+  int8_t *output;      /* of the first row and pixel */
+  uint32_t rows;       /* at least one */
+  uint32_t columns;
+  const uint8_t *windows;
+  uint32_t window_step;
+  uint32_t triples;   /* of pixels, at least one */
+  int32_t (*sums)[4]; /* room for each pixel; left holding the last four rows', without bias */
+  uint32_t stride;    /* bytes from one pixel's output to the next */
+  int32_t zero_point, min, max;
+} tfs_helium_product;
+
+/* Computes the rows four at a time. The outputs of wide rows are arbitrary. */
+void tfs_helium_dense_rows(tfs_helium_product *product);
+
+/* A grid of equally long runs of bytes. No number is 0. */
+typedef struct {
+  uint8_t *to;
+  const uint8_t *from;
+  uint32_t bytes;
+  struct {
+    uint32_t count, to_step, from_step;
+  } inner, outer;
+} tfs_helium_runs;
+
+void tfs_helium_copy_runs(const tfs_helium_runs *runs);
+
+/* Writes the values of one or more rows into zeroed `weights`, and returns the next row's start. */
+const uint8_t *tfs_helium_expand_bitmap(const uint8_t *stream, int8_t *weights, uint32_t rows,
+                                        uint32_t columns);
+
+#endif
+#endif

@@ -1,0 +1,87 @@
+/* The loops that fill the dense driver's room: see tfs_helium_dense.h. */
+#include "tfs_helium_asm.h"
+
+#if TFS_HELIUM && TFS_WITH_DENSE_TILE
+
+/* r0 to r8 are the fields in order. Runs of one vector, as in most first layers, need no inner loop. */
+        FUNCTION tfs_helium_copy_runs
+        push    {r4-r11, lr}
+        ldm     r0, {r0-r8}
+        vctp.8  r2
+1:      mov     r9, r0
+        mov     r10, r1
+        cmp     r2, #16
+        bhi     3f
+        dls     lr, r3
+2:      vpstt
+        vldrbt.8 q0, [r10]
+        vstrbt.8 q0, [r9]
+        add     r10, r10, r5
+        add     r9, r9, r4
+        le      lr, 2b
+        b       6f
+
+3:      mov     r11, r3
+        add     r12, r2, #15
+        bic     r12, r12, #15           /* how far a run moves the pointers */
+4:      dlstp.8 lr, r2
+5:      vldrb.8 q0, [r10], #16
+        vstrb.8 q0, [r9], #16
+        letp    lr, 5b
+        sub     r10, r10, r12
+        sub     r9, r9, r12
+        add     r10, r10, r5
+        add     r9, r9, r4
+        subs    r11, r11, #1
+        bne     4b
+
+6:      add     r0, r0, r7
+        add     r1, r1, r8
+        subs    r6, r6, #1
+        bne     1b
+        pop     {r4-r11, pc}
+        END_FUNCTION tfs_helium_copy_runs
+
+#if TFS_WITH_BITMAP_TILE
+stream  .req    r0
+weights .req    r1
+rows    .req    r2
+columns .req    r3
+mask    .req    r4      /* reversed, so that CLZ finds the next column */
+left    .req    r5      /* columns of the row, from this mask on */
+top_bit .req    r6
+width   .req    r7
+
+        FUNCTION tfs_helium_expand_bitmap
+        push    {r4-r8, lr}
+        mov     top_bit, #1 << 31
+1:      mov     left, columns
+2:      ldr     mask, [stream], #4
+        mov     width, #32
+        rbit    mask, mask
+        cmp     left, #32
+        blo     5f
+3:      cbz     mask, 4f
+        clz     r12, mask
+        ldrb    lr, [stream], #1
+        lsr     r8, top_bit, r12
+        eor     mask, mask, r8
+        strb    lr, [weights, r12]
+        le      3b
+4:      add     weights, weights, width
+        subs    left, left, width
+        bne     2b
+        subs    rows, rows, #1
+        bne     1b
+        pop     {r4-r8, pc}
+
+5:      mov     width, left             /* a short last mask */
+        rsb     r12, left, #32
+        sub     stream, stream, r12, lsr #3
+        lsr     mask, mask, r12
+        lsl     mask, mask, r12
+        b       3b
+        END_FUNCTION tfs_helium_expand_bitmap
+#endif
+
+#endif

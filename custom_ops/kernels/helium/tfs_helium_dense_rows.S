@@ -1,0 +1,188 @@
+/* Dense rows times windows. Four rows at a time, it first sums every pixel and then requantises.
+ *
+ * VMLADAV adds 16 products to an even core register. Two rows by three pixels take six of them for
+ * five loads, the largest shape that leaves a register for each pointer.
+ */
+#include "tfs_helium_asm.h"
+#include "tfs_helium_dense.h"
+
+#if TFS_HELIUM && TFS_WITH_DENSE_TILE
+
+/* The sums are r0 and r2 for the first pixel, r4 and r6, then r8 and r10. */
+pixel0  .req    r1
+pixel1  .req    r3
+pixel2  .req    r5
+row0    .req    r7
+row1    .req    r9
+sums    .req    r11
+advance .req    r12
+
+/* The stack frame. */
+#define ROW_STARTS 0 /* two words */
+#define STEPS 8      /* whole vectors in a row, after the first */
+#define SUMS_END 12
+#define PAIR 16      /* the offset of this pair of rows in a pixel's sums: 0 or 8 */
+#define LEAD 20      /* 0 to 15: bytes that the first vector starts before the row */
+#define FRAME 24
+#define PRODUCT (FRAME + SAVED_ARGUMENT)
+
+/* The first vector takes the columns that make no whole 16, and starts the sums. Each step leaves
+ * its last product to the next, where it fills the gap between two loads. */
+.macro SUM_TRIPLE
+        ldrd    row0, row1, [sp, #ROW_STARTS]
+        vpstttt
+        vldrbt.s8 q2, [pixel0], #16
+        vldrbt.s8 q0, [row0], #16
+        vmladavt.s8 r0, q2, q0
+        vldrbt.s8 q1, [row1], #16
+        vmladav.s8 r2, q2, q1
+        vpsttt
+        vldrbt.s8 q3, [pixel1], #16
+        vmladavt.s8 r4, q3, q0
+        vldrbt.s8 q2, [pixel2], #16
+        vmladav.s8 r6, q3, q1
+        ldr     lr, [sp, #STEPS]
+        vmladav.s8 r8, q2, q0
+        mov     r10, #0
+        wls     lr, lr, 2f
+1:      vldrb.s8 q0, [row0], #16
+        vmladava.s8 r10, q2, q1
+        vldrb.s8 q2, [pixel0], #16
+        vmladava.s8 r0, q2, q0
+        vldrb.s8 q1, [row1], #16
+        vmladava.s8 r2, q2, q1
+        vldrb.s8 q3, [pixel1], #16
+        vmladava.s8 r4, q3, q0
+        vldrb.s8 q2, [pixel2], #16
+        vmladava.s8 r6, q3, q1
+        vmladava.s8 r8, q2, q0
+        le      lr, 1b
+2:      ldr     lr, [sp, #SUMS_END]
+        vmladava.s8 r10, q2, q1
+        strd    r0, r2, [sums], #16
+        add     pixel0, pixel0, advance
+        strd    r4, r6, [sums], #16
+        add     pixel1, pixel1, advance
+        strd    r8, r10, [sums], #16
+        add     pixel2, pixel2, advance
+.endm
+
+/* q3 is the bias, q4 the multiplier and q5 the scale; q6 and q7 are the limits. */
+.macro FINISH_TRIPLE output, stride, zero_point, one
+        vldrw.s32 q0, [sums], #16
+        vadd.i32 q0, q0, q3
+        MULTIPLY_HIGH q0, q4
+        vldrw.s32 q1, [sums], #16
+        ROUND_AWAY q0, \one
+        vadd.i32 q1, q1, q3
+        SHIFT   q0, q5, \zero_point
+        vldrw.s32 q2, [sums], #16
+        MULTIPLY_HIGH q1, q4
+        vadd.i32 q2, q2, q3
+        ROUND_AWAY q1, \one
+        vmax.s32 q0, q0, q6
+        MULTIPLY_HIGH q2, q4
+        vmin.s32 q0, q0, q7
+        SHIFT   q1, q5, \zero_point
+        add     r2, \output, \stride
+        ROUND_AWAY q2, \one
+        vmax.s32 q1, q1, q6
+        SHIFT   q2, q5, \zero_point
+        vmin.s32 q1, q1, q7
+        add     r3, r2, \stride
+        vmax.s32 q2, q2, q6
+        vpstttt
+        vstrbt.32 q0, [\output]
+        vmint.s32 q2, q2, q7
+        vstrbt.32 q1, [r2]
+        vstrbt.32 q2, [r3]
+        add     \output, r3, \stride
+.endm
+
+        FUNCTION tfs_helium_dense_rows
+        ENTER   FRAME
+        ldrd    r1, r2, [r0, #PRODUCT_MIN]
+        ldr     r3, [r0, #PRODUCT_COLUMNS]
+        vdup.32 q6, r1
+        sub     r1, r3, #1
+        vdup.32 q7, r2
+        lsr     r1, r1, #4
+        negs    r3, r3
+        and     r3, r3, #15
+        str     r1, [sp, #STEPS]
+        str     r3, [sp, #LEAD]
+
+.Lfour_rows:
+        ldr     r8, [r0, #PRODUCT_WEIGHTS]
+        ldrd    r10, r6, [r0, #PRODUCT_ROWS]
+        ldr     r2, [sp, #LEAD]
+        mov     r4, #0
+        sub     r8, r8, r2
+        mvn     r1, #0
+        lsl     r1, r1, r2
+        uxth    r1, r1
+        vmsr    p0, r1
+
+/* r4 is the pair, r8 its first row, r10 the rows left and r6 the columns. A lone row is taken twice. */
+.Ltwo_rows:
+        ldrd    pixel0, r12, [r0, #PRODUCT_WINDOWS]
+        ldrd    lr, sums, [r0, #PRODUCT_TRIPLES]
+        cmp     r10, #1
+        add     r9, r8, r6
+        csel    r9, r8, r9, eq
+        strd    r8, r9, [sp, #ROW_STARTS]
+        sub     pixel0, pixel0, r2
+        add     pixel1, pixel0, r12
+        add     pixel2, pixel1, r12
+        add     r12, r12, r12, lsl #1
+        sub     r12, r12, r6
+        sub     advance, r12, r2
+        add     sums, sums, r4
+        add     lr, lr, lr, lsl #1
+        add     lr, sums, lr, lsl #4
+        strd    lr, r4, [sp, #SUMS_END]
+3:      SUM_TRIPLE
+        cmp     sums, lr
+        bne     3b
+
+        ldr     r0, [sp, #PRODUCT]
+        ldrd    r4, r2, [sp, #PAIR]
+        ldrd    r10, r6, [r0, #PRODUCT_ROWS]
+        sub     r8, row1, r2
+        cbnz    r4, .Lfinish
+        mov     r4, #8
+        subs    r10, r10, #2
+        bgt     .Ltwo_rows
+
+.Lfinish:
+        ldm     r0, {r1-r5}
+        vctp.32 r5
+        cbz     r3, 5f
+        vpst
+        vldrwt.u32 q3, [r2], #16
+        vdup.32 q4, r3
+        b       6f
+5:      mov     r12, #0
+        vidup.u32 q0, r12, #8
+        add     r7, r2, #4
+        vpstt
+        vldrwt.u32 q3, [r2, q0]
+        vldrwt.u32 q4, [r7, q0]
+        add     r2, r2, #32
+6:      ldrd    lr, sums, [r0, #PRODUCT_TRIPLES]
+        vshr.u32 q4, q4, #1
+        add     r1, r1, r6, lsl #2
+        ldrd    r9, r10, [r0, #PRODUCT_STRIDE]
+        SPLIT_RECORDS q3, q5
+        mov     r7, r4
+        add     r4, r4, #4
+        subs    r5, r5, #4
+        stm     r0, {r1-r5}
+        mov     r6, #1
+4:      FINISH_TRIPLE r7, r9, r10, r6
+        le      lr, 4b
+        bgt     .Lfour_rows
+        LEAVE   FRAME
+        END_FUNCTION tfs_helium_dense_rows
+
+#endif
