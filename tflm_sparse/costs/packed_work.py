@@ -10,7 +10,7 @@ from tflm_sparse.packed import Header
 from tflm_sparse.packed.bands import bands
 from tflm_sparse.packed.depthwise import rows_together
 from tflm_sparse.packed.schedule import schedule
-from tflm_sparse.packed.tilings import Tiling, is_pointwise
+from tflm_sparse.packed.tilings import DSP_ANY_BLOCK, Tiling, is_pointwise
 
 Counts = defaultdict[str, float]
 _BODY = 32
@@ -70,6 +70,8 @@ def _tuned(counts: Counts, header: Header, entries: int, tiling: Tiling, tiles: 
     counts[f"{loop} long row"] += rows * min(1, max(0, entries / header.rows / _BODY - 0.5))
     if header.encoding.scheme is Scheme.BITMAP:
         counts[f"{loop} mask"] += rows * -(-header.columns // 32)
+    if tiling.tuned == DSP_ANY_BLOCK:
+        counts[f"{loop} block"] += entries * tiles / header.encoding.block[1]
     counts[f"signed row x{tiling.lanes}"] += rows * (header.zero_points[1] != -128)
     counts["spread row"] += rows * (tiling.lanes > 1 and not header.per_row)
 

@@ -8,14 +8,11 @@ from tflm_sparse.layers.arithmetic import ACTIVATION_TYPES
 from tflm_sparse.layers.layer import Geometry, Precision
 from tflm_sparse.packed.header import Header
 
-_DSP_PIXEL_SCHEMES = (
-    Scheme.DENSE,
-    Scheme.CSR4,
-    Scheme.CSR8,
-    Scheme.CSR16,
-    Scheme.BITMAP,
-    Scheme.QUAD,
-)
+_PORTABLE_SCHEMES = (Scheme.DENSE, Scheme.CSR4, Scheme.CSR8, Scheme.BITMAP, Scheme.NM, Scheme.BLOCK)
+_DSP_TILE_SCHEMES = (Scheme.DENSE, Scheme.CSR4, Scheme.CSR8, Scheme.BITMAP)
+_DSP_PIXEL_SCHEMES = (*_DSP_TILE_SCHEMES, Scheme.CSR16, Scheme.QUAD)
+_DSP_WIDEST_BLOCK = 16
+DSP_ANY_BLOCK = "BLOCK any"
 _DSP_N_OF_M = ((2, 4), (1, 4), (1, 8))
 HELIUM_LANES = 16
 HELIUM_TILE_SCHEMES = (Scheme.CSR4, Scheme.CSR8)
@@ -39,10 +36,16 @@ def is_pointwise(g: Geometry) -> bool:
     return g.kernel == g.stride == (1, 1) and g.padding == (0, 0) and g.input == g.output
 
 
-def _portable(header: Header) -> list[Tiling]:
+def _general(header: Header) -> list[Tiling]:
     element = ACTIVATION_TYPES[header.precision].itemsize
     tile = Tiling(4, 2, 16) if header.precision is Precision.FLOAT32 else Tiling(8, 3, 8 * element)
     return [tile, Tiling(1, 1, element)]
+
+
+def _portable(header: Header) -> list[Tiling]:
+    scheme = header.encoding.scheme
+    loop = scheme.name if scheme in _PORTABLE_SCHEMES else None
+    return [Tiling(8, 4, 8, loop, partial=True), Tiling(1, 1, 1, loop)]
 
 
 def dsp_pixel(encoding: Encoding) -> Tiling:
@@ -58,10 +61,23 @@ def dsp_pixel(encoding: Encoding) -> Tiling:
     return Tiling(1, 1, 1, loop)
 
 
+def _dsp_tile_loops(header: Header) -> tuple[str | None, str | None]:
+    """For eight lanes and for four."""
+    scheme, (height, width) = header.encoding.scheme, header.encoding.block
+    if scheme is Scheme.BLOCK and width <= _DSP_WIDEST_BLOCK:
+        fixed = width in (1, 4) and header.columns % width == 0
+        return f"BLOCK Nx{width}" if fixed else DSP_ANY_BLOCK, DSP_ANY_BLOCK
+    loop = scheme.name if scheme in _DSP_TILE_SCHEMES else None
+    if scheme is Scheme.NM and (height, width) in _DSP_N_OF_M:
+        loop = "NM"
+    return loop, loop
+
+
 def _dsp(header: Header) -> list[Tiling]:
-    scheme = header.encoding.scheme
-    tile = scheme.name if scheme in (Scheme.CSR4, Scheme.CSR8) else None
-    return [Tiling(8, 5, 16, tile), Tiling(4, 2, 8, tile), dsp_pixel(header.encoding)]
+    (eight, four), pixel = _dsp_tile_loops(header), dsp_pixel(header.encoding)
+    if header.geometry.pixels == 1 or (pixel.tuned and not eight):
+        return [pixel]
+    return [Tiling(8, 5, 16, eight), Tiling(4, 2, 8, four), pixel]
 
 
 def _helium_pixel(header: Header) -> Tiling:
@@ -81,6 +97,8 @@ def _helium(header: Header) -> list[Tiling]:
 
 def tilings(header: Header) -> list[Tiling]:
     """Those of the header's target, widest first."""
-    if header.precision is not Precision.INT8 or header.target.family == "portable":
+    if header.precision is not Precision.INT8:
+        return _general(header)
+    if header.target.family == "portable":
         return _portable(header)
     return _helium(header) if header.target.family == "helium" else _dsp(header)

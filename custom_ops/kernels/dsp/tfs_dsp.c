@@ -8,7 +8,10 @@ typedef void pack_function(uint8_t *tile, const uint8_t *const *sources, uint32_
 typedef void rows_function(tfs_job *job);
 
 pack_function tfs_dsp_pack8, tfs_dsp_pack4;
+rows_function tfs_dsp_dense_tile8, tfs_dsp_dense_tile4, tfs_dsp_bitmap_tile8, tfs_dsp_bitmap_tile4;
 rows_function tfs_dsp_csr4_tile8, tfs_dsp_csr4_tile4, tfs_dsp_csr8_tile8, tfs_dsp_csr8_tile4;
+rows_function tfs_dsp_2of4_tile8, tfs_dsp_2of4_tile4, tfs_dsp_1of4_tile8, tfs_dsp_1of4_tile4;
+rows_function tfs_dsp_1of8_tile8, tfs_dsp_1of8_tile4;
 
 enum { LANE_BITS = 23 };
 
@@ -38,29 +41,91 @@ static void multiply4(const tfs_entries *entries, const uint8_t *tile, tfs_sum *
   multiply_words(entries, tile, sums, 2);
 }
 
-uint32_t tfs_dsp_tilings(const tfs_layer *layer, tfs_tiling *tilings) {
-  static const tfs_tiling eight = {8, 5, 0, 16, tfs_dsp_pack8, multiply8, NULL};
-  static const tfs_tiling four = {4, 2, 0, 8, tfs_dsp_pack4, multiply4, NULL};
-  tilings[0] = eight;
-  tilings[1] = four;
-  tilings[2] = tfs_dsp_pixel_tiling(layer);
+#if TFS_WITH_BLOCK_TILE
+
+enum { WIDEST_BLOCK = 16 };
+
+/* Where the first row lies in its blocks. Assembly loads the fields in this order. */
+typedef struct {
+  uint32_t behind; /* bytes of a block that follow the row's weights */
+  uint32_t length; /* of a block, with its gap */
+  uint32_t width;
+  uint32_t unit;
+} block_line;
+
+typedef void block_function(tfs_job *job, const block_line *line);
+block_function tfs_dsp_narrow_block_tile8, tfs_dsp_word_block_tile8;
+block_function tfs_dsp_any_block_tile8, tfs_dsp_any_block_tile4;
+
+static void block_rows(tfs_job *job) {
+  const uint32_t height = job->layer->block_rows, width = job->layer->block_columns;
+  const block_line line = {(height - 1 - job->row % height) * width, 1 + height * width, width,
+                           tfs_block_unit(job->columns, width)};
+  if (job->lanes == 4)
+    tfs_dsp_any_block_tile4(job, &line);
+  else if (width == 1)
+    tfs_dsp_narrow_block_tile8(job, &line);
+  else if (width == 4 && line.unit == 4)
+    tfs_dsp_word_block_tile8(job, &line);
+  else
+    tfs_dsp_any_block_tile8(job, &line);
+}
+
+#endif
+
+typedef struct {
+  rows_function *eight, *four;
+} tile_loops;
+
+#define LOOPS(name) ((tile_loops){tfs_dsp_##name##_tile8, tfs_dsp_##name##_tile4})
+
+static tile_loops loops_for(const tfs_layer *layer) {
   switch (layer->encoding) {
+#if TFS_WITH_DENSE_TILE
+    case TFS_DENSE:
+      return LOOPS(dense);
+#endif
 #if TFS_WITH_CSR4_TILE
     case TFS_CSR4:
-      tilings[0].tuned = tfs_dsp_csr4_tile8;
-      tilings[1].tuned = tfs_dsp_csr4_tile4;
-      break;
+      return LOOPS(csr4);
 #endif
 #if TFS_WITH_CSR8_TILE
     case TFS_CSR8:
-      tilings[0].tuned = tfs_dsp_csr8_tile8;
-      tilings[1].tuned = tfs_dsp_csr8_tile4;
+      return LOOPS(csr8);
+#endif
+#if TFS_WITH_BITMAP_TILE
+    case TFS_BITMAP:
+      return LOOPS(bitmap);
+#endif
+#if TFS_WITH_BLOCK_TILE
+    case TFS_BLOCK:
+      if (layer->block_columns <= WIDEST_BLOCK) return (tile_loops){block_rows, block_rows};
+      break;
+#endif
+#if TFS_WITH_NM_TILE
+    case TFS_NM:
+      if (tfs_is_n_of_m(layer, 2, 4)) return LOOPS(2of4);
+      if (tfs_is_n_of_m(layer, 1, 4)) return LOOPS(1of4);
+      if (tfs_is_n_of_m(layer, 1, 8)) return LOOPS(1of8);
       break;
 #endif
     default:
       break;
   }
-  return 3;
+  return (tile_loops){NULL, NULL};
+}
+
+uint32_t tfs_dsp_tilings(const tfs_layer *layer, tfs_tiling *tilings) {
+  const tfs_tiling pixel = tfs_dsp_pixel_tiling(layer);
+  const tile_loops loops = loops_for(layer);
+  uint32_t count = 0;
+  /* A tuned loop for one pixel beats the general loop for a tile. */
+  if (tfs_pixels(layer) > 1 && (loops.eight || !pixel.tuned)) {
+    tilings[count++] = (tfs_tiling){8, 5, 0, 16, tfs_dsp_pack8, multiply8, loops.eight};
+    tilings[count++] = (tfs_tiling){4, 2, 0, 8, tfs_dsp_pack4, multiply4, loops.four};
+  }
+  tilings[count++] = pixel;
+  return count;
 }
 
 #endif

@@ -11,11 +11,7 @@ last_back .req  lr  /* ...by this many bytes */
         FUNCTION tfs_dsp_bitmap_sums
         PIXEL_ENTER
         mov     columns, r2
-        negs    r2, r2
-        ubfx    last_back, r2, #3, #2
-        and     r2, r2, #31
-        mov     last_bits, #-1
-        lsl     last_bits, last_bits, r2
+        SHORT_MASK columns, last_bits, last_back
         mov     r6, #1 << 31
 .Lrow:
         ldr     input, [sp, #INPUT]

@@ -8,7 +8,7 @@
 #ifndef TFS_DSP_PIXEL_H_
 #define TFS_DSP_PIXEL_H_
 
-#include "tfs_dsp_unroll.h"
+#include "tfs_dsp_loop.h"
 
 #if TFS_DSP
 

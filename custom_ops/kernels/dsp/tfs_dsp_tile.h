@@ -18,7 +18,7 @@
 #ifndef TFS_DSP_TILE_H_
 #define TFS_DSP_TILE_H_
 
-#include "../tfs_asm.h"
+#include "tfs_dsp_loop.h"
 
 #if TFS_DSP
 
@@ -37,20 +37,31 @@ weight  .req    r12
 #define LAST_RECORD 16
 #define ZERO_POINT 20
 #define BOTH_LANES 24 /* 1 + 2^23 */
-#define SPARE0 28     /* two words for the format */
-#define SPARE1 32
-#define JOB 36
+#define SPARE(n) (28 + 4 * (n)) /* SPARES words for the format */
+#define SPARES 6
+#define JOB SPARE(SPARES)
 
-/* Leaves the first row's bias word in r12. `lead` is added to the tile's address. */
+/* The tile's bytes in a column are 2^COLUMN_SHIFT. */
+#define COLUMN_SHIFT(words) (2 + words / 2)
+
+/* `lead` is added to the tile's address. Leaves that in r1, the first row's bias word in r12, the
+ * number of columns in r8, and the function's second argument in lr. */
 .macro TILE_ENTER lead=0
         push    {r0, r4-r11, lr}
+        mov     lr, r1
+        ldr     r8, [r0, #TFS_JOB_COLUMNS]
         ldm     r0, {r0-r6}
         add     r1, r1, #\lead
         add     r5, r4, r5, lsl #3
         mov     r7, #1 << LANE_BITS
-        add     r7, r7, #1
-        push    {r1-r9}
+        adds    r7, r7, #1
+        sub     sp, sp, #4 * SPARES
+        push    {r1-r7}
         ldr     r12, [r4]
+.endm
+
+.macro ADD_COLUMNS words, count
+        add     column, column, \count, lsl #COLUMN_SHIFT(\words)
 .endm
 
 /* Starts the load burst that a format goes on with, into r2 and lr. */
@@ -70,16 +81,17 @@ weight  .req    r12
 .endif
 .endm
 
-/* Multiplies the column at `offset` by `weight`, whose load must come just before. `also` is one
- * more load, which ends the last burst. Leaves the flags alone. */
-.macro COLUMN words, offset, also:vararg
+/* The two halves of COLUMN, for a format that must load `weight` between them. */
+.macro LOAD_COLUMN offset
         ldr     r2, [column, #\offset]
         ldr     r3, [column, #\offset + 4]
+.endm
+
+.macro MULTIPLY_COLUMN words, offset, also:vararg
 .if \words == 4
         smlal   r4, r5, r2, weight
         smlal   r6, r7, r3, weight
-        ldr     r2, [column, #\offset + 8]
-        ldr     r3, [column, #\offset + 12]
+        LOAD_COLUMN (\offset + 8)
         \also
         smlal   r8, r9, r2, weight
         smlal   r10, r11, r3, weight
@@ -88,6 +100,20 @@ weight  .req    r12
         smlal   r4, r5, r2, weight
         smlal   r6, r7, r3, weight
 .endif
+.endm
+
+/* Multiplies the column at `offset` by `weight`, whose load must come just before. `also` is one
+ * more load, which ends the last burst. Leaves the flags alone. */
+.macro COLUMN words, offset, also:vararg
+        LOAD_COLUMN \offset
+        MULTIPLY_COLUMN \words, \offset, \also
+.endm
+
+/* One of `items` neighbouring columns. `stream` is at the end of their weights, and `column` is
+ * `items` columns before the end of their inputs. */
+.macro STEP_ADJACENT left, words, items
+        ldrsb   weight, [stream, #-\left]
+        COLUMN  \words, (4 * \words * (\items - \left))
 .endm
 
 /* Applies the macro `step` to each lane's register from the second on, or to all of them. */
@@ -177,6 +203,75 @@ weight  .req    r12
         pop     {r1}
         str     stream, [r1, #TFS_JOB_STREAM]
         pop     {r4-r11, pc}
+.endm
+
+/* A whole loop for rows that start with their count of items, each `width` columns wide.
+ *
+ * A row of n items jumps to the last n steps of a body of 2^log_items. A longer row takes the odd
+ * part first and then whole bodies, and the carry flag says that one more is to come.
+ *
+ * An item lies one place past its gap. `column` takes that one place for all of a body's items at
+ * once, and each step's offset gives back what is not yet due.
+ *
+ * The format has lr and all but the first SPARE, and supplies macros that keep the flags:
+ *
+ *     step left, words, items, width
+ *     first offset         loads lr for a body whose first item is `offset` bytes into the stream
+ *     open words, width    before a body of r2 items; keeps r2
+ *     setup, close, end    optional: once, after each body, and after each row (free to set flags)
+ */
+#define BODIES_LEFT SPARE(0)
+
+.macro COUNTED_TILE name, words, log_items, width, step, first, open, setup, close, end
+        FUNCTION \name
+        TILE_ENTER (-4 * \words * \width << \log_items)
+        \setup
+        b       .L\name\()_start
+.L\name\()_whole:
+        UNROLLED \name, (1 << \log_items), 1, \step, \words, (1 << \log_items), \width
+        \close
+        bcs     .L\name\()_next_body
+        \end
+        FINISH_ROW \name, \words
+.L\name\()_start:
+        LOAD_ROW_START
+        \first  1
+        ldrb    r2, [stream], #1
+        SEED_SUMS \words
+        cmp     r2, #(1 << \log_items) + 1
+        bcs     .L\name\()_long_row
+.L\name\()_open:
+        \open   \words, \width
+        adr.w   r3, .L\name\()_table
+        ldr     pc, [r3, r2, lsl #2]
+
+.L\name\()_long_row:
+        cmp     r2, #255
+        beq     .L\name\()_long_count
+1:      sub     r3, r2, #(1 << \log_items) + 1
+        and     r2, r3, #(1 << \log_items) - 1
+        add     r2, r2, #1
+        lsr     r3, r3, #\log_items
+        str     r3, [sp, #BODIES_LEFT]
+        cmp     r2, #0                  /* sets the carry */
+        b       .L\name\()_open
+.L\name\()_long_count:
+        \first  2
+        ldrh    r2, [stream], #2
+        b       1b
+
+.L\name\()_next_body:
+        ldr     r3, [sp, #BODIES_LEFT]
+        \first  0
+        subs    r3, r3, #1
+        str     r3, [sp, #BODIES_LEFT]
+        mov     r2, #1 << \log_items
+        \open   \words, \width
+        b       .L\name\()_whole
+
+        TILE_LEAVE \name, \words
+        JUMP_TABLE \name, (1 << \log_items)
+        END_FUNCTION \name
 .endm
 
 #endif

@@ -1,0 +1,124 @@
+/* Tile loops for blocks of any height: void (tfs_job *job, const block_line *line).
+ *
+ * Each row of a band walks the same blocks, and takes its own line of each. During the walk `stream`
+ * is at the end of the last block's line, so the next gap is BEHIND bytes on.
+ */
+#include "tfs_dsp_tile.h"
+
+#if TFS_DSP && TFS_WITH_BLOCK_TILE
+
+#define BAND SPARE(1) /* where it starts in the stream */
+#define BEHIND SPARE(2)
+#define LENGTH SPARE(3)
+#define WIDTH SPARE(4)
+#define UNIT SPARE(5)
+
+/* Leaves the width in r4 and the unit in r5. */
+.macro SETUP_BLOCKS
+        ldm     lr, {r2-r5}
+        add     lr, sp, #BAND
+        stm     lr, {stream, r2-r5}
+.endm
+
+/* Goes back to the band's start, unless that was its last line. */
+.macro NEXT_LINE
+        ldr     r2, [sp, #BEHIND]
+        ldr     r3, [sp, #WIDTH]
+        ldr     r1, [sp, #BAND]
+        ldr     lr, [sp, #LENGTH]
+        subs    r2, r2, r3
+        ittte   lo
+        addlo   r2, r2, lr
+        sublo   r2, r2, #1
+        strlo   stream, [sp, #BAND]
+        movhs   stream, r1
+        str     r2, [sp, #BEHIND]
+.endm
+
+/* Blocks one or four wide, whose gaps count in that width. lr holds BEHIND. */
+.macro FIRST_BLOCK offset
+        ldr     lr, [sp, #BEHIND]
+.endm
+
+.macro OPEN_BLOCKS words, width
+        sub     stream, stream, lr
+        add     column, column, r2, lsl #COLUMN_SHIFT(\words) + \width / 2
+.endm
+
+.macro CLOSE_BLOCKS
+        add     stream, stream, lr
+.endm
+
+.macro STEP_BLOCK left, words, items, width
+        ldr     r3, [sp, #LENGTH]
+        ldrb    r2, [stream, lr]
+        add     stream, stream, r3
+        add     column, column, r2, lsl #COLUMN_SHIFT(\words) + \width / 2
+.irp columns, 4, 3, 2, 1
+  .if \columns <= \width
+        STEP_ADJACENT \columns, \words, (\width * (\items - \left + 1))
+  .endif
+.endr
+.endm
+
+.macro FIXED_WIDTH_TILE name, log_items, width
+        COUNTED_TILE \name, 4, \log_items, \width, STEP_BLOCK, FIRST_BLOCK, OPEN_BLOCKS, \
+                     SETUP_BLOCKS, CLOSE_BLOCKS, NEXT_LINE
+.endm
+
+        FIXED_WIDTH_TILE tfs_dsp_narrow_block_tile8, 4, 1
+        FIXED_WIDTH_TILE tfs_dsp_word_block_tile8, 3, 4
+
+/* Any width up to WIDEST: each block jumps to that many last steps. lr counts the blocks left. */
+#define WIDEST 16
+#define ENTRY SPARE(0)
+
+.macro ANY_WIDTH_TILE name, words
+        FUNCTION \name
+        TILE_ENTER (-4 * \words * WIDEST)
+        SETUP_BLOCKS
+        subs    r2, r4, r5
+        ADD_COLUMNS \words, r2
+        str     column, [sp, #TILE]
+        lsls    r5, r5, #COLUMN_SHIFT(\words)
+        str     r5, [sp, #UNIT]
+        adr.w   r3, .L\name\()_table
+        ldr     r3, [r3, r4, lsl #2]
+        str     r3, [sp, #ENTRY]
+        b       .L\name\()_start
+
+        UNROLLED \name, WIDEST, 1, STEP_ADJACENT, \words, WIDEST
+        ldr     r2, [sp, #BEHIND]
+.L\name\()_block:
+        ldr     r3, [sp, #LENGTH]
+        ldr     r12, [sp, #UNIT]
+        ldrb    r2, [stream, r2]
+        subs    lr, lr, #1
+        blo     .L\name\()_row_done
+        add     stream, stream, r3
+        adds    r2, r2, #1
+        mla     column, r2, r12, column
+        ldr     pc, [sp, #ENTRY]
+
+.L\name\()_row_done:
+        NEXT_LINE
+        FINISH_ROW \name, \words
+.L\name\()_start:
+        LOAD_ROW_START
+        ldr     r2, [sp, #BEHIND]
+        ldrb    lr, [stream], #1
+        SEED_SUMS \words
+        cmp     lr, #255
+        it      eq
+        ldrheq  lr, [stream], #2
+        subs    stream, stream, r2
+        b       .L\name\()_block
+        TILE_LEAVE \name, \words
+        JUMP_TABLE \name, WIDEST
+        END_FUNCTION \name
+.endm
+
+        ANY_WIDTH_TILE tfs_dsp_any_block_tile8, 4
+        ANY_WIDTH_TILE tfs_dsp_any_block_tile4, 2
+
+#endif
