@@ -52,8 +52,8 @@ void tfs_clamp(const tfs_layer *layer, int8_t *output) {
   if (low == INT8_MIN && high == INT8_MAX) return;
 #if TFS_HELIUM
   tfs_helium_clamp(output, low, high, count);
-  return;
-#elif TFS_DSP
+#else
+#if TFS_DSP
   const uint32_t lows = (uint8_t)low * 0x01010101u, highs = (uint8_t)high * 0x01010101u;
   for (; count >= 4; count -= 4, output += 4) {
     uint32_t four, unused;
@@ -67,4 +67,5 @@ void tfs_clamp(const tfs_layer *layer, int8_t *output) {
 #endif
   for (uint32_t i = 0; i < count; ++i)
     output[i] = output[i] < low ? low : output[i] > high ? high : output[i];
+#endif
 }

@@ -10,7 +10,8 @@
 /* See tfs_portable_tilings(). For int8 only, as is everything here. */
 uint32_t tfs_helium_tilings(const tfs_layer *layer, tfs_tiling *tilings);
 
-/* Computes the whole layer from dense rows. Returns 0, with nothing done, to leave it to the tilings. */
+/* Computes the whole layer from dense rows. Returns 0, with nothing done, to leave it to the
+ * tilings. */
 int tfs_helium_run_dense(const tfs_layer *layer, const tfs_buffers *buffers);
 
 /* Runs `body` for each 16 of the operand `bytes`, at least one, with the last vector cut short.

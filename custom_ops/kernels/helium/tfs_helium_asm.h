@@ -1,7 +1,8 @@
 /* Assembly macros that the Helium loops share.
  *
  * A vector instruction holds its pipe (memory, multiply or integer) for two cycles while the next
- * one issues, so the loops alternate between pipes. That is why steps of different values interleave.
+ * one issues, so the loops alternate between pipes. That is why steps of different values
+ * interleave.
  */
 #ifndef TFS_HELIUM_ASM_H_
 #define TFS_HELIUM_ASM_H_
@@ -30,8 +31,8 @@
         pop     {r0, r4-r11, pc}
 .endm
 
-/* Requantisation is these three steps, on four sums with their bias. First, TFLM's rounding doubling
- * high multiply. */
+/* Requantisation is these three steps, on four sums with their bias. First, TFLM's rounding
+ * doubling high multiply. */
 .macro MULTIPLY_HIGH sums, multiplier
         vqrdmulh.s32 \sums, \sums, \multiplier
 .endm
@@ -42,13 +43,14 @@
         vqdmlah.s32 \sums, \sums, \one
 .endm
 
-/* Multiplying by `scale`, 2^(31 + exponent), is a rounding shift, and takes the zero point along. */
+/* Multiplying by `scale`, 2^(31 + exponent), is a rounding shift, and takes the zero point
+ * along. */
 .macro SHIFT sums, scale, zero_point
         vqrdmlash.s32 \sums, \scale, \zero_point
 .endm
 
-/* Turns four rows' first words, in `bias`, into their biases and scales. A vector shift reads only the
- * low byte of its count. */
+/* Turns four rows' first words, in `bias`, into their biases and scales. A vector shift reads only
+ * the low byte of its count. */
 .macro SPLIT_RECORDS bias, scale
         vmov.i32 \scale, #1
         vshl.u32 \scale, \scale, \bias

@@ -1,7 +1,7 @@
 /* Tile loops for CSR with 4-bit and 8-bit gaps, and the packing of their tile.
  *
- * A column of the tile is 16 bytes, one for each pixel. A weight multiplies it as four quads of 32-bit
- * lanes, into q0 to q3. There is a loop for each number of quads, so a last tile costs less.
+ * A column of the tile is 16 bytes, one for each pixel. A weight multiplies it as four quads of
+ * 32-bit lanes, into q0 to q3. There is a loop for each number of quads, so a last tile costs less.
  */
 #include "tfs_helium_asm.h"
 
@@ -198,8 +198,9 @@ one     .req    r11
 
 /* void (uint8_t *tile, const uint8_t *const *sources, columns)
  *
- * Transposes 16 columns at a time by interleaving twice. The bytes of four pixels make a plane on the
- * stack, with a word for each column. The words of the four planes then make the tile's columns. */
+ * Transposes 16 columns at a time by interleaving twice. The bytes of four pixels make a plane on
+ * the stack, with a word for each column. The words of the four planes then make the tile's
+ * columns. */
 #define PLANE_BYTES 64
 
 /* Part 0 to 3 of storing q0 to q3 with their elements in turn. */

@@ -1,9 +1,9 @@
-/* The dense driver. Helium multiplies dense rows so fast that only very sparse CSR beats it, so every
- * other encoding is expanded, a band of rows at a time, and each band meets all the pixels.
+/* The dense driver. Helium multiplies dense rows so fast that only very sparse CSR beats it, so
+ * every other encoding is expanded, a band of rows at a time, and each band meets all the pixels.
  *
  * Its room, scratch or else a little stack, is cut into slots of one byte a column. They hold the
- * band, unless the weights are dense already, and some pixels' windows, unless those are the input's
- * own pixels. tflm_sparse/packed/bands.py predicts these choices: change them together.
+ * band, unless the weights are dense already, and some pixels' windows, unless those are the
+ * input's own pixels. tflm_sparse/packed/bands.py predicts these choices: change them together.
  */
 #include "tfs_helium_dense.h"
 
@@ -86,8 +86,10 @@ static void store_wide(const walk *w, uint32_t row, uint32_t lane, int8_t *outpu
   }
 }
 
-/* Rows `row` up to `end`, whose wide ones start at `wide`. The loop stops after any four with one. */
-static void multiply(walk *w, uint32_t row, uint32_t end, const tfs_wide_row *wide, int8_t *output) {
+/* Computes rows `row` up to `end`. The loop is stopped after any four that hold a wide row, from
+ * `wide` on, while their sums are still at hand. */
+static void multiply(walk *w, uint32_t row, uint32_t end, const tfs_wide_row *wide,
+                     int8_t *output) {
   const tfs_layer *layer = w->image.layer;
   const tfs_wide_row *last = tfs_wide_rows(layer) + layer->wide_rows;
   w->product.records = tfs_record(layer, row);
@@ -102,6 +104,7 @@ static void multiply(walk *w, uint32_t row, uint32_t end, const tfs_wide_row *wi
   }
 }
 
+/* One band of a group's rows, over all the pixels. */
 TFS_OUT_OF_LINE static void sweep(walk *w, const int8_t *weights, uint32_t row, uint32_t end,
                                   uint32_t group) {
   int32_t sums[MOST_PIXELS][FOUR_ROWS];
@@ -132,7 +135,7 @@ TFS_OUT_OF_LINE static int run(const tfs_layer *layer, const tfs_buffers *buffer
   const uint32_t slots = (on_stack ? STACK_ROOM : layer->scratch_bytes) / columns;
   walk w;
   tfs_image_init(&w.image, layer, buffers->input);
-  const uint32_t kept = w.image.pointwise ? 0 : TRIPLE;
+  const uint32_t kept = w.image.pointwise ? 0 : TRIPLE; /* slots, for windows */
   if (slots < kept + (expands ? FOUR_ROWS : 0)) return 0;
   const uint32_t band = expands ? tfs_min(group_rows, (slots - kept) & ~3u) : group_rows;
   const uint32_t band_slots = expands ? band : 0;

@@ -3,7 +3,8 @@
 
 #if TFS_HELIUM && TFS_WITH_DENSE_TILE
 
-/* r0 to r8 are the fields in order. Runs of one vector, as in most first layers, need no inner loop. */
+/* r0 to r8 are the fields in order. Runs of one vector, as in most first layers, need no inner
+ * loop. */
         FUNCTION tfs_helium_copy_runs
         push    {r4-r11, lr}
         ldm     r0, {r0-r8}

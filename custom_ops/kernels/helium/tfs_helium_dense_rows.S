@@ -101,7 +101,7 @@ advance .req    r12
 
         FUNCTION tfs_helium_dense_rows
         ENTER   FRAME
-        ldrd    r1, r2, [r0, #PRODUCT_MIN]
+        ldrd    r1, r2, [r0, #PRODUCT_MIN] /* and max */
         ldr     r3, [r0, #PRODUCT_COLUMNS]
         vdup.32 q6, r1
         sub     r1, r3, #1
@@ -121,9 +121,10 @@ advance .req    r12
         mvn     r1, #0
         lsl     r1, r1, r2
         uxth    r1, r1
-        vmsr    p0, r1
+        vmsr    p0, r1                  /* all lanes but the lead */
 
-/* r4 is the pair, r8 its first row, r10 the rows left and r6 the columns. A lone row is taken twice. */
+/* r4 is the pair, r8 its first row, r10 the rows left, r6 the columns and r2 the lead. A lone row
+ * is taken twice. */
 .Ltwo_rows:
         ldrd    pixel0, r12, [r0, #PRODUCT_WINDOWS]
         ldrd    lr, sums, [r0, #PRODUCT_TRIPLES]
@@ -136,11 +137,11 @@ advance .req    r12
         add     pixel2, pixel1, r12
         add     r12, r12, r12, lsl #1
         sub     r12, r12, r6
-        sub     advance, r12, r2
+        sub     advance, r12, r2        /* three windows, less what the loads moved */
         add     sums, sums, r4
         add     lr, lr, lr, lsl #1
         add     lr, sums, lr, lsl #4
-        strd    lr, r4, [sp, #SUMS_END]
+        strd    lr, r4, [sp, #SUMS_END] /* and PAIR */
 3:      SUM_TRIPLE
         cmp     sums, lr
         bne     3b
@@ -148,12 +149,13 @@ advance .req    r12
         ldr     r0, [sp, #PRODUCT]
         ldrd    r4, r2, [sp, #PAIR]
         ldrd    r10, r6, [r0, #PRODUCT_ROWS]
-        sub     r8, row1, r2
+        sub     r8, row1, r2            /* the loads left row1 at the next row */
         cbnz    r4, .Lfinish
         mov     r4, #8
         subs    r10, r10, #2
         bgt     .Ltwo_rows
 
+/* r1 to r5 are the product's first five fields, which move on by four rows. */
 .Lfinish:
         ldm     r0, {r1-r5}
         vctp.32 r5
@@ -162,7 +164,7 @@ advance .req    r12
         vldrwt.u32 q3, [r2], #16
         vdup.32 q4, r3
         b       6f
-5:      mov     r12, #0
+5:      mov     r12, #0                 /* gathers, as the last four may be fewer */
         vidup.u32 q0, r12, #8
         add     r7, r2, #4
         vpstt

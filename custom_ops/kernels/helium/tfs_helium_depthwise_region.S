@@ -2,8 +2,9 @@
  *
  * Helium has no widening multiply-accumulate by lane, so a sum stays in two 16-bit lanes: `low` is
  * the sum modulo 2^16, and `rough` the sum of the products over 2^9, each rounded. With up to 64
- * taps, `rough` is near enough to tell what `low` lost. q0 and q1 are the even channels' low and rough
- * sums, and q2 and q3 the odd ones'. In 32-bit lanes, quad j holds channels j, j + 4, j + 8 and j + 12.
+ * taps, `rough` is near enough to tell what `low` lost. q0 and q1 are the even channels' low and
+ * rough sums, and q2 and q3 the odd ones'. In 32-bit lanes, quad j holds channels j, j + 4, j + 8
+ * and j + 12.
  */
 #include "tfs_helium_asm.h"
 #include "tfs_helium_depthwise.h"
@@ -81,8 +82,8 @@ over_512 .req   r10     /* as a Q15 multiplier */
 2:
 .endm
 
-/* Joins eight sums into quads `quad` and `quad` + 2, and requantises them into 16-bit lanes of `low`.
- * r11 is 1, and r12 the zero point. */
+/* Joins eight sums into quads `quad` and `quad` + 2, and requantises them into 16-bit lanes of
+ * `low`. r11 is 1, and r12 the zero point. */
 .macro FINISH_HALF low, rough, quad
         vshr.u16 q4, \low, #ROUGH_BITS
         vldrw.u32 q6, [table, #MULTIPLIERS + 16 * \quad]
@@ -130,7 +131,8 @@ over_512 .req   r10     /* as a Q15 multiplier */
 .endm
 
 /* Reads a quad's records, into the frame and into the `half` (b or t) lanes of the seeds. r5 and r6
- * are the tables, r8 and r9 their steps, and q7 the last row, which stands in for those beyond it. */
+ * are the tables, r8 and r9 their steps, and q7 the last row, which stands in for those beyond
+ * it. */
 .macro READ_QUAD quad, half, low, rough
         mov     r12, #\quad
         vidup.u32 q4, r12, #4

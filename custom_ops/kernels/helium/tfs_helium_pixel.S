@@ -1,12 +1,12 @@
-/* Loops for one pixel. A format supplies one macro, which sums a row into an even core register. Four
- * rows' sums then make a vector, and are requantised together.
+/* Loops for one pixel. A format supplies one macro, which sums a row into an even core register.
+ * Four rows' sums then make a vector, and are requantised together.
  */
 #include "tfs_helium_asm.h"
 
 #if TFS_HELIUM && (TFS_WITH_DENSE_PIXEL || TFS_WITH_BLOCK_PIXEL || TFS_WITH_CSR16_PIXEL)
 
-/* The sums are r6, r8, r10 and r12. r3 and r9 are the format's, and start as the second and third
- * arguments; so are r7 and r11. q4 is the multiplier and q5 the scale. */
+/* The sums are r6, r8, r10 and r12. r3, r7, r9 and r11 are the format's; r3 and r9 start as the
+ * second and third arguments. q4 is the multiplier and q5 the scale. */
 stream  .req    r0
 tile    .req    r1
 output  .req    r2
@@ -114,8 +114,8 @@ gap     .req    r11
 2:
 .endm
 
-/* A group gathers its four inputs. Its columns may be unaligned, so each loads as two widened bytes,
- * which the multiplier in r3 joins in the top half of their word. */
+/* A group gathers its four inputs. Its columns may be unaligned, so each loads as two widened
+ * bytes, which the multiplier in r3 joins in the top half of their word. */
 .macro CSR16_ROW sum
         BEGIN_COUNTED_ROW \sum
         wls     lr, lr, 2f
@@ -150,6 +150,7 @@ gap     .req    r11
         vqmovnb.s16 q0, q0
 .endm
 
+/* `setup` runs once. `four_rows`, if given, stands for four uses of `row`. */
 .macro PIXEL_LOOP name, row, setup, four_rows
         FUNCTION \name
         ENTER   FRAME

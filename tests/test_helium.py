@@ -1,0 +1,90 @@
+"""The Helium loops at their own limits, which random layers seldom reach."""
+
+from dataclasses import replace
+
+import numpy as np
+from builders import random_input, random_layer
+from kernel_cases import Case, random_case
+
+from tflm_sparse import emulator, packed
+from tflm_sparse.formats import Encoding, Scheme
+from tflm_sparse.layers import Kind
+from tflm_sparse.packed.bands import bands
+from tflm_sparse.packed.schedule import scratch_sizes
+from tflm_sparse.targets import TARGETS
+
+M55 = TARGETS["cortex-m55"]
+
+
+def case(scheme, block=(1, 1), kind=Kind.FULLY_CONNECTED, **shape):
+    layer = random_layer(0, kind, block=block, **shape)
+    # Small weights keep long rows from being wide.
+    layer = replace(layer, weights=layer.weights // 8)
+    return Case(layer, Encoding(scheme, block), 16 * layer.columns, random_input(layer))
+
+
+def functions_run(cases, **options):
+    """Checks each case's output, and gives the Helium functions that computed it."""
+    runs = emulator.run_layers(M55, [(c.blob, c.input.tobytes()) for c in cases], **options)
+    for each, run in zip(cases, runs, strict=True):
+        each.check(run.output)
+    return [{name.removeprefix("tfs_helium_") for name in run.profile} for run in runs]
+
+
+def test_counts_of_one_byte_and_of_three():
+    expected = []
+    for count in (254, 255, 256):
+        full = {"rows": 5, "zeros": 0}
+        blocks = "block16_pixel" if count < 255 else "any_block_pixel"
+        expected += [
+            (case(Scheme.CSR4, channels=count, batches=9, **full), "csr4_tile"),
+            (case(Scheme.CSR8, channels=count, batches=16, **full), "csr8_tile"),
+            (case(Scheme.CSR16, channels=4 * count, **full), "csr16_pixel"),
+            (case(Scheme.BLOCK, (1, 16), channels=16 * count, **full), blocks),
+        ]
+    cases, loops = zip(*expected, strict=True)
+    assert all(loop in ran for loop, ran in zip(loops, functions_run(cases), strict=True))
+
+
+def test_blocks_of_every_width():
+    cases = [
+        case(Scheme.BLOCK, (1, width), rows=7, channels=channels, zeros=0.5)
+        for width in range(4, 17)
+        for channels in (48, 50)
+    ]
+    assert all("tfs_store" not in ran for ran in functions_run(cases))
+
+
+def test_a_tile_is_left_out_where_its_offsets_would_overflow():
+    cases = [case(Scheme.CSR8, rows=rows, channels=4, batches=8) for rows in (9362, 9363)]
+    assert ["csr8_tile" in ran for ran in functions_run(cases)] == [True, False]
+
+
+def test_depthwise_sums_are_exact_when_every_product_rounds_the_same_way():
+    cases = []
+    for kernel in ((8, 8), (5, 13)):
+        layer = random_layer(
+            0, Kind.DEPTHWISE_CONV_2D, channels=6, size=9, kernel=kernel, bias=False
+        )
+        weights = np.int8([-128, 127, 2, -2, 6, 1]).repeat(layer.columns).reshape(6, -1)
+        scales = np.float32(40 / layer.columns / 128 / np.abs(np.float32(weights[:, 0])))
+        quantization = replace(layer.quantization, weight_scales=scales)
+        layer = replace(layer, weights=weights, quantization=quantization)
+        for value in (-128, 127):
+            inputs = np.full_like(random_input(layer), value)
+            cases.append(Case(layer, Encoding(Scheme.TAPS), 0, inputs))
+    assert ["depthwise_region" in ran for ran in functions_run(cases)] == [True, True, False, False]
+
+
+def test_the_planner_knows_which_layers_the_dense_driver_takes():
+    cases, expected = [], []
+    for seed in range(12):
+        for scheme in (Scheme.DENSE, Scheme.BITMAP, Scheme.NM):
+            found = random_case(seed, scheme)
+            header = packed.make_header(found.layer, found.encoding, M55, 0)
+            least = next((size for size in scratch_sizes(header) if size), 1)
+            for scratch in (least - 1, least):
+                cases.append(replace(found, scratch=scratch))
+                expected.append(bands(replace(header, scratch_bytes=scratch)) is not None)
+    assert ["dense_rows" in ran for ran in functions_run(cases)] == expected
+    assert len(set(expected)) == 2
