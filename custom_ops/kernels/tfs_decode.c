@@ -1,6 +1,6 @@
 #include "tfs_decode.h"
 
-enum { CSR16_GROUP = 4, QUAD_WIDTH = 4, MASK_BITS = 32, NM_RUN = 8 };
+enum { CSR16_GROUP = 4, QUAD_WIDTH = 4, MASK_BITS = 32 };
 
 /* Consumes `bytes`, or returns NULL if the stream ends first. */
 static const uint8_t *take(tfs_cursor *cursor, size_t bytes) {
@@ -106,16 +106,6 @@ static struct tfs_entry *csr16(tfs_cursor *cursor, struct tfs_entry *entry, uint
   return entry;
 }
 
-static inline uint32_t lowest_bit(uint32_t mask) {
-#if defined(__GNUC__) && (!defined(__arm__) || defined(__ARM_FEATURE_CLZ))
-  return (uint32_t)__builtin_ctz(mask);
-#else
-  uint32_t bit = 0;
-  for (; !(mask & 1); mask >>= 1) ++bit;
-  return bit;
-#endif
-}
-
 static inline uint32_t count_bits(uint32_t mask) {
   mask -= mask >> 1 & 0x55555555u;
   mask = (mask & 0x33333333u) + (mask >> 2 & 0x33333333u);
@@ -130,7 +120,8 @@ static struct tfs_entry *bitmap(tfs_cursor *cursor, struct tfs_entry *entry, uin
   if (!at) return NULL;
   uint32_t mask = tfs_load(at, bytes);
   if (!(at = take(cursor, count_bits(mask) * size))) return NULL;
-  for (; mask; mask &= mask - 1, at += size) entry = put(entry, first + lowest_bit(mask), at, size);
+  for (; mask; mask &= mask - 1, at += size)
+    entry = put(entry, first + tfs_lowest_bit(mask), at, size);
   return entry;
 }
 
@@ -171,11 +162,11 @@ static struct tfs_entry *quad(tfs_cursor *cursor, struct tfs_entry *entry, uint3
 
 static struct tfs_entry *nm(tfs_cursor *cursor, struct tfs_entry *entry, uint32_t size) {
   const uint32_t n = cursor->layer->block_rows, m = cursor->layer->block_columns;
-  const uint32_t bits = lowest_bit(m);
+  const uint32_t bits = tfs_lowest_bit(m);
   uint32_t first = cursor->taken / n * m, slot = cursor->taken % n;
   cursor->total = ((cursor->columns + m - 1) >> bits) * n;
   for (uint32_t left = claim(cursor, TFS_MAX_ENTRIES); left;) {
-    uint32_t count = tfs_min(left, NM_RUN);
+    uint32_t count = tfs_min(left, TFS_NM_RUN);
     const uint32_t bytes = (count * bits + 7) / 8;
     const uint8_t *at = take(cursor, bytes + count * size);
     if (!at) return NULL;

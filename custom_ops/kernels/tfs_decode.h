@@ -27,6 +27,17 @@ typedef struct {
 
 typedef enum { TFS_DAMAGED = -1, TFS_ROW_DONE, TFS_ROW_GOES_ON } tfs_progress;
 
+/* Where the core cannot count zeros, the bit times a de Bruijn number picks its place. */
+static inline uint32_t tfs_lowest_bit(uint32_t mask) {
+#if defined(__GNUC__) && (defined(__ARM_FEATURE_CLZ) || defined(__SSE2__) || defined(__riscv_zbb))
+  return (uint32_t)__builtin_ctz(mask);
+#else
+  static const uint8_t places[32] = {0,  1,  28, 2,  29, 14, 24, 3, 30, 22, 20, 15, 25, 17, 4,  8,
+                                     31, 27, 13, 23, 21, 19, 16, 7, 26, 12, 18, 6,  11, 5,  10, 9};
+  return places[(mask & (0 - mask)) * 0x077CB531u >> 27];
+#endif
+}
+
 /* A cursor at `row`, which starts at `at`. It trusts the stream until `readable` is lowered. */
 void tfs_open(tfs_cursor *cursor, const tfs_layer *layer, const uint8_t *at, uint32_t row);
 

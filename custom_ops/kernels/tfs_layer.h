@@ -40,6 +40,7 @@ enum {
   TFS_EXPONENT_BIAS = 32, /* the low byte of a row's record is this plus the exponent... */
   TFS_WIDE = 0x80,        /* ...with this bit set if the row is in the list of wide rows */
   TFS_LONG_COUNT = 255,   /* in place of a row's count: the count follows in two bytes */
+  TFS_NM_RUN = 8,         /* entries whose places are stored together */
   TFS_CSC_BAND = 64
 };
 

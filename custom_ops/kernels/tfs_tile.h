@@ -65,6 +65,7 @@ typedef struct {
 /* Each lists its tilings for a layer, widest first, and returns how many. The last has one lane,
  * and its tile is the plain window, so that it can read a 1x1 layer's input in place. */
 uint32_t tfs_portable_tilings(const tfs_layer *layer, tfs_tiling *tilings);
+uint32_t tfs_portable_int8_tilings(const tfs_layer *layer, tfs_tiling *tilings);
 uint32_t tfs_dsp_tilings(const tfs_layer *layer, tfs_tiling *tilings);
 
 /* The one-lane tiling with no tuned loop, for any type. */

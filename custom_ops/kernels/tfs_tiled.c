@@ -16,6 +16,8 @@ static uint32_t core_tilings(const tfs_layer *layer, tfs_tiling *tilings) {
   if (tfs_is_int8(layer)) return tfs_helium_tilings(layer, tilings);
 #elif TFS_DSP
   if (tfs_is_int8(layer)) return tfs_dsp_tilings(layer, tilings);
+#else
+  if (tfs_is_int8(layer)) return tfs_portable_int8_tilings(layer, tilings);
 #endif
   return tfs_portable_tilings(layer, tilings);
 }
@@ -33,17 +35,13 @@ static void begin_tile(walk *w, uint32_t lanes) {
 }
 
 /* Moves words down to a lower address. The C library's memmove may go byte by byte. */
-static void move_down(uint8_t *to, const uint8_t *from, uint32_t bytes) {
-  typedef struct {
-    uint32_t word[4];
-  } quad;
-  for (; bytes >= 2 * sizeof(quad); bytes -= 2 * sizeof(quad)) {
-    for (int i = 0; i < 2; ++i, to += sizeof(quad), from += sizeof(quad)) {
-      const quad held = *(const quad *)from;
-      *(quad *)to = held;
-    }
+TFS_OUT_OF_LINE static void move_down(uint32_t *to, const uint32_t *from, uint32_t words) {
+  for (; words >= 8; words -= 8, to += 8, from += 8) {
+    const uint32_t a = from[0], b = from[1], c = from[2], d = from[3];
+    const uint32_t e = from[4], f = from[5], g = from[6], h = from[7];
+    to[0] = a, to[1] = b, to[2] = c, to[3] = d, to[4] = e, to[5] = f, to[6] = g, to[7] = h;
   }
-  for (; bytes; bytes -= 4, to += 4, from += 4) *(uint32_t *)to = *(const uint32_t *)from;
+  while (words--) *to++ = *from++;
 }
 
 static int can_slide(const walk *w, const tfs_tiling *tiling) {
@@ -67,7 +65,7 @@ static void slide(walk *w, const tfs_tiling *tiling) {
       uint32_t offset = 0, first_ky = 0;
       for (uint32_t pixel = top; pixel < batch + area; pixel += width, offset += advance) {
         if (offset + tile_bytes > layer->scratch_bytes) {
-          move_down(scratch, scratch + offset, tile_bytes - advance);
+          move_down((uint32_t *)scratch, (uint32_t *)(scratch + offset), (tile_bytes - advance) / 4);
           offset = 0;
         }
         tfs_pack(&w->image, tiling, pixel, tiling->lanes, 0, first_ky, scratch + offset);
@@ -90,34 +88,38 @@ static uint8_t *find_room(const walk *w, uint32_t bytes, uint32_t end) {
 
 /* Computes pixels from `pixel` on for as long as the tiling suits, and returns the next one. */
 static uint32_t sweep(walk *w, const tfs_tiling *tiling, uint32_t pixel) {
-  const tfs_layer *layer = w->job.layer;
   const uint32_t tile_bytes = w->job.columns * tiling->column_bytes;
-  const int in_place = tiling->lanes == 1 && w->image.pointwise;
   const int needs_full_tiles = tiling->tuned && !tiling->partial;
   if (needs_full_tiles && w->pixels < tiling->lanes) return pixel;
   while (w->pixels - pixel >= tiling->fewest_pixels) {
     const uint32_t end = tfs_min(pixel + tiling->lanes, w->pixels);
-    uint8_t *room = in_place ? NULL : find_room(w, tile_bytes, end);
-    if (!room && !in_place) break;
+    uint8_t *room = find_room(w, tile_bytes, end);
+    if (!room) break;
     /* A last tile that must be full steps back over pixels that are already done. */
     if (needs_full_tiles) pixel = end - tiling->lanes;
     begin_tile(w, end - pixel);
-    for (uint32_t group = 0; group < layer->groups; ++group) {
-      const uint8_t *tile = room;
-      if (in_place)
-        tile = w->image.input + pixel * w->image.pixel_bytes + group * tile_bytes;
-      else
-        tfs_pack(&w->image, tiling, pixel, end - pixel, group, 0, room);
-      multiply_group(w, tiling, tile, pixel);
+    for (uint32_t group = 0; w->job.row < w->job.layer->rows; ++group) {
+      tfs_pack(&w->image, tiling, pixel, end - pixel, group, 0, room);
+      multiply_group(w, tiling, room, pixel);
     }
     pixel = end;
   }
   return pixel;
 }
 
+/* The rest of a pointwise layer by the one-lane tiling, whose tiles are the input itself. */
+static void sweep_in_place(walk *w, const tfs_tiling *tiling, uint32_t pixel) {
+  const uint8_t *tile = w->image.input + pixel * w->image.pixel_bytes;
+  for (; pixel < w->pixels; ++pixel) {
+    begin_tile(w, 1);
+    for (; w->job.row < w->job.layer->rows; tile += w->job.columns * tiling->column_bytes)
+      multiply_group(w, tiling, tile, pixel);
+  }
+}
+
 void tfs_run_tiled(const tfs_layer *layer, const tfs_buffers *buffers) {
   tfs_tiling tilings[TFS_MAX_TILINGS];
-  const uint32_t count = core_tilings(layer, tilings);
+  const tfs_tiling *const one_lane = &tilings[core_tilings(layer, tilings) - 1];
   walk w;
   tfs_image_init(&w.image, layer, buffers->input);
   w.buffers = buffers;
@@ -126,7 +128,7 @@ void tfs_run_tiled(const tfs_layer *layer, const tfs_buffers *buffers) {
   w.stream = tfs_stream(layer);
   w.job.layer = layer;
   w.job.product = buffers->product;
-  w.job.columns = tfs_columns(layer);
+  w.job.columns = w.image.depth * layer->kernel_h * layer->kernel_w;
   w.job.stride = layer->rows * tfs_element_bytes(layer);
   w.job.zero_point = layer->output_zero_point;
 
@@ -134,8 +136,12 @@ void tfs_run_tiled(const tfs_layer *layer, const tfs_buffers *buffers) {
     slide(&w, &tilings[0]);
   } else {
     uint32_t pixel = 0;
-    for (uint32_t i = 0; i < count; ++i) pixel = sweep(&w, &tilings[i], pixel);
-    if (pixel < w.pixels) tfs_run_direct(&w.image, buffers, pixel);
+    for (const tfs_tiling *tiling = tilings; tiling < one_lane; ++tiling)
+      pixel = sweep(&w, tiling, pixel);
+    if (w.image.pointwise)
+      sweep_in_place(&w, one_lane, pixel);
+    else if ((pixel = sweep(&w, one_lane, pixel)) < w.pixels)
+      tfs_run_direct(&w.image, buffers, pixel);
   }
   if (tfs_is_int8(layer)) tfs_clamp(layer, (int8_t *)buffers->output);
 }

@@ -5,12 +5,12 @@ from collections import defaultdict
 from tflm_sparse.costs.depthwise_work import depthwise_work
 from tflm_sparse.costs.helium_work import band_work
 from tflm_sparse.formats import Scheme
-from tflm_sparse.layers import Precision
+from tflm_sparse.layers import Geometry, Precision
 from tflm_sparse.packed import Header
 from tflm_sparse.packed.bands import bands
 from tflm_sparse.packed.depthwise import rows_together
 from tflm_sparse.packed.schedule import schedule
-from tflm_sparse.packed.tilings import DSP_ANY_BLOCK, Tiling, is_pointwise
+from tflm_sparse.packed.tilings import ANY_BLOCK, Tiling, is_pointwise
 
 Counts = defaultdict[str, float]
 _BODY = 32
@@ -70,7 +70,7 @@ def _tuned(counts: Counts, header: Header, entries: int, tiling: Tiling, tiles: 
     counts[f"{loop} long row"] += rows * min(1, max(0, entries / header.rows / _BODY - 0.5))
     if header.encoding.scheme is Scheme.BITMAP:
         counts[f"{loop} mask"] += rows * -(-header.columns // 32)
-    if tiling.tuned == DSP_ANY_BLOCK:
+    if tiling.tuned == ANY_BLOCK:
         counts[f"{loop} block"] += entries * tiles / header.encoding.block[1]
     counts[f"signed row x{tiling.lanes}"] += rows * (header.zero_points[1] != -128)
     counts["spread row"] += rows * (tiling.lanes > 1 and not header.per_row)
@@ -106,13 +106,28 @@ def _packing(counts: Counts, header: Header, tiling: Tiling, tiles: int, slides:
         advance = tile_bytes // g.kernel[0] * g.stride[0]
         moves = strips * ((g.output[0] - 1) // ((header.scratch_bytes - tile_bytes) // advance + 1))
         counts["moved byte"] += moves * (tile_bytes - advance)
-    # A tile that touches the left or right border is packed tap by tap.
-    padded = (g.padding[1] > 0) + ((g.output[1] - 1) * g.stride[1] + g.kernel[1] > g.input[1])
-    by_tap = 1 if g.groups > 1 or g.dilation[1] > 1 else min(1, padded * lanes / g.output[1])
-    runs = lines * (1 + by_tap * (g.kernel[1] - 1))
-    depth = g.channels // g.groups
+    depth, windows = g.channels // g.groups, tiles * g.groups
+    pieces = _pieces(g, lanes)
+    runs = 1 + (lanes - 1) / g.output[1] * bool(g.output[1] % lanes)
+    calls = lines * pieces
+    # A narrow piece goes through its kernel rows with the sources that it has.
+    narrow = g.kernel[1] * depth <= pieces * _PADDING_BYTES and g.dilation[0] == 1
+    searches = windows * pieces if narrow else calls
     counts[columns] += lines * g.kernel[1] * depth
-    counts["window lane"] += tiles * g.groups * lanes
-    counts["window run"] += runs
-    counts["window run lane"] += runs * lanes
-    counts["padded run lane"] += lines * by_tap * bool(padded) * -(-depth // _PADDING_BYTES) * lanes
+    counts["window run"] += windows * runs
+    counts["window piece run"] += windows * pieces * runs
+    counts["window search run"] += searches * runs
+    counts["window search lane"] += searches * lanes
+    counts["window call"] += calls
+    counts["window call lane"] += calls * lanes
+    counts["padded call lane"] += lines * (pieces - 1) * (depth // _PADDING_BYTES) * lanes
+
+
+def _pieces(g: Geometry, lanes: int) -> float:
+    """Into how many parts a tile's kernel row is cut, where its lanes cross the image's sides."""
+    if g.groups > 1 or g.dilation[1] > 1:
+        return g.kernel[1]
+    stride, left = g.stride[1], g.padding[1]
+    right = max(0, (g.output[1] - 1) * stride + g.kernel[1] - left - g.input[1])
+    crossings = -(-left // stride) + -(-right // stride)
+    return min(g.kernel[1], 1 + crossings * min(1, lanes / g.output[1]))

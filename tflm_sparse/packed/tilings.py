@@ -8,11 +8,11 @@ from tflm_sparse.layers.arithmetic import ACTIVATION_TYPES
 from tflm_sparse.layers.layer import Geometry, Precision
 from tflm_sparse.packed.header import Header
 
-_PORTABLE_SCHEMES = (Scheme.DENSE, Scheme.CSR4, Scheme.CSR8, Scheme.BITMAP, Scheme.NM, Scheme.BLOCK)
+_PORTABLE_SCHEMES = (Scheme.DENSE, Scheme.CSR4, Scheme.CSR8, Scheme.BITMAP, Scheme.NM)
 _DSP_TILE_SCHEMES = (Scheme.DENSE, Scheme.CSR4, Scheme.CSR8, Scheme.BITMAP)
 _DSP_PIXEL_SCHEMES = (*_DSP_TILE_SCHEMES, Scheme.CSR16, Scheme.QUAD)
 _DSP_WIDEST_BLOCK = 16
-DSP_ANY_BLOCK = "BLOCK any"
+ANY_BLOCK = "BLOCK any"
 _DSP_N_OF_M = ((2, 4), (1, 4), (1, 8))
 HELIUM_LANES = 16
 HELIUM_TILE_SCHEMES = (Scheme.CSR4, Scheme.CSR8)
@@ -45,6 +45,7 @@ def _general(header: Header) -> list[Tiling]:
 def _portable(header: Header) -> list[Tiling]:
     scheme = header.encoding.scheme
     loop = scheme.name if scheme in _PORTABLE_SCHEMES else None
+    loop = ANY_BLOCK if scheme is Scheme.BLOCK else loop
     return [Tiling(8, 4, 8, loop, partial=True), Tiling(1, 1, 1, loop)]
 
 
@@ -66,7 +67,7 @@ def _dsp_tile_loops(header: Header) -> tuple[str | None, str | None]:
     scheme, (height, width) = header.encoding.scheme, header.encoding.block
     if scheme is Scheme.BLOCK and width <= _DSP_WIDEST_BLOCK:
         fixed = width in (1, 4) and header.columns % width == 0
-        return f"BLOCK Nx{width}" if fixed else DSP_ANY_BLOCK, DSP_ANY_BLOCK
+        return f"BLOCK Nx{width}" if fixed else ANY_BLOCK, ANY_BLOCK
     loop = scheme.name if scheme in _DSP_TILE_SCHEMES else None
     if scheme is Scheme.NM and (height, width) in _DSP_N_OF_M:
         loop = "NM"

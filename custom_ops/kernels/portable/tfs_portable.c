@@ -1,5 +1,7 @@
-/* Tilings in plain C, for every type and core. A column holds its lanes side by side. */
+/* The general tilings, for int16x8, float32 and single pixels on every core. A column holds its
+ * lanes side by side. */
 #include "../tfs_tile.h"
+#include "tfs_portable.h"
 
 #define DEFINE_PACK(name, type, lanes)                                               \
   static void name(uint8_t *tile, const uint8_t *const *sources, uint32_t columns) { \
@@ -16,41 +18,32 @@
     for (uint32_t i = 0; i < entries->count; ++i) {                                  \
       const type *column = (const type *)tile + entries->entry[i].column * (lanes);  \
       const int16_t weight = (int8_t)entries->entry[i].weight;                       \
-      UNROLL for (int lane = 0; lane < (lanes); ++lane) part[lane] += column[lane] * weight; \
+      TFS_EACH_LANE(lane, lanes) part[lane] += column[lane] * weight; \
     }                                                                                \
-    UNROLL for (int lane = 0; lane < (lanes); ++lane) sums[lane].i += part[lane];    \
+    TFS_EACH_LANE(lane, lanes) sums[lane].i += part[lane];    \
   }
 
 /* Sums go on in column order, as TFLM's do. */
 #define DEFINE_FLOAT_MULTIPLY(name, lanes)                                             \
   static void name(const tfs_entries *entries, const uint8_t *tile, tfs_sum *sums) {   \
     float part[lanes];                                                                 \
-    UNROLL for (int lane = 0; lane < (lanes); ++lane) part[lane] = sums[lane].f;       \
+    TFS_EACH_LANE(lane, lanes) part[lane] = sums[lane].f;       \
     for (uint32_t i = 0; i < entries->count; ++i) {                                    \
       const float *column = (const float *)tile + entries->entry[i].column * (lanes);  \
       const float weight = tfs_as_float(entries->entry[i].weight);                     \
-      UNROLL for (int lane = 0; lane < (lanes); ++lane) part[lane] += column[lane] * weight; \
+      TFS_EACH_LANE(lane, lanes) part[lane] += column[lane] * weight; \
     }                                                                                  \
-    UNROLL for (int lane = 0; lane < (lanes); ++lane) sums[lane].f = part[lane];       \
+    TFS_EACH_LANE(lane, lanes) sums[lane].f = part[lane];       \
   }
-
-/* Keeps the lanes' sums in registers at -O2 and -Os. Hosts vectorise the loop instead. */
-#if defined(__GNUC__) && __GNUC__ >= 8 && !defined(__SSE2__) && !defined(__ARM_NEON)
-#define UNROLL _Pragma("GCC unroll 8")
-#else
-#define UNROLL
-#endif
 
 DEFINE_PACK(pack_int8_pixel, int8_t, 1)
 DEFINE_PACK(pack_int16_pixel, int16_t, 1)
 DEFINE_PACK(pack_float_pixel, float, 1)
-DEFINE_PACK(pack_int8_tile, int8_t, 8)
 DEFINE_PACK(pack_int16_tile, int16_t, 8)
 DEFINE_PACK(pack_float_tile, float, 4)
 DEFINE_INTEGER_MULTIPLY(multiply_int8_pixel, int8_t, 1)
 DEFINE_INTEGER_MULTIPLY(multiply_int16_pixel, int16_t, 1)
 DEFINE_FLOAT_MULTIPLY(multiply_float_pixel, 1)
-DEFINE_INTEGER_MULTIPLY(multiply_int8_tile, int8_t, 8)
 DEFINE_INTEGER_MULTIPLY(multiply_int16_tile, int16_t, 8)
 DEFINE_FLOAT_MULTIPLY(multiply_float_tile, 4)
 
@@ -62,10 +55,9 @@ tfs_tiling tfs_pixel_tiling(const tfs_layer *layer) {
 }
 
 uint32_t tfs_portable_tilings(const tfs_layer *layer, tfs_tiling *tilings) {
-  static const tfs_tiling int8 = {8, 3, 0, 8, pack_int8_tile, multiply_int8_tile, NULL};
   static const tfs_tiling int16 = {8, 3, 0, 16, pack_int16_tile, multiply_int16_tile, NULL};
   static const tfs_tiling real = {4, 2, 0, 16, pack_float_tile, multiply_float_tile, NULL};
-  tilings[0] = tfs_is_float(layer) ? real : tfs_is_int16(layer) ? int16 : int8;
+  tilings[0] = tfs_is_float(layer) ? real : int16;
   tilings[1] = tfs_pixel_tiling(layer);
   return 2;
 }

@@ -18,15 +18,42 @@
 #define TFS_THUMB1 0
 #endif
 
-/* A loop over lanes, which must be unrolled for their sums to stay in registers, even at -Os. */
-#if !TFS_VECTORS && defined(__clang__)
+/* Has a short loop unrolled even at -Os, so that the arrays that it indexes stay in registers. */
+#if defined(__clang__)
 #define TFS_UNROLLED _Pragma("unroll")
-#elif !TFS_VECTORS && defined(__GNUC__) && __GNUC__ >= 8
+#elif defined(__GNUC__) && __GNUC__ >= 8
 #define TFS_UNROLLED _Pragma("GCC unroll 16")
 #else
 #define TFS_UNROLLED
 #endif
-#define TFS_EACH_LANE(lane, lanes) TFS_UNROLLED for (uint32_t lane = 0; lane < (lanes); ++lane)
+#define TFS_REPEAT(i, times) TFS_UNROLLED for (uint32_t i = 0; i < (times); ++i)
+
+/* The same over lanes, except on a host: there GCC must find a loop to vectorise. */
+#if TFS_VECTORS && defined(__GNUC__) && __GNUC__ >= 8 && !defined(__clang__)
+#define TFS_EACH_LANE(i, lanes) _Pragma("GCC unroll 1") for (uint32_t i = 0; i < (lanes); ++i)
+#else
+#define TFS_EACH_LANE TFS_REPEAT
+#endif
+
+/* Has a value computed here. Left alone, compilers move a whole column's loads ahead of their uses,
+ * and then run out of registers. */
+#if !TFS_VECTORS && defined(__GNUC__)
+#define TFS_IN_ORDER(value) __asm volatile("" : "+r"(value))
+#else
+#define TFS_IN_ORDER(value) (void)0
+#endif
+
+/* Adds an input times a weight. That always fits 16 bits, which lets a host multiply twice as many
+ * at once. On Thumb-1, GCC would copy it before adding it to a sum in a high register. */
+TFS_INLINE uint32_t tfs_add_product(uint32_t sum, int32_t input, int32_t weight) {
+#if TFS_THUMB1 && defined(__GNUC__)
+  __asm volatile("add %0, %1" : "+r"(sum) : "l"(input * weight) : "cc");
+#else
+  sum += (uint32_t)(TFS_VECTORS ? (int16_t)(input * weight) : input * weight);
+  TFS_IN_ORDER(sum);
+#endif
+  return sum;
+}
 
 /* How to finish an int8 row whose exponent is -1 or less. */
 typedef struct {

@@ -4,7 +4,7 @@
 
 #if TFS_WITH_DEPTHWISE_LANES
 
-enum { CHUNK = 16, LANES = TFS_VECTORS ? 8 : 4 };
+enum { CHUNK = 16, LANES = TFS_VECTORS ? 16 : 4 };
 
 /* The taps of a window that lie inside the image, as runs along its longer side. */
 typedef struct {
@@ -38,11 +38,8 @@ TFS_INLINE void add_tap(uint32_t *sums, uint32_t lanes, const int8_t *input, uin
     return;
   }
 #endif
-  /* A product always fits 16 bits, which lets a host multiply twice as many at once. */
-  TFS_EACH_LANE(i, lanes) {
-    const int32_t product = (input[i * channel_step] - zero_point) * weights[i];
-    sums[i] += (uint32_t)(TFS_VECTORS ? (int16_t)product : product);
-  }
+  TFS_EACH_LANE(i, lanes)
+    sums[i] = tfs_add_product(sums[i], input[i * channel_step] - zero_point, weights[i]);
 }
 
 /* Computes `count` rows of one pixel. The last lanes step back over rows that are already done. */

@@ -62,7 +62,7 @@ static void run_part(const tfs_slide *s, uint32_t row, int edge, uint32_t first,
   filter f;
   f.bias = (int32_t)*record >> 8;
   f.finish = tfs_row_finish(record, s->multiplier, s->output_zero_point);
-  TFS_EACH_LANE(k, 3) {
+  TFS_REPEAT(k, 3) {
     const column w = load(s->weights + row + k * s->tap_along, s->tap_across);
     f.weight[k][0] = edge ? (edge > 0) * w.input[1] : w.input[0];
     f.weight[k][1] = edge ? edge > 0 ? w.input[2] : w.input[0] : w.input[1];

@@ -19,13 +19,13 @@ TFS_INLINE void run_images(const tfs_depthwise_job *job, uint32_t side) {
     const int8_t *weights = (const int8_t *)job->weights + row;
     int8_t *output = (int8_t *)job->output + row;
     int32_t x[9], w[9], total = 0;
-    TFS_EACH_LANE(i, 9) total += w[i] = weights[i * tap_stride];
-    TFS_EACH_LANE(i, side * side) x[i] = input[i * step] - zero_point;
+    TFS_REPEAT(i, 9) total += w[i] = weights[i * tap_stride];
+    TFS_REPEAT(i, side * side) x[i] = input[i * step] - zero_point;
     const int32_t bias = ((int32_t)*record >> 8) + zero_point * total;
     const tfs_finish finish = tfs_row_finish(record, multiplier, layer->output_zero_point);
-    TFS_EACH_LANE(pixel, side * side) {
+    TFS_REPEAT(pixel, side * side) {
       int32_t sum = bias;
-      TFS_EACH_LANE(tap, 9) {
+      TFS_REPEAT(tap, 9) {
         const uint32_t line = pixel / side + tap / 3 - 1, column = pixel % side + tap % 3 - 1;
         if (line < side && column < side) sum += x[line * side + column] * w[tap];
       }
