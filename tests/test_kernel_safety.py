@@ -104,6 +104,7 @@ def with_header(**changes):
         (patched(5, b"\x63"), "unknown operator, type or format"),
         (with_header(geometry=replace(LAYER.geometry, groups=3)), "impossible shape"),
         (with_header(encoding=Encoding(Scheme.NM, (2, 6))), "impossible shape"),
+        (with_header(kind=Kind.FULLY_CONNECTED), "impossible shape"),
         (with_header(wide_rows=1 << 30), "tables"),
         (with_header(limits=(5, 4)), "tables"),
         (patched(packed.HEADER_BYTES, struct.pack("<I", 0x98)), "tables"),

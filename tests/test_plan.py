@@ -104,6 +104,16 @@ def test_weights_that_many_operators_share_are_not_copied_for_each():
     assert {(c.encoding, c.reason) for c in plan.choices} == {(None, "its weights are shared")}
 
 
+@pytest.mark.parametrize(
+    ("offset", "overlaps"), [(0, False), (16, True), (496, True), (512, False)]
+)
+def test_a_layer_that_an_offline_plan_runs_in_place_stays_builtin(offset, overlaps):
+    model = mlp(0.9)
+    model.inputs[0].arena_offset, model.outputs[0].arena_offset = 256, offset
+    (choice,) = make_plan(model, M4).choices
+    assert (choice.encoding is None) == ("overlaps" in choice.reason) == overlaps
+
+
 def test_the_knapsack_spends_bytes_where_they_save_most():
     item = namedtuple("item", "bytes cycles")
     layers = [[item(10, 100), item(20, 90)], [item(10, 100), item(20, 40), item(25, 45)]]

@@ -40,6 +40,8 @@ static int within(uint32_t a, uint32_t b, uint32_t c, uint32_t most) {
 static int shape_is_sound(const tfs_layer *l) {
   return l->stride_y && l->stride_x && l->dilation_y && l->dilation_x && l->groups &&
          l->channels % l->groups == 0 && l->rows % l->groups == 0 &&
+         (l->kind != TFS_FULLY_CONNECTED ||
+          (l->input_h | l->input_w | l->output_h | l->output_w) == 1) &&
          (l->kind != TFS_DEPTHWISE_CONV_2D || l->groups == l->channels) &&
          within(l->batches, (uint32_t)l->input_h * l->input_w, l->channels, MAX_ELEMENTS) &&
          within(l->batches, (uint32_t)l->output_h * l->output_w, l->rows, MAX_ELEMENTS) &&

@@ -37,10 +37,22 @@ def total(options: list[Option]) -> Option:
     )
 
 
+def _obstacle(site: Site) -> str:
+    """Why the operator cannot be packed, or "" if it can."""
+    if site.layer is None:
+        return site.reason
+    source, output = site.operator.tensors[0], site.operator.outputs[0]
+    first, second = source.arena_offset, output.arena_offset
+    # Such a plan relies on the order in which the builtin kernel writes.
+    if first is not None and second is not None and -output.nbytes < second - first < source.nbytes:
+        return "the offline memory plan overlaps its input and output"
+    return packed.why_unpackable(site.layer) or ""
+
+
 def groups(model: Model, target: Target, format: str) -> list[list[Member]]:
     """Every Conv, depthwise and FullyConnected operator, grouped by its weights."""
     sites = layers.find(model)
-    obstacles = {s.operator: packed.why_unpackable(s.layer) if s.layer else s.reason for s in sites}
+    obstacles = {site.operator: _obstacle(site) for site in sites}
     readers = defaultdict(list)
     for operator in model.operators:
         for tensor in operator.inputs:
@@ -57,7 +69,7 @@ def groups(model: Model, target: Target, format: str) -> list[list[Member]]:
                 size += constant_bytes(tensor) - tensor.nbytes * (not freed)
         cycles = costs.builtin_cycles(operator, target)
         builtin = Option(None, size, cycles, features=frozenset([site.kind.name]))
-        obstacle, weights = obstacles[operator] or "", operator.input(1)
+        obstacle, weights = obstacles[operator], operator.input(1)
         if obstacle or site.layer is None or weights is None or weights.data is None:
             grouped[operator].append(Member(site, builtin, None, obstacle, False))
         else:
