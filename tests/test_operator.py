@@ -69,5 +69,5 @@ def test_fully_connected_takes_any_shape_of_the_right_size():
 
 
 def test_scratch_comes_from_the_arena():
-    small, large = (host.smallest_arena(conv(size)) for size in (4096, 8192))
-    assert large - small == 4096
+    small, large = (host.smallest_arena(conv(size)) for size in (4 << 20, 8 << 20))
+    assert large - small == 4 << 20

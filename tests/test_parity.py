@@ -72,7 +72,7 @@ def test_the_smallest_corruption_is_named(dense, sparse, op_index, edit, cause):
 
 def test_a_flipped_byte_of_packed_weights_is_named(dense, sparse):
     blob = load.packed_blob(read(sparse).operators[2])
-    for offset in (0, 2, len(blob) // 4, len(blob) // 2, len(blob) * 3 // 4):
+    for offset in (0, 2, 8, 48, len(blob) // 4, len(blob) // 2, len(blob) * 3 // 4):
         damaged = bytearray(sparse)
         damaged[sparse.index(blob) + offset] ^= 0x11
         assert tflm_sparse.verify(dense, bytes(damaged)).parity.mismatch.op_index == 2

@@ -1,9 +1,11 @@
 """Opens any model, converted or not, as an ordinary dense one."""
 
+from dataclasses import replace
+
 from tflm_sparse import packed, passes
 from tflm_sparse.errors import SparseError
-from tflm_sparse.layers import Layer, activations, to_operator
-from tflm_sparse.model import Model, Op, Operator, Source, Tensor, TensorType, read
+from tflm_sparse.layers import Kind, Layer, find, to_operator
+from tflm_sparse.model import Model, Op, Operator, Source, Subgraph, Tensor, TensorType, read
 from tflm_sparse.targets import Target
 
 
@@ -49,9 +51,12 @@ def unpacked(operator: Operator) -> Layer:
         layer = packed.unpack(blob, *map(_scale, ends))
     except SparseError as error:
         raise SparseError(f"Op {operator.index} ({operator.name}): {error}") from None
-    for found, wanted in zip(ends, activations(layer), strict=True):
-        if (found.type, found.size) != (wanted.type, wanted.size):
-            raise _damaged(operator, "its tensors do not match its packed weights")
+    if layer.kind is Kind.DEPTHWISE_CONV_2D and layer.geometry.groups != layer.geometry.channels:
+        raise _damaged(operator, "it is depthwise, but not with one group for each channel")
+    # The kernels go by the header, and a builtin operator by its tensors. They have to agree.
+    (site,) = find(Model([Subgraph([], [], [to_operator(layer, *ends)])]))
+    if not site.layer or not _describes(packed.read_header(blob), site.layer):
+        raise _damaged(operator, "its packed header does not match its tensors")
     return layer
 
 
@@ -73,6 +78,11 @@ def runtime_of(operator: Operator) -> str | None:
     if any(tensor and tensor.sparsity is not None for tensor in operator.inputs):
         return "litert"
     return "stock" if operator.name == "TFLM_DECODE" else None
+
+
+def _describes(header: packed.Header, layer: Layer) -> bool:
+    wanted = packed.make_header(layer, header.encoding, header.target, header.scratch_bytes)
+    return header == replace(wanted, wide_rows=header.wide_rows)
 
 
 def _scale(tensor: Tensor) -> float:

@@ -11,7 +11,7 @@ from tflm_sparse.cli.verify import show_parity
 
 if TYPE_CHECKING:
     from tflm_sparse.report.inspection import Inspection
-    from tflm_sparse.workflows.conversion import Conversion, Flash, LayerReport, Speed
+    from tflm_sparse.workflows.conversion import Conversion, Flash, LayerReport
 
 EXAMPLES = """\
 tflm-sparse convert model.tflite
@@ -20,7 +20,6 @@ tflm-sparse convert model_data.cc --runtime stock
 """
 
 _FEW_ZEROS = 0.2
-_ROUNDS_TO_SAME = 0.05
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -90,13 +89,15 @@ def show_gains(result: "Conversion | Inspection", output: Output) -> None:
         return
     if flash.input != flash.dense:
         output.figure("input", f"{flash.input:,} B", "what follows compares with its dense form")
-    output.figure("flash", f"{flash.dense:,} -> {flash.converted:,} B", _causes(flash))
+    code = f"kernel code {flash.kernel_code:+,}" if flash.kernel_code else ""
+    output.figure("flash", f"{flash.dense:,} -> {flash.converted:,} B", _causes(flash), code)
     if arena := result.arena:
         method = "64-bit host" if arena.measured else "64-bit host, estimated"
         output.figure("arena", f"{arena.dense:,} -> {arena.converted:,} B", method)
     if speed := result.speed:
-        ratio = speed.dense / speed.converted
-        output.figure("speed", f"{ratio:.2f}x", f"{result.target.name}, {_basis(speed)}")
+        ratio, alone = (f"{speed.dense / n:.2f}x" for n in (speed.converted, speed.sparse_only))
+        basis = f"{result.target.name}, estimated {speed.unit} against CMSIS-NN"
+        output.figure("speed", ratio, basis, f"{alone} from zeros alone" if alone != ratio else "")
 
 
 def _causes(flash: "Flash") -> str:
@@ -105,16 +106,7 @@ def _causes(flash: "Flash") -> str:
         "dead channels": flash.dead_channels,
         "container": flash.container,
     }
-    text = ", ".join(f"{cause} {-saved:+,}" for cause, saved in savings.items() if saved)
-    return text + (f"; kernel code {flash.kernel_code:+,}" if flash.kernel_code else "")
-
-
-def _basis(speed: "Speed") -> str:
-    basis = f"estimated {speed.unit} against CMSIS-NN"
-    alone = speed.dense / speed.sparse_only
-    if abs(alone - speed.dense / speed.converted) < _ROUNDS_TO_SAME:
-        return basis
-    return f"{basis}; {alone:.2f}x from zeros alone"
+    return ", ".join(f"{cause} {-saved:+,}" for cause, saved in savings.items() if saved)
 
 
 def _show_advice(result: "Conversion", arguments: Namespace, output: Output) -> None:

@@ -32,10 +32,13 @@ class Output:
         """Prints one line of a summary, such as `flash   9,000 -> 4,000 B`."""
         self.line(f"{label + ' ':<{_LABEL_WIDTH}}{text}", _LABEL_WIDTH)
 
-    def figure(self, label: str, value: str, note: str) -> None:
-        """Prints a fact whose note lines up with those of its neighbours."""
+    def figure(self, label: str, value: str, *notes: str) -> None:
+        """Prints a fact whose notes line up with its neighbours': on one line, or one each."""
         head = f"{label:<{_LABEL_WIDTH}}{value + '  ':<{_VALUE_WIDTH}}"
-        self.line(head + note, len(head))
+        joined = "; ".join(filter(None, notes))
+        for note in [joined] if len(head + joined) <= WIDTH else filter(None, notes):
+            self.line(head + note, len(head))
+            head = " " * len(head)
 
     def command(self, label: str, *words: object) -> None:
         """Prints a `tflm-sparse` command that a shell takes as it stands."""

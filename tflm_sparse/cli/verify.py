@@ -40,6 +40,6 @@ def show_parity(parity: "Parity", output: Output) -> None:
     verdict = f"within {parity.float_error:.0e}" if parity.float_error else "exact"
     spans = f", {counted(parity.spans, 'span')}" if parity.spans else ""
     ran = f"{counted(parity.layers, 'layer')}{spans} and {counted(parity.inputs, 'input')}"
-    output.figure("parity", verdict, f"{ran}, {parity.checker}")
+    output.figure("parity", verdict, ran, parity.checker)
     if parity.not_run:
         output.fact("", f"the whole model was not run: {parity.not_run}")

@@ -114,6 +114,6 @@ def serve() -> None:
         except SparseError as error:
             reply = False, error
         except Exception as error:
-            reply = False, str(error) or type(error).__name__
+            reply = False, " ".join(str(error).split()) or type(error).__name__
         pickle.dump(reply, replies)
         replies.flush()

@@ -3,9 +3,11 @@
 import os
 from bisect import bisect_left
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cache, partial
 from typing import TYPE_CHECKING, Any
 
+from tflm_sparse import load, packed
 from tflm_sparse.errors import SparseError
 from tflm_sparse.host import child, wheel
 from tflm_sparse.host.child import RunFailed
@@ -97,6 +99,10 @@ def _roomy_arena(model: Model) -> int:
     tensors = model.tensors
     sizes = [tensor.nbytes for tensor in tensors if not tensor.is_constant]
     scratch = 8 * max(sizes, default=0) + (1 << 20)
+    for operator in model.operators:
+        with suppress(SparseError):  # Prepare says best what is wrong with a packed tensor
+            blob = load.packed_blob(operator)
+            scratch += packed.read_header(blob).scratch_bytes if blob else 0
     tables = sum(1024 + 16 * t.quantization.scale.size if t.quantization else 1024 for t in tensors)
     return min(2 * sum(sizes) + scratch + tables, MOST_ARENA_BYTES)
 

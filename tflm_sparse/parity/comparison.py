@@ -65,19 +65,6 @@ def compare(
     return Parity(state.checker, *counts, state.float_error, state.not_run, mismatch)
 
 
-def require_parity(
-    dense: Model, candidate: Model, samples: Samples | None = None, runtime: str | None = None
-) -> Parity:
-    """As `compare`, for a model that is about to be written: a difference raises."""
-    parity = compare(dense, candidate, samples, runtime)
-    if parity.mismatch:
-        raise CheckFailed(
-            f"Parity failed at {parity.mismatch}. Nothing was written. This is a fault in "
-            "tflm-sparse; please report it."
-        )
-    return parity
-
-
 class _Comparison:
     """What has been checked so far. A difference raises CheckFailed, and `place` says where."""
 
@@ -197,12 +184,10 @@ def _is_rewritten(operator: Operator, producers: dict[Tensor, Operator]) -> bool
 def _check_contents(dense: Operator, layer: Layer | None, got: Operator, own: Layer | None) -> None:
     if layer and load.is_packed(got):
         try:
-            own, blob = load.unpacked(got), load.packed_blob(got) or b""
+            own = load.unpacked(got)
         except SparseError as error:
             raise CheckFailed(str(error)) from None
-        difference = structure.layer_difference(layer, own)
-        difference = difference or structure.header_difference(layer, blob)
-    elif layer and own:
+    if layer and own:
         difference = structure.layer_difference(layer, own)
     else:
         difference = structure.operator_difference(dense, got)

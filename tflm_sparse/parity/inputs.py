@@ -41,7 +41,7 @@ def for_model(model: Model, steps: int | None = None) -> list[Arrays]:
     """Noise for each step: full-range and gentle in turn. A model with state gets many steps."""
     if steps is None:
         affordable = int(np.clip(_WORK_BUDGET // max(work(model), 1), 2, _MOST_STEPS))
-        steps = _MOST_STEPS if _has_state(model) else affordable
+        steps = _MOST_STEPS if has_state(model) else affordable
     rng = np.random.default_rng(0)
     return [
         [_noise(tensor, rng, share=0.25 if step % 2 else 1) for tensor in model.inputs]
@@ -49,7 +49,7 @@ def for_model(model: Model, steps: int | None = None) -> list[Arrays]:
     ]
 
 
-def _has_state(model: Model) -> bool:
+def has_state(model: Model) -> bool:
     return any(tensor.is_variable for tensor in model.tensors) or any(
         operator.code in (Op.VAR_HANDLE, Op.CUSTOM) for operator in model.operators
     )
@@ -57,7 +57,7 @@ def _has_state(model: Model) -> bool:
 
 def _gentle_amplitude(layer: Layer) -> float:
     """The input amplitude at which a typical row's output spreads over part of its range."""
-    gains = np.linalg.norm(layer.weights.astype(np.float64), axis=1)
+    gains = np.sqrt(np.einsum("ij,ij->i", layer.weights, layer.weights, dtype=np.float64))
     low, high = activation_range(layer)
     if (scales := layer.quantization) is None:
         span, least = min(high - low, 6.0), 0.0

@@ -4,7 +4,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from tflm_sparse import packed
 from tflm_sparse.layers import Layer
 from tflm_sparse.layers.arithmetic import activation_range, multipliers
 from tflm_sparse.model import Model, Operator, Subgraph, Tensor
@@ -24,15 +23,6 @@ def layer_difference(dense: Layer, other: Layer) -> str | None:
             if any(np.any(a != b) for a, b in pairs):
                 return "its scales differ"
     return None
-
-
-def header_difference(dense: Layer, blob: bytes) -> str | None:
-    """Looks at what only the kernels read: the clamp, and the multiplier for older TFLM."""
-    found = packed.read_header(blob)
-    wanted = packed.make_header(dense, found.encoding, found.target, found.scratch_bytes)
-    return (
-        None if found == replace(wanted, wide_rows=found.wide_rows) else "its packed header differs"
-    )
 
 
 def operator_difference(dense: Operator, other: Operator) -> str | None:
@@ -58,11 +48,11 @@ def feeders(operator: Operator, producers: dict[Tensor, Operator]) -> list[Opera
 
 def isolate(operator: Operator, producers: dict[Tensor, Operator]) -> Model:
     """A model of one layer as the file has it, with any operator that expands its weights."""
-    source = operator.inputs[0]
+    source, *constants = operator.inputs
     assert source is not None
-    operators = [*feeders(operator, producers), operator]
-    model = Model([Subgraph([source], operator.outputs, operators)]).copy()
-    model.inputs[0].data, model.inputs[0].is_variable = None, False
+    fed = replace(source, data=None, is_variable=False)
+    operators = [*feeders(operator, producers), replace(operator, inputs=[fed, *constants])]
+    model = Model([Subgraph([fed], operator.outputs, operators)]).copy()
     for tensor in model.tensors:
         tensor.arena_offset = None
     return model
@@ -83,5 +73,5 @@ def _content(tensor: Tensor) -> object:
     if tensor.data is not None:
         return tensor.shape, tensor.type, tensor.data[: tensor.nbytes or None]
     scales = tensor.quantization
-    affine = [*scales.scale, *scales.zero_point] if scales and scales.scale.size else []
-    return tensor.shape, tensor.type, np.array(affine).tobytes()
+    affine = (scales.scale, scales.zero_point[:1]) if scales and scales.scale.size else ()
+    return tensor.shape, tensor.type, [values.tobytes() for values in affine]

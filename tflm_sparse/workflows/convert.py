@@ -1,12 +1,12 @@
 """`convert`: read, normalise, shrink the graph, plan, rewrite, verify, write."""
 
 from tflm_sparse import costs, diagnose, layers, load, samples
-from tflm_sparse.errors import SparseError
+from tflm_sparse.errors import CheckFailed, SparseError
 from tflm_sparse.files import StrPath, write_atomically
 from tflm_sparse.layers import Kind, Site
 from tflm_sparse.model import Model, Source, read, read_bytes
 from tflm_sparse.model import write as to_bytes
-from tflm_sparse.parity import require_parity
+from tflm_sparse.parity import compare
 from tflm_sparse.targets import DEFAULT_TARGET, Target, target_named
 from tflm_sparse.workflows.conversion import Conversion, Flash, LayerReport, Speed
 from tflm_sparse.workflows.destination import destination
@@ -47,7 +47,12 @@ def convert(
     is_ordinary = not load.converted_for(original) and hazards == lasting
     dense_data = given if is_ordinary else to_bytes(dense)
     rewritten = rewrite(dense, dense_data, settings)
-    parity = require_parity(dense, read(rewritten.data), inputs, runtime) if verify else None
+    parity = compare(dense, read(rewritten.data), inputs, runtime) if verify else None
+    if parity and parity.mismatch:
+        raise CheckFailed(
+            f"Parity failed at {parity.mismatch}. Nothing was written. "
+            "This is a fault in tflm-sparse; please report it."
+        )
     if path:
         write_atomically(path, rewritten.data)
     return Conversion(

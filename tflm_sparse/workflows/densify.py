@@ -4,9 +4,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from tflm_sparse import load
+from tflm_sparse.errors import SparseError
 from tflm_sparse.files import StrPath, write_atomically
 from tflm_sparse.model import Source, read, read_bytes, write
-from tflm_sparse.parity import Parity, require_parity
+from tflm_sparse.parity import Parity, compare
 from tflm_sparse.workflows.destination import destination
 
 
@@ -31,7 +32,9 @@ def densify(model: Source, output: StrPath | None = None) -> Densified:
     path, given = destination(model, output, "dense"), read_bytes(model)
     converted = read(given)
     runtime, data = load.converted_for(converted), write(load.densified(converted))
-    parity = require_parity(read(data), converted) if runtime in ("kernels", "stock") else None
+    parity = compare(read(data), converted) if runtime in ("kernels", "stock") else None
+    if parity and parity.mismatch:
+        raise SparseError(f"The model is damaged at {parity.mismatch}. Copy or convert it again.")
     if path:
         write_atomically(path, data)
     return Densified(path, runtime, len(given), len(data), parity, data)

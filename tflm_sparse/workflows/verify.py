@@ -31,10 +31,10 @@ def verify(dense: Source, sparse: Source, data: StrPath | None = None) -> Verifi
     return Verification(parity.mismatch is None, parity)
 
 
-def _how_converted(model: Model) -> tuple[bool, int]:
-    """Sorts first the model that is ordinary, or else that still has its dead channels."""
+def _how_converted(model: Model) -> tuple[int, bool]:
+    """Sorts first the model that still has its dead channels, or else the ordinary one."""
     channels = sum(sum(op.outputs[0].shape[-1:]) for op in model.operators if _is_layer(op))
-    return load.converted_for(model) is not None, -channels
+    return -channels, load.converted_for(model) is not None
 
 
 def _is_layer(operator: Operator) -> bool:

@@ -1,0 +1,56 @@
+"""Converted models are in the field, so every release must read and run those of earlier ones.
+
+Never change a file in stored/. For a new packed version, run this script to add its pair.
+"""
+
+from pathlib import Path
+
+import pytest
+from builders import random_layer
+
+import tflm_sparse
+from tflm_sparse import layers, packed
+from tflm_sparse.backends.kernels import packed_model
+from tflm_sparse.formats import Encoding, Scheme
+from tflm_sparse.layers import Kind, Precision
+from tflm_sparse.model import Model, Subgraph, read, write
+from tflm_sparse.targets import DEFAULT_TARGET
+
+STORED = Path(__file__).parent / "stored"
+VERSIONS = range(1, packed.VERSION + 1)
+
+
+@pytest.mark.parametrize("version", VERSIONS)
+def test_a_stored_model_still_equals_its_dense_twin(version):
+    dense, converted = (STORED / f"v{version}_{form}.tflite" for form in ("dense", "packed"))
+    result = tflm_sparse.verify(dense, converted)
+    assert result.passed and result.parity.inputs
+    assert result.parity.layers == len(read(dense).operators)
+    assert tflm_sparse.verify(dense, tflm_sparse.convert(converted, write=False).data).passed
+
+
+def side_by_side(models):
+    graphs = [model.subgraphs[0] for model in models]
+    parts = ("inputs", "outputs", "operators")
+    return write(Model([Subgraph(*([getattr(g, part)[0] for g in graphs] for part in parts))]))
+
+
+def store_this_version():
+    """One small layer for each scheme, with the kinds and precisions taking turns."""
+    pairs = []
+    for number, scheme in enumerate(Scheme):
+        kind, precision = Kind(number % 3), Precision(number // 2 % 3)
+        if scheme is Scheme.TAPS:
+            kind = Kind.DEPTHWISE_CONV_2D
+        block = {Scheme.BLOCK: (2, 3), Scheme.NM: (2, 4)}.get(scheme, (1, 1))
+        shape = {"rows": 5, "channels": 4, "size": 3, "kernel": 2, "per_channel": number % 4 > 0}
+        layer = random_layer(number, kind, precision, nm=(2, 4), **shape)
+        blob = packed.pack(layer, Encoding(scheme, block), DEFAULT_TARGET, 256 * (number % 2))
+        pairs.append((layers.one_op_model(layer), packed_model(layer, blob)))
+    for form, models in zip(("dense", "packed"), zip(*pairs, strict=True), strict=True):
+        with open(STORED / f"v{packed.VERSION}_{form}.tflite", "xb") as file:
+            file.write(side_by_side(models))
+
+
+if __name__ == "__main__":
+    store_this_version()
