@@ -10,11 +10,14 @@ from tflm_sparse.plan import knapsack
 from tflm_sparse.plan.options import Option
 from tflm_sparse.targets import Target
 
-_NEAR_SMALLEST = 1.095
-"""Within 10%, less a margin for the estimate of the file's size."""
+_AS_SMALL = 1.01
+_NEAR_SMALLEST = 1.085
+"""Within 10%, less `_AS_SMALL` and a margin for the estimate of the file's size."""
 _MOST_KERNEL_BYTES = 20_000
 _SPEED_FOR_CODE = 0.003 / 1024
 """A kernel must make the whole model this much faster for each byte that it links."""
+_SPEED_FOR_FILE = 0.03
+"""And using all the file's allowance must make it this much faster."""
 
 Layers = Sequence[Sequence[Option]]
 
@@ -65,37 +68,48 @@ def _search(
 ) -> _Mix:
     """Leaves out one kernel after another, for as long as that improves the mix."""
     everything = frozenset().union(*(o.features for options in layers for o in options))
-    best = solve(layers)
+    best, dropped = solve(layers), frozenset[str]()
     while True:
-        unused = everything - best.features
         # Leaving one out may only swap it for a like one, so try with no newcomers as well.
-        bans = [
-            others | {name} for name in sorted(best.features) for others in (unused, frozenset())
+        trials = [
+            (solve(_without(layers, others | {name})), name)
+            for name in sorted(best.features)
+            for others in (dropped, everything - best.features)
         ]
-        trials = [(solve(fewer), fewer) for fewer in (_without(layers, ban) for ban in bans)]
         better = [trial for trial in trials if badness(trial[0]) < badness(best)]
         if not better:
             return best
-        best, layers = min(better, key=lambda trial: badness(trial[0]))
+        best, name = min(better, key=lambda trial: badness(trial[0]))
+        dropped |= {name}
 
 
-def _smallest(problem: Problem, most_cycles: float) -> _Mix:
-    def badness(mix: _Mix) -> tuple[float, ...]:
-        return max(0, mix.bytes - problem.most_bytes), max(0, mix.cycles - most_cycles), mix.flash
+def _scaled(problem: Problem, size: int, factor: float) -> float:
+    """What the layers may take for the whole to be `factor` times what it is at `size`."""
+    return (size + problem.other_bytes) * factor - problem.other_bytes
+
+
+def _smallest(problem: Problem, most_cycles: float, most_bytes: float) -> _Mix:
+    """The least flash, code included, among the files that are about the smallest."""
 
     def solve(layers: Layers) -> _Mix:
         return _mix(layers, problem.target, problem.most_bytes, most_cycles)
 
-    return _search(problem.layers, solve, badness)
+    limit = min(most_bytes, _scaled(problem, solve(problem.layers).bytes, _AS_SMALL))
+    return _search(
+        problem.layers,
+        solve,
+        lambda mix: (max(0, mix.cycles - most_cycles), max(0, mix.bytes - limit), mix.flash),
+    )
 
 
-def _fastest(problem: Problem, most_bytes: float, most_flash: float, *rivals: _Mix) -> _Mix:
+def _fastest(problem: Problem, most_bytes: float, most_flash: float, rival: _Mix) -> _Mix:
     def badness(mix: _Mix) -> tuple[float, ...]:
+        weight = _SPEED_FOR_CODE * mix.code_bytes + _SPEED_FOR_FILE * mix.bytes / max(1, most_bytes)
         return (
             max(0, mix.bytes - most_bytes),
             max(0, mix.cycles - problem.most_cycles),
             max(0, mix.flash - most_flash) + max(0, mix.kernel_bytes - _MOST_KERNEL_BYTES),
-            (mix.cycles + problem.other_cycles) * (1 + _SPEED_FOR_CODE * mix.code_bytes),
+            (mix.cycles + problem.other_cycles) * (1 + weight),
         )
 
     def solve(layers: Layers) -> _Mix:
@@ -104,18 +118,15 @@ def _fastest(problem: Problem, most_bytes: float, most_flash: float, *rivals: _M
             return mix
         return _mix(layers, problem.target, min(most_bytes, most_flash - mix.code_bytes), 0)
 
-    return min(_search(problem.layers, solve, badness), *rivals, key=badness)
+    return min(_search(problem.layers, solve, badness), rival, key=badness)
 
 
 def solve(problem: Problem, goal: str) -> list[Option]:
     """One option for each layer."""
-    smallest = _smallest(problem, inf if goal == "size" else problem.most_cycles)
-    if goal == "size":
-        return smallest.options
+    smallest = _smallest(problem, problem.most_cycles, problem.most_bytes)
     if goal == "speed":
         return _fastest(problem, problem.most_bytes, inf, smallest).options
-    most_bytes, most_flash = (
-        (size + problem.other_bytes) * _NEAR_SMALLEST - problem.other_bytes
-        for size in (smallest.bytes, smallest.flash)
-    )
-    return _fastest(problem, min(most_bytes, problem.most_bytes), most_flash, smallest).options
+    most_bytes = min(problem.most_bytes, _scaled(problem, smallest.bytes, _NEAR_SMALLEST))
+    most_flash = _scaled(problem, smallest.flash, _NEAR_SMALLEST)
+    balanced = _fastest(problem, most_bytes, most_flash, smallest)
+    return (_smallest(problem, inf, balanced.bytes) if goal == "size" else balanced).options

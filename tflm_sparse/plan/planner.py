@@ -20,6 +20,8 @@ from tflm_sparse.targets import Target
 _ESTIMATE_MARGIN = 1.04
 """Our cycles are weighed this much higher against CMSIS-NN's, to keep "no slower" true."""
 _UNKNOWN_CORE_SHRINK = 2 / 3
+_ONLY_BY_NAME = ("csc", "ell", "coo")
+"""They have no tuned loops, and are never much smaller than `csr`."""
 _STAY_BUILTIN = -1
 """As a limit on scratch."""
 
@@ -69,6 +71,7 @@ def _weighed(
     packed = [total(list(each)) for each in zip(*(m.options(limits) for m in group), strict=False)]
     if format != "auto":
         return packed or [builtin]
+    packed = [o for o in packed if o.encoding and o.encoding.format not in _ONLY_BY_NAME]
     if target.timing is None:
         return [o for o in packed if o.bytes <= _UNKNOWN_CORE_SHRINK * builtin.bytes] or [builtin]
     return [*(replace(o, cycles=round(o.cycles * _ESTIMATE_MARGIN)) for o in packed), builtin]

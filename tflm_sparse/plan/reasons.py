@@ -6,6 +6,8 @@ from tflm_sparse.plan.groups import Member
 from tflm_sparse.plan.options import Option
 from tflm_sparse.targets import Target
 
+_SLOWER = "slower if sparse; --optimize size saves {:,} B"
+
 
 def _why_builtin(member: Member, options: Sequence[Option], target: Target, format: str) -> str:
     if member.obstacle:
@@ -21,7 +23,7 @@ def _why_builtin(member: Member, options: Sequence[Option], target: Target, form
     if target.timing is None:
         return "shrinks by less than a third"
     if smallest.cycles > member.builtin.cycles:
-        return f"slower if sparse; --optimize size saves {saving:,} B"
+        return _SLOWER.format(saving)
     return "saves less than its kernel costs"
 
 
@@ -30,6 +32,8 @@ def _why_packed(chosen: Option, options: Sequence[Option]) -> str:
     assert chosen.encoding is not None and smallest.encoding is not None
     if chosen.bytes == smallest.bytes:
         return "too few zeros" if chosen.encoding.format == "packed" else "smallest"
+    if chosen.encoding.format == "packed" and smallest.cycles > chosen.cycles:
+        return _SLOWER.format(chosen.bytes - smallest.bytes)
     why = "faster" if chosen.cycles < smallest.cycles else "less code"
     return f"{why} than {smallest.encoding.label}"
 
