@@ -8,9 +8,12 @@ static int32_t input_at(const tfs_image *image, const tfs_window *window, uint32
                         uint32_t column) {
   const tfs_layer *layer = image->layer;
   const uint32_t tap = column / image->depth, element = tfs_element_bytes(layer);
-  const uint8_t *at = tfs_tap(image, window, tap / layer->kernel_w, tap % layer->kernel_w);
-  if (!at) return tfs_is_int8(layer) ? layer->input_zero_point : 0;
-  at += (group * image->depth + column % image->depth) * element;
+  const uint32_t y = (uint32_t)window->y + tap / layer->kernel_w * layer->dilation_y;
+  const uint32_t x = (uint32_t)window->x + tap % layer->kernel_w * layer->dilation_x;
+  if (y >= layer->input_h || x >= layer->input_w)
+    return tfs_is_int8(layer) ? layer->input_zero_point : 0;
+  const uint8_t *at = image->input + window->batch + (y * layer->input_w + x) * image->pixel_bytes +
+                      (group * image->depth + column % image->depth) * element;
   return tfs_is_int16(layer) ? (int16_t)tfs_load(at, 2) : tfs_load_weight(at, element);
 }
 
@@ -31,9 +34,8 @@ void tfs_run_direct(const tfs_image *image, const tfs_buffers *buffers, uint32_t
   const tfs_layer *layer = image->layer;
   const uint32_t group_rows = layer->rows / layer->groups;
   for (uint32_t pixel = first; pixel < tfs_pixels(layer); ++pixel) {
-    tfs_window window;
+    const tfs_window window = tfs_window_of(image, pixel);
     tfs_cursor cursor;
-    tfs_windows(image, pixel, 1, &window);
     tfs_open(&cursor, layer, tfs_stream(layer), 0);
     for (uint32_t row = 0; row < layer->rows; ++row) {
       tfs_entries entries;
@@ -80,8 +82,7 @@ void tfs_run_csc(const tfs_layer *layer, const tfs_buffers *buffers) {
   tfs_image_init(&image, layer, buffers->input);
   for (uint32_t pixel = 0; pixel < tfs_pixels(layer); ++pixel) {
     const uint8_t *at = tfs_stream(layer);
-    tfs_window window;
-    tfs_windows(&image, pixel, 1, &window);
+    const tfs_window window = tfs_window_of(&image, pixel);
     for (uint32_t top = 0; top < layer->rows; top += TFS_CSC_BAND) {
       tfs_sum sums[TFS_CSC_BAND];
       memset(sums, 0, sizeof sums);

@@ -48,8 +48,8 @@ void tfs_store(const tfs_layer *layer, uint32_t row, tfs_product product, const 
 
 void tfs_clamp(const tfs_layer *layer, int8_t *output) {
   const int8_t low = (int8_t)layer->min.i, high = (int8_t)layer->max.i;
-  uint32_t count = tfs_pixels(layer) * layer->rows;
   if (low == INT8_MIN && high == INT8_MAX) return;
+  uint32_t count = tfs_pixels(layer) * layer->rows;
 #if TFS_HELIUM
   tfs_helium_clamp(output, low, high, count);
 #else

@@ -4,7 +4,7 @@
 /* Rows whose records are built at once for a layer that has one multiplier. */
 enum { SPREAD_ROWS = 32 };
 
-static void general_rows(const tfs_tiling *tiling, tfs_job *job) {
+TFS_OUT_OF_LINE static void general_rows(const tfs_tiling *tiling, tfs_job *job) {
   const uint32_t element = tfs_element_bytes(job->layer);
   tfs_cursor cursor;
   tfs_entries entries;
@@ -25,51 +25,50 @@ static void general_rows(const tfs_tiling *tiling, tfs_job *job) {
 
 /* Tile loops have no register for a second kind of record, so a layer's one multiplier is copied
  * beside each row's bias. May lower job->count. */
-static void spread_rows(const tfs_tiling *tiling, tfs_job *job, uint32_t multiplier) {
+TFS_OUT_OF_LINE static void spread_rows(const tfs_tiling *tiling, tfs_job *job) {
   uint32_t records[2 * SPREAD_ROWS + 1];
   job->count = tfs_min(job->count, SPREAD_ROWS);
   for (uint32_t i = 0; i < job->count; ++i) {
     records[2 * i] = job->records[i];
-    records[2 * i + 1] = multiplier;
+    records[2 * i + 1] = job->multiplier;
   }
-  records[2 * job->count] = 0;
+  records[2 * job->count] = job->multiplier = 0;
   job->records = records;
   tiling->tuned(job);
   job->records = NULL;
 }
 
 static void tuned_rows(const tfs_tiling *tiling, tfs_job *job) {
-  const tfs_layer *layer = job->layer;
-  const uint32_t multiplier = layer->multiplier[job->product] | 0x80000000u;
-  job->records = tfs_record(layer, job->row);
-  job->multiplier = 0;
-  if (!(layer->flags & TFS_PER_ROW)) {
-    if (tiling->lanes > 1) {
-      spread_rows(tiling, job, multiplier);
-      return;
-    }
-    job->multiplier = multiplier;
+  job->records = tfs_record(job->layer, job->row);
+  job->multiplier = tfs_shared_multiplier(job->layer, job->product);
+  if (job->multiplier && tiling->lanes > 1)
+    spread_rows(tiling, job);
+  else
+    tiling->tuned(job);
+}
+
+/* Whether the job's first row is wide. Cuts the job down to that row, or to those before the next
+ * wide one. `passed` counts the wide rows that lie behind. */
+static int starts_wide(tfs_job *job, uint32_t *passed) {
+  for (; *passed < job->layer->wide_rows; ++*passed) {
+    const uint32_t row = tfs_wide_rows(job->layer)[*passed].row;
+    if (row < job->row) continue;
+    job->count = row == job->row ? 1 : tfs_min(job->count, row - job->row);
+    return row == job->row;
   }
-  tiling->tuned(job);
+  return 0;
 }
 
 void tfs_rows(const tfs_tiling *tiling, tfs_job *job, uint8_t *output) {
-  const tfs_wide_row *wide = tfs_wide_rows(job->layer), *last = wide + job->layer->wide_rows;
   const uint32_t end = job->row + job->count;
-  for (; job->row < end; job->row += job->count) {
+  uint32_t passed = 0;
+  do {
     job->output = output + job->row * tfs_element_bytes(job->layer);
-    job->count = end - job->row;
-    if (!tiling->tuned) {
+    if (!tiling->tuned || starts_wide(job, &passed))
       general_rows(tiling, job);
-      continue;
-    }
-    while (wide < last && wide->row < job->row) ++wide;
-    if (wide < last && wide->row == job->row) {
-      job->count = 1;
-      general_rows(tiling, job);
-    } else {
-      if (wide < last) job->count = tfs_min(job->count, wide->row - job->row);
+    else
       tuned_rows(tiling, job);
-    }
-  }
+    job->row += job->count;
+    job->count = end - job->row;
+  } while (job->count);
 }

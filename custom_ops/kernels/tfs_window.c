@@ -13,66 +13,114 @@ void tfs_image_init(tfs_image *image, const tfs_layer *layer, const void *input)
   for (uint32_t i = 0; i < TFS_PADDING_BYTES / 4; ++i) image->padding[i] = zeros;
 }
 
-void tfs_windows(const tfs_image *image, uint32_t pixel, uint32_t count, tfs_window *windows) {
+TFS_INLINE tfs_window window_of(const tfs_image *image, uint32_t line, uint32_t x) {
   const tfs_layer *layer = image->layer;
-  const uint32_t image_bytes = image->pixel_bytes * layer->input_h * layer->input_w;
-  while (count) {
-    const uint32_t line = pixel / layer->output_w, x = pixel % layer->output_w;
-    uint32_t run = tfs_min(count, layer->output_w - x);
-    tfs_window window;
-    window.image = image->input + line / layer->output_h * image_bytes;
-    window.y = (int32_t)(line % layer->output_h * layer->stride_y) - layer->pad_top;
-    window.x = (int32_t)(x * layer->stride_x) - layer->pad_left;
-    for (pixel += run, count -= run; run; --run, window.x += layer->stride_x) *windows++ = window;
+  tfs_window window;
+  window.batch = line / layer->output_h * layer->input_h * layer->input_w * image->pixel_bytes;
+  window.y = (int32_t)(line % layer->output_h * layer->stride_y) - layer->pad_top;
+  window.x = (int32_t)(x * layer->stride_x) - layer->pad_left;
+  return window;
+}
+
+tfs_window tfs_window_of(const tfs_image *image, uint32_t pixel) {
+  return window_of(image, pixel / image->layer->output_w, pixel % image->layer->output_w);
+}
+
+/* Neighbouring lanes on one line of the output, whose inputs are therefore evenly spaced. */
+typedef struct {
+  tfs_window window; /* of the first */
+  uint8_t first, end;
+  /* Those of them that read inside the image along x, and the first one's offset in its line. */
+  uint8_t first_inside, end_inside;
+  uint32_t offset;
+} lane_run;
+
+/* Returns the end of `runs`. */
+static lane_run *find_runs(const tfs_image *image, uint32_t pixel, uint32_t count, lane_run *runs) {
+  const uint32_t width = image->layer->output_w;
+  for (uint32_t lane = 0, line = pixel / width, x = pixel % width; lane < count; ++line, x = 0) {
+    runs->window = window_of(image, line, x);
+    runs->first = (uint8_t)lane;
+    lane = tfs_min(lane + width - x, count);
+    runs++->end = (uint8_t)lane;
+  }
+  return runs;
+}
+
+/* Finds the run's lanes that are inside the image at tap `kx`. Returns for how many adjacent taps,
+ * up to `taps`, that stays so. */
+static uint32_t clip(const tfs_image *image, lane_run *run, uint32_t kx, uint32_t taps) {
+  const tfs_layer *layer = image->layer;
+  const int32_t stride = layer->stride_x, width = layer->input_w;
+  uint32_t first = run->first, end = run->end;
+  int32_t left = run->window.x + (int32_t)(kx * layer->dilation_x);
+  int32_t right = left + (int32_t)(end - first - 1) * stride;
+  for (; left < 0 && first < end; ++first, left += stride) taps = tfs_min(taps, (uint32_t)-left);
+  for (; right >= width && first < end; --end) right -= stride;
+  run->first_inside = (uint8_t)first;
+  run->end_inside = (uint8_t)end;
+  run->offset = run->window.batch + (uint32_t)left * image->pixel_bytes;
+  return first < end ? tfs_min(taps, (uint32_t)(width - right)) : taps;
+}
+
+/* Moves each source on, unless it is the padding. */
+TFS_INLINE void advance(const tfs_image *image, const uint8_t **sources, uint32_t lanes,
+                        uint32_t bytes) {
+  for (const uint8_t **end = sources + lanes; sources < end; ++sources)
+    if (*sources != (const uint8_t *)image->padding) *sources += bytes;
+}
+
+/* Packs `columns` inputs, of the taps that the runs are clipped for, in kernel row `ky`. If they are
+ * few it goes on with later rows, until a lane crosses an edge. Returns how many rows it did. */
+static uint32_t pack_taps(const tfs_image *image, const tfs_tiling *tiling, const lane_run *run,
+                          const lane_run *end, uint32_t ky, uint32_t columns, uint8_t *tile) {
+  const tfs_layer *layer = image->layer;
+  const uint8_t *const padding = (const uint8_t *)image->padding;
+  const uint32_t most = TFS_PADDING_BYTES / tfs_element_bytes(layer);
+  const uint32_t step = layer->stride_x * image->pixel_bytes;
+  const uint32_t line_bytes = layer->input_w * image->pixel_bytes;
+  const uint8_t *sources[TFS_MAX_LANES], **next = sources;
+  uint32_t rows = layer->dilation_y == 1 && columns <= most ? layer->kernel_h - ky : 1;
+  int padded = 0;
+  for (; run < end; ++run) {
+    const int32_t y = run->window.y + (int32_t)(ky * layer->dilation_y);
+    if (y >= layer->input_h) continue;
+    rows = tfs_min(rows, (uint32_t)(y < 0 ? -y : layer->input_h - y));
+    if (y < 0) continue;
+    uint32_t offset = run->offset + (uint32_t)y * line_bytes;
+    for (; next < sources + run->first_inside; padded = 1) *next++ = padding;
+    for (; next < sources + run->end_inside; offset += step) *next++ = image->input + offset;
+  }
+  for (; next < sources + tiling->lanes; padded = 1) *next++ = padding;
+
+  /* The padding is only so long. */
+  for (; padded && columns > most; columns -= most, tile += most * tiling->column_bytes) {
+    tiling->pack(tile, sources, most);
+    advance(image, sources, tiling->lanes, TFS_PADDING_BYTES);
+  }
+  for (uint32_t left = rows;; tile += layer->kernel_w * image->depth * tiling->column_bytes) {
+    tiling->pack(tile, sources, columns);
+    if (!--left) return rows;
+    advance(image, sources, tiling->lanes, line_bytes);
   }
 }
 
-/* Packs `columns` inputs from each source, where NULL stands for padding. */
-static void pack_padded(const tfs_image *image, const tfs_tiling *tiling,
-                        const uint8_t *const *sources, uint32_t columns, uint8_t *tile) {
-  const uint32_t element = tfs_element_bytes(image->layer), most = TFS_PADDING_BYTES / element;
-  const uint8_t *pieces[TFS_MAX_LANES];
-  for (uint32_t done = 0; done < columns; done += most) {
-    for (uint32_t lane = 0; lane < tiling->lanes; ++lane)
-      pieces[lane] =
-          sources[lane] ? sources[lane] + done * element : (const uint8_t *)image->padding;
-    tiling->pack(tile + done * tiling->column_bytes, pieces, tfs_min(columns - done, most));
-  }
-}
-
-/* Whether each lane's taps along x are one run of bytes within the image. */
-static int rows_are_contiguous(const tfs_layer *layer, const tfs_window *windows, uint32_t count) {
-  const int32_t last = layer->input_w - layer->kernel_w;
-  if (layer->groups > 1 || layer->dilation_x > 1) return 0;
-  for (uint32_t lane = 0; lane < count; ++lane)
-    if (windows[lane].x < 0 || windows[lane].x > last) return 0;
-  return 1;
-}
-
-static void pack_windows(const tfs_image *image, const tfs_tiling *tiling, uint32_t pixel,
-                         uint32_t count, uint32_t offset, uint32_t first_ky, uint8_t *tile) {
+/* Adjacent taps are packed in one go, for as long as no lane crosses an edge of the image. */
+TFS_OUT_OF_LINE static void pack_windows(const tfs_image *image, const tfs_tiling *tiling,
+                                         uint32_t pixel, uint32_t count, uint32_t offset,
+                                         uint32_t first_ky, uint8_t *tile) {
   const tfs_layer *layer = image->layer;
-  tfs_window windows[TFS_MAX_LANES];
-  const uint8_t *sources[TFS_MAX_LANES];
-  tfs_windows(image, pixel, count, windows);
-  const uint32_t taps = rows_are_contiguous(layer, windows, count) ? layer->kernel_w : 1;
-  const uint32_t columns = taps * image->depth;
-  tile += first_ky * layer->kernel_w * image->depth * tiling->column_bytes;
-  for (uint32_t ky = first_ky; ky < layer->kernel_h; ++ky) {
-    for (uint32_t kx = 0; kx < layer->kernel_w; kx += taps) {
-      int padded = 0;
-      for (uint32_t lane = 0; lane < count; ++lane) {
-        const uint8_t *tap = tfs_tap(image, &windows[lane], ky, kx);
-        sources[lane] = tap ? tap + offset : NULL;
-        padded |= !tap;
-      }
-      for (uint32_t lane = count; lane < tiling->lanes; ++lane) sources[lane] = sources[0];
-      if (padded)
-        pack_padded(image, tiling, sources, columns, tile);
-      else
-        tiling->pack(tile, sources, columns);
-      tile += columns * tiling->column_bytes;
+  const uint32_t tap_bytes = image->depth * tiling->column_bytes;
+  lane_run runs[TFS_MAX_LANES], *const end = find_runs(image, pixel, count, runs);
+  for (uint32_t kx = 0, taps; kx < layer->kernel_w; kx += taps) {
+    taps = (layer->groups | layer->dilation_x) == 1 ? layer->kernel_w - kx : 1;
+    for (lane_run *run = runs; run < end; ++run) {
+      taps = clip(image, run, kx, taps);
+      run->offset += offset;
     }
+    for (uint32_t ky = first_ky; ky < layer->kernel_h;)
+      ky += pack_taps(image, tiling, runs, end, ky, taps * image->depth,
+                      tile + (ky * layer->kernel_w + kx) * tap_bytes);
   }
 }
 

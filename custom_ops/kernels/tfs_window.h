@@ -17,24 +17,13 @@ typedef struct {
 } tfs_image;
 
 typedef struct {
-  const uint8_t *image; /* the first pixel of its batch */
-  int32_t y, x;         /* of its first tap, which may lie outside */
+  uint32_t batch; /* where its image starts in the input */
+  int32_t y, x;   /* of its first tap, which may lie outside */
 } tfs_window;
 
 void tfs_image_init(tfs_image *image, const tfs_layer *layer, const void *input);
 
-/* The windows of `count` output pixels, from `pixel` on. */
-void tfs_windows(const tfs_image *image, uint32_t pixel, uint32_t count, tfs_window *windows);
-
-/* The input pixel under a tap, or NULL in the padding. */
-static inline const uint8_t *tfs_tap(const tfs_image *image, const tfs_window *window, uint32_t ky,
-                                     uint32_t kx) {
-  const tfs_layer *layer = image->layer;
-  const uint32_t y = (uint32_t)window->y + ky * layer->dilation_y;
-  const uint32_t x = (uint32_t)window->x + kx * layer->dilation_x;
-  if (y >= layer->input_h || x >= layer->input_w) return NULL;
-  return window->image + (y * layer->input_w + x) * image->pixel_bytes;
-}
+tfs_window tfs_window_of(const tfs_image *image, uint32_t pixel);
 
 /* Packs kernel rows `first_ky` and up into their place in the tile, for `count` pixels from `pixel`
  * on. Any lanes beyond them get arbitrary inputs. */

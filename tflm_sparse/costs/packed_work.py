@@ -70,7 +70,7 @@ def _tuned(counts: Counts, header: Header, entries: int, tiling: Tiling, tiles: 
     counts[f"{loop} long row"] += rows * min(1, max(0, entries / header.rows / _BODY - 0.5))
     if header.encoding.scheme is Scheme.BITMAP:
         counts[f"{loop} mask"] += rows * -(-header.columns // 32)
-    if tiling.tuned == ANY_BLOCK:
+    if loop.startswith(ANY_BLOCK):
         counts[f"{loop} block"] += entries * tiles / header.encoding.block[1]
     counts[f"signed row x{tiling.lanes}"] += rows * (header.zero_points[1] != -128)
     counts["spread row"] += rows * (tiling.lanes > 1 and not header.per_row)

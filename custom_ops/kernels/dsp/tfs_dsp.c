@@ -5,41 +5,15 @@
 #if TFS_DSP
 
 typedef void pack_function(uint8_t *tile, const uint8_t *const *sources, uint32_t columns);
+typedef void multiply_function(const tfs_entries *entries, const uint8_t *tile, tfs_sum *sums);
 typedef void rows_function(tfs_job *job);
 
 pack_function tfs_dsp_pack8, tfs_dsp_pack4;
+multiply_function tfs_dsp_multiply8, tfs_dsp_multiply4;
 rows_function tfs_dsp_dense_tile8, tfs_dsp_dense_tile4, tfs_dsp_bitmap_tile8, tfs_dsp_bitmap_tile4;
 rows_function tfs_dsp_csr4_tile8, tfs_dsp_csr4_tile4, tfs_dsp_csr8_tile8, tfs_dsp_csr8_tile4;
 rows_function tfs_dsp_2of4_tile8, tfs_dsp_2of4_tile4, tfs_dsp_1of4_tile8, tfs_dsp_1of4_tile4;
 rows_function tfs_dsp_1of8_tile8, tfs_dsp_1of8_tile4;
-
-enum { LANE_BITS = 23 };
-
-/* TFS_MAX_ENTRIES products always fit a lane, so this is exact for any row. */
-static inline void multiply_words(const tfs_entries *entries, const uint8_t *tile, tfs_sum *sums,
-                                  uint32_t words) {
-  for (uint32_t word = 0; word < words; word += 2) {
-    int64_t pairs[2] = {0, 0};
-    for (const struct tfs_entry *e = entries->entry; e < entries->entry + entries->count; ++e) {
-      const int32_t *column = (const int32_t *)tile + e->column * words + word;
-      pairs[0] += (int64_t)column[0] * e->weight;
-      pairs[1] += (int64_t)column[1] * e->weight;
-    }
-    for (int i = 0; i < 2; ++i) {
-      const int32_t low = (int32_t)((uint32_t)pairs[i] << (32 - LANE_BITS)) >> (32 - LANE_BITS);
-      sums++->i += low;
-      sums++->i += (int32_t)((pairs[i] - low) >> LANE_BITS);
-    }
-  }
-}
-
-static void multiply8(const tfs_entries *entries, const uint8_t *tile, tfs_sum *sums) {
-  multiply_words(entries, tile, sums, 4);
-}
-
-static void multiply4(const tfs_entries *entries, const uint8_t *tile, tfs_sum *sums) {
-  multiply_words(entries, tile, sums, 2);
-}
 
 #if TFS_WITH_BLOCK_TILE
 
@@ -121,8 +95,8 @@ uint32_t tfs_dsp_tilings(const tfs_layer *layer, tfs_tiling *tilings) {
   uint32_t count = 0;
   /* A tuned loop for one pixel beats the general loop for a tile. */
   if (tfs_pixels(layer) > 1 && (loops.eight || !pixel.tuned)) {
-    tilings[count++] = (tfs_tiling){8, 5, 0, 16, tfs_dsp_pack8, multiply8, loops.eight};
-    tilings[count++] = (tfs_tiling){4, 2, 0, 8, tfs_dsp_pack4, multiply4, loops.four};
+    tilings[count++] = (tfs_tiling){8, 5, 0, 16, tfs_dsp_pack8, tfs_dsp_multiply8, loops.eight};
+    tilings[count++] = (tfs_tiling){4, 2, 0, 8, tfs_dsp_pack4, tfs_dsp_multiply4, loops.four};
   }
   tilings[count++] = pixel;
   return count;

@@ -47,6 +47,7 @@ first   .req    r9
         add     input, input, r3
         ldrsb   r3, [first, r3]
         ldrsb   r4, [stream, #1]
+        LOAD_ENTRY
         \load   r2, [stream, #2]!
         smulbb  sum, r3, r4
 .endm

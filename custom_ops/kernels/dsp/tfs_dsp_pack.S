@@ -3,7 +3,7 @@
 
 #if TFS_DSP
 
-/* Two words of a column from four lanes. The index r2 counts up to zero from the sources' ends. */
+/* Two words of a column from four lanes. The column r2 and the tile r0 count down. */
 .macro PACK_LANES a, b, c, d
         ldrsb   r1, [\a, r2]
         ldrsb   r3, [\b, r2]
@@ -11,14 +11,19 @@
         ldrsb   lr, [\d, r2]
         add     r1, r1, r3, lsl #LANE_BITS
         add     r12, r12, lr, lsl #LANE_BITS
-        str     r1, [r0], #4
-        str     r12, [r0], #4
+        str     r12, [r0, #-4]!
+        str     r1, [r0, #-4]!
 .endm
 
-.macro TO_END source
-        add     \source, \source, r2
+.macro PACK_COLUMN words
+        subs    r2, r2, #1
+.if \words == 4
+        PACK_LANES r8, r9, r10, r11
+.endif
+        PACK_LANES r4, r5, r6, r7
 .endm
 
+/* There is at least one column. The first pass takes those beyond a multiple of four. */
 .macro PACK name, words
         FUNCTION \name
         push    {r4-r11, lr}
@@ -27,19 +32,16 @@
 .else
         ldm     r1, {r4-r7}
 .endif
-        ALL_LANES \words, TO_END
-        negs    r2, r2
-1:
-.rept 4
-        beq     2f
-        PACK_LANES r4, r5, r6, r7
-.if \words == 4
-        PACK_LANES r8, r9, r10, r11
-.endif
-        adds    r2, r2, #1
-.endr
-        bne     1b
-2:      pop     {r4-r11, pc}
+        add     r0, r0, r2, lsl #COLUMN_SHIFT(\words)
+        and     r1, r2, #3
+        tbb     [pc, r1]
+0:      .byte   (4f - 0b) / 2, (1f - 0b) / 2, (2f - 0b) / 2, (3f - 0b) / 2
+4:      PACK_COLUMN \words
+3:      PACK_COLUMN \words
+2:      PACK_COLUMN \words
+1:      PACK_COLUMN \words
+        bne     4b
+        pop     {r4-r11, pc}
         END_FUNCTION \name
 .endm
 

@@ -75,6 +75,11 @@ left     .req   r12
         smlabt  sum, \x3, \w, sum
 .endm
 
+/* Turns the count in r7 into the address of its step. */
+.macro LOAD_ENTRY
+        ldr     r7, [lr, r7, lsl #2]
+.endm
+
 /* A whole loop for rows that start with their count of items.
  *
  * An unrolled body does `items` of them, a power of two, `per_step` (1 or 2) at a time. A row jumps
@@ -84,7 +89,7 @@ left     .req   r12
  * The format has r1 to r7 and r9, and supplies macros, of which `setup` and `step` get `width`:
  *
  *     step    takes how many of the body's items are left
- *     lone    the first item of an odd count, if a step does two; keeps r7
+ *     lone    the first item of an odd count, if a step does two; has LOAD_ENTRY in its burst
  *     setup   once
  *     open    for each row; keeps r7
  *     whole   before each whole body
@@ -120,9 +125,9 @@ left     .req   r12
         ldr     pc, [lr, r7, lsl #2]
 .if \per_step == 2
         ODD_LABELS \name, \items
-        \lone
         subs    r7, r7, #1
-        ldr     pc, [lr, r7, lsl #2]
+        \lone
+        bx      r7
 .endif
 .L\name\()_leave:
         PIXEL_LEAVE

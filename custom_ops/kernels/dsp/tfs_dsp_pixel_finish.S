@@ -11,19 +11,52 @@ records    .req r3
 zero_point .req r12
 scale      .req lr  /* 2^(32 + exponent) */
 
-.macro FINISH sum, record, multiplier
+/* At zero point -128 negative values all saturate, so how they round does not matter. */
+.macro FINISH sum, record, multiplier, signed=1
         add     \sum, \sum, \record, asr #8
         smmlar  \sum, \sum, \multiplier, \sum
+.if \signed
         add     \sum, \sum, \sum, asr #31
+.endif
         smmlar  \sum, \sum, scale, zero_point
         ssat    \sum, #8, \sum
         strb    \sum, [output], #1
 .endm
 
-/* r11 holds 1. A shift by a register goes by its low byte alone. */
+/* A row with its own multiplier. r11 holds 1, and a shift by a register goes by its low byte. */
 .macro FINISH_OWN sum, record, multiplier
         lsl     scale, r11, \record
         FINISH  \sum, \record, \multiplier
+.endm
+
+/* Three rows that share the multiplier in r10, `at` bytes into the sums and the records. */
+.macro FINISH_THREE at, signed
+        ldr     r4, [sums, #\at]
+        ldr     r5, [sums, #\at + 4]
+        ldr     r6, [sums, #\at + 8]
+        ldr     r7, [records, #\at]
+        ldr     r8, [records, #\at + 4]
+        ldr     r9, [records, #\at + 8]
+        FINISH  r4, r7, r10, \signed
+        FINISH  r5, r8, r10, \signed
+        FINISH  r6, r9, r10, \signed
+.endm
+
+/* Such rows, `rows` at a time, for as long as that many are left. */
+.macro FINISH_SHARED rows, signed
+        subs    left, left, #\rows
+        blt     2f
+1:
+.irp first, 0, 3, 6, 9
+  .if \first < \rows
+        FINISH_THREE (4 * \first), \signed
+  .endif
+.endr
+        adds    sums, sums, #4 * \rows
+        adds    records, records, #4 * \rows
+        subs    left, left, #\rows
+        bge     1b
+2:      adds    left, left, #\rows
 .endm
 
         FUNCTION tfs_dsp_finish_sums
@@ -38,19 +71,11 @@ scale      .req lr  /* 2^(32 + exponent) */
 
         ldr     r4, [records]
         lsl     scale, r11, r4
-        subs    left, left, #6
-        blt     2f
-1:
-.rept 2
-        ldm     sums!, {r4-r6}
-        ldm     records!, {r7-r9}
-        FINISH  r4, r7, r10
-        FINISH  r5, r8, r10
-        FINISH  r6, r9, r10
-.endr
-        subs    left, left, #6
-        bge     1b
-2:      adds    left, left, #6
+        cmn     zero_point, #128
+        bne     .Lsigned
+        FINISH_SHARED 12, 0
+.Lsigned:
+        FINISH_SHARED 3, 1
         beq     .Lleave
 3:      ldr     r4, [sums], #4
         ldr     r7, [records], #4

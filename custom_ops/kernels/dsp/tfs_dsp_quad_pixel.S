@@ -16,11 +16,12 @@
 
 .macro LONE_QUAD
         ldrb    r2, [stream, #4]
-        ldr     r4, [stream], #5
+        LOAD_ENTRY
         ldr     r2, [input, r2, lsl #2]
+        ldr     r4, [stream], #5
         DOT     sum, r2, r4, r6, r9
 .endm
 
-        COUNTED_PIXEL tfs_dsp_quad_sums, 16, 2, STEP_QUAD, LONE_QUAD
+        COUNTED_PIXEL tfs_dsp_quad_sums, 32, 2, STEP_QUAD, LONE_QUAD
 
 #endif

@@ -141,6 +141,15 @@ weight  .req    r12
         sbfx    \low, \low, #0, #LANE_BITS
 .endm
 
+.macro SPLIT_SUMS words
+        SPLIT   r4, r5
+        SPLIT   r6, r7
+.if \words == 4
+        SPLIT   r8, r9
+        SPLIT   r10, r11
+.endif
+.endm
+
 /* Read as signed, the doubled multiplier is 2^32 too small; adding the sum makes up for that. */
 .macro MULTIPLY_HIGH sum
         smmlar  \sum, \sum, r2, \sum
@@ -164,12 +173,7 @@ weight  .req    r12
 
 /* Requantises and stores the row. Goes on, with the next bias word in r12, if there is another. */
 .macro FINISH_ROW name, words
-        SPLIT   r4, r5
-        SPLIT   r6, r7
-.if \words == 4
-        SPLIT   r8, r9
-        SPLIT   r10, r11
-.endif
+        SPLIT_SUMS \words
         ldr     lr, [sp, #RECORD]
         ldr     r3, [sp, #ZERO_POINT]
         ldr     r1, [sp, #OUTPUT]
