@@ -1,4 +1,4 @@
-"""Turn JPEG images into a sample file for MobileNetV2, with the preprocessing it was trained for."""
+"""Turn JPEG images into a sample file, preprocessed as MobileNetV2 expects."""
 
 import argparse
 import io

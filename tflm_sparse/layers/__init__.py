@@ -1,7 +1,7 @@
 """Layers as matrices: the one view of Conv and FullyConnected that the rest of the tool uses."""
 
 from tflm_sparse.layers.layer import Geometry, Kind, Layer, Precision, Quantization
-from tflm_sparse.layers.operators import activations, one_op_model, to_operator
+from tflm_sparse.layers.operators import activations, one_op_model, store, to_operator
 from tflm_sparse.layers.sites import KINDS, PRECISIONS, Site, bias_types, find, window
 
 __all__ = [
@@ -17,6 +17,7 @@ __all__ = [
     "bias_types",
     "find",
     "one_op_model",
+    "store",
     "to_operator",
     "window",
 ]

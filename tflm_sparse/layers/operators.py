@@ -33,6 +33,18 @@ def to_operator(layer: Layer, input: Tensor, output: Tensor) -> Operator:
     return Operator(code, [input, *constants], [output], options, version=_version(layer))
 
 
+def store(layer: Layer, operator: Operator) -> None:
+    """Give the operator the layer's constants, under the names and numbers of its old ones."""
+    fresh = to_operator(layer, operator.tensors[0], operator.outputs[0])
+    for new, old in zip(fresh.tensors[1:3], operator.inputs[1:], strict=False):
+        if old:
+            new.name, new.index = old.name, old.index
+    count = 3 if operator.input(2) or layer.bias.any() else 2
+    operator.inputs[:count] = fresh.inputs[:count]
+    if layer.kind is Kind.DEPTHWISE_CONV_2D:
+        operator.options.depthMultiplier = fresh.options.depthMultiplier
+
+
 def activations(layer: Layer) -> tuple[Tensor, Tensor]:
     """A new input and a new output tensor for the layer."""
     geometry, quantization = layer.geometry, layer.quantization

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from tflm_sparse.footprint import Arena
 from tflm_sparse.formats import Matrix, patterns
-from tflm_sparse.layers import Kind, Layer, find, to_operator
+from tflm_sparse.layers import Layer, find, store
 from tflm_sparse.model import Model, Op, Operator, Subgraph, Tensor
 from tflm_sparse.passes.bundles import BINARY, Bundle, find_bundles
 from tflm_sparse.passes.ranges import Range, channel_ranges, overflows, reads_padding
@@ -94,7 +94,7 @@ def _shrink(
     _keep_only(live, bundle, layers, ranges)
     for operator in operators:
         if operator in layers:
-            _store(layers[operator], operator)
+            store(layers[operator], operator)
             weights -= layers[operator].weights.size
 
     indices = (subgraph.operators.index(op) if op.index is None else op.index for op in operators)
@@ -209,18 +209,6 @@ def _drop_arguments(operator: Operator, kept: _Mask) -> None:
         )
     if getattr(operator.options, "newShape", None) is not None:
         operator.options.newShape = shrunk(np.asarray(operator.options.newShape, np.int32))
-
-
-def _store(layer: Layer, operator: Operator) -> None:
-    """Give the operator the layer's constants, under the names and numbers of its old ones."""
-    fresh = to_operator(layer, operator.tensors[0], operator.outputs[0])
-    for new, old in zip(fresh.tensors[1:3], operator.inputs[1:], strict=False):
-        if old:
-            new.name, new.index = old.name, old.index
-    count = 3 if operator.input(2) or layer.bias.any() else 2
-    operator.inputs[:count] = fresh.inputs[:count]
-    if layer.kind is Kind.DEPTHWISE_CONV_2D:
-        operator.options.depthMultiplier = fresh.options.depthMultiplier
 
 
 def _stand_alone(operators: list[Operator], outputs: list[Tensor]) -> Model:

@@ -1,5 +1,6 @@
 """Which weights of a matrix may be removed together. Scores say how much each weight matters."""
 
+import math
 import re
 from dataclasses import dataclass
 from typing import Any
@@ -19,20 +20,34 @@ class Blocks:
     columns: int | None
     """None for a whole row, which is an output channel."""
 
-    def units(self, scores: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
-        """The summed score and the size of each step of pruning, in the order they are taken."""
-        sums, sizes = self._sums(scores).ravel(), self._sizes(scores.shape).ravel()
-        order = np.argsort(sums / sizes)[:-1]
-        return sums[order], sizes[order]
+    @property
+    def levels(self) -> NDArray[np.float64]:
+        """The sparsities that a layer steps through. Under 1/8, no format saves a byte."""
+        return np.arange(25, 197) / 200
+
+    @property
+    def grid(self) -> list[float]:
+        """The few sparsities at which a layer's harm is worked out."""
+        return [0.15, 0.3, 0.45, 0.6, 0.7, 0.8, 0.87, 0.92, 0.96, 0.98]
 
     def keep(self, scores: NDArray[Any], sparsity: float) -> NDArray[np.bool_]:
-        """A mask without the share `sparsity` of the blocks. The best block always stays."""
+        """A mask without at least the share `sparsity` of the weights, but with the best block."""
+        wanted = int(np.ceil(round(sparsity * scores.size, 6)))
         height, width = self._block(scores.shape)
-        means = scores if height * width == 1 else self._sums(scores) / self._sizes(scores.shape)
-        removed = min(round(sparsity * means.size), means.size - 1)
-        kept = np.ones(means.shape, bool)
-        kept.flat[np.argpartition(means, removed, axis=None)[:removed]] = False
+        if height * width == 1:
+            kept = np.ones(scores.shape, bool)
+            count = min(wanted, scores.size - 1)
+            kept.flat[np.argpartition(scores, count, axis=None)[:count]] = False
+            return kept
+        sizes = self._sums(np.ones(scores.shape, np.int32))
+        order = np.argsort(self._sums(scores) / sizes, axis=None)[:-1]
+        kept = np.ones(sizes.shape, bool)
+        kept.flat[order[sizes.flat[order].cumsum() - sizes.flat[order] < wanted]] = False
         return kept.repeat(height, 0).repeat(width, 1)[: scores.shape[0], : scores.shape[1]]
+
+    def capacity(self, shape: tuple[int, ...]) -> float:
+        """The highest sparsity that a layer may be given."""
+        return min(float(self.levels[-1]), 1 - math.prod(self._block(shape)) / math.prod(shape))
 
     def _block(self, shape: tuple[int, ...]) -> tuple[int, int]:
         return min(self.rows, shape[0]), min(self.columns or shape[1], shape[1])
@@ -43,9 +58,6 @@ class Blocks:
                 values = np.add.reduceat(values, np.arange(0, values.shape[axis], step), axis)
         return values
 
-    def _sizes(self, shape: tuple[int, ...]) -> NDArray[Any]:
-        return self._sums(np.ones(shape, np.int32))
-
 
 @dataclass(frozen=True)
 class NofM:
@@ -55,10 +67,17 @@ class NofM:
     n: int
     m: int
 
-    def units(self, scores: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
-        removed = scores[~self.keep(scores, 1)]
-        steps = min(removed.size, 1)
-        return np.full(steps, removed.sum()), np.full(steps, removed.size)
+    @property
+    def levels(self) -> NDArray[np.float64]:
+        return np.array(self.grid)
+
+    @property
+    def grid(self) -> list[float]:
+        return [1 - self.n / self.m]
+
+    def capacity(self, shape: tuple[int, ...]) -> float:
+        runs, rest = divmod(shape[1], self.m)
+        return 1 - (runs * self.n + min(rest, self.n)) / shape[1]
 
     def keep(self, scores: NDArray[Any], sparsity: float) -> NDArray[np.bool_]:
         if sparsity == 0:

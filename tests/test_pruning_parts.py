@@ -1,0 +1,103 @@
+"""The pieces of pruning, each against an independent computation."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from builders import random_input, random_layer
+from pruning_cases import STEPS, sandwich
+
+from tflm_sparse import layers
+from tflm_sparse.errors import SparseError
+from tflm_sparse.pruning import goals, patterns, real
+from tflm_sparse.pruning.gradients import Backward
+from tflm_sparse.pruning.moments import Moments
+from tflm_sparse.pruning.probe import Probe
+from tflm_sparse.pruning.solver import Problem
+
+
+@pytest.mark.parametrize("name", ["unstructured", "1x4", "4x4", "1x16", "5x1", "channel"])
+@pytest.mark.parametrize("sparsity", [0, 0.3, 0.75])
+def test_blocks_go_whole_and_weakest_first(rng, name, sparsity):
+    pattern, scores = patterns.parse(name), rng.random((18, 35))
+    kept = pattern.keep(scores, sparsity)
+    height, width = pattern.rows, pattern.columns or 35
+    blocks = [
+        np.s_[y : y + height, x : x + width]
+        for y in range(0, 18, height)
+        for x in range(0, 35, width)
+    ]
+    assert all(kept[block].all() or not kept[block].any() for block in blocks)
+    assert 0 <= (~kept).sum() - sparsity * kept.size + 1e-6 < height * width
+    gone = [scores[block].mean() for block in blocks if not kept[block].any()]
+    assert max(gone, default=0) <= min(scores[b].mean() for b in blocks if kept[b].all())
+
+
+def test_n_of_m_keeps_the_best_of_each_run_and_of_a_ragged_end():
+    scores, pattern = np.array([[1.0, 4, 2, 3, 0, 9, 8]]), patterns.parse("2:4")
+    assert pattern.keep(scores, 0.5).tolist() == [[0, 1, 0, 1, 0, 1, 1]]
+    assert pattern.capacity(scores.shape) == pytest.approx(3 / 7)
+
+
+@pytest.mark.parametrize("name", ["", "4:2", "2:2", "0x4", "4x", "rows"])
+def test_unknown_patterns_are_refused(name):
+    with pytest.raises(SparseError, match="unknown pattern"):
+        patterns.parse(name)
+
+
+@pytest.mark.parametrize("name", STEPS)
+def test_gradients_match_finite_differences_in_litert(name):
+    model = sandwich(STEPS[name])
+    first, output = layers.find(model)[0], model.outputs[0]
+    x = random_input(model.inputs[0], seed=1)
+    backward = Backward(model, np.random.default_rng(0))
+    gradients = dict(backward(Probe(model, backward.tensors)(x)))
+    mix = gradients[model.operators[-1]]
+
+    def mixed_logits(change):
+        layer = replace(first.layer, bias=np.float32(first.layer.bias + change))
+        changed = real.with_layers(model, {first.operator: layer})
+        return (Probe(changed, [output])(x)[output] * mix).sum()
+
+    expected = [(mixed_logits(step) - mixed_logits(-step)) / 4e-4 for step in np.eye(4) * 2e-4]
+    assert gradients[first.operator].sum((0, 1, 2)) == pytest.approx(expected, rel=0.02, abs=0.005)
+
+
+def test_moments_stay_accurate_far_from_zero(rng):
+    both, moments = np.float32(rng.normal(1000, 1, (5000, 1, 5))), Moments()
+    for batch in np.split(both, 10):
+        moments.add(batch[..., :3], batch[..., 3:])
+    mean, covariance = moments.result()
+    assert mean == pytest.approx(both.mean(0, np.float64), abs=1e-4)
+    assert covariance[0] == pytest.approx(np.cov(both[:, 0].T, bias=True)[:, :3], abs=1e-4)
+
+
+def test_the_solver_moves_weight_onto_a_twin_input(rng):
+    layer = random_layer(precision=layers.Precision.FLOAT32, channels=16, zeros=0)
+    x, moments = np.float32(rng.normal(1, 1, (4000, 8)).repeat(2, axis=1)), Moments()
+    moments.add(x[:, None])
+    fitted = Problem(layer, moments, np.eye(16)[None], 4000).solve(patterns.parse("1:2"), 0.5)
+    assert fitted.zeros == 0.5
+    assert x @ fitted.weights.T + fitted.bias == pytest.approx(
+        x @ layer.weights.T + layer.bias, abs=0.03
+    )
+
+
+@pytest.mark.parametrize("per_channel", [True, False])
+def test_requantising_keeps_real_values_and_a_huge_bias(per_channel):
+    layer = random_layer(per_channel=per_channel)
+    weights, bias = 3 * real.weights(layer), real.bias(layer)
+    weights[0], weights[1], bias[1] = 0, 1e-12, 5
+    new = real.requantized(layer, weights, bias)
+    assert new.quantization.weight_scales.size == layer.quantization.weight_scales.size
+    assert real.weights(new) == pytest.approx(weights, abs=float(abs(weights).max()) / 250)
+    assert real.bias(new) == pytest.approx(bias, abs=1e-3)
+    assert abs(new.bias).max() < 2**30
+
+
+def test_goal_searches_find_the_boundary_or_the_nearest_end():
+    assert goals.most_that_holds(0.9, lambda s: s < 0.615) == 0.61
+    assert goals.most_that_holds(0.9, lambda s: True) == 0.9
+    assert goals.most_that_holds(0.9, lambda s: False) == 0.01
+    assert goals.least_that_fits(0.9, lambda s: s >= 0.5, lambda s: s > 0.501) == 0.502
+    assert goals.least_that_fits(0.9, lambda s: s >= 0.5, lambda s: False) == 0.9

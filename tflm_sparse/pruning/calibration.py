@@ -1,0 +1,151 @@
+"""Pruning with unlabelled samples: measure each layer's sensitivity, then refit layer by layer."""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from tflm_sparse.layers import Layer
+from tflm_sparse.model import Model, Op, Operator, Tensor
+from tflm_sparse.pruning import operators, real
+from tflm_sparse.pruning.allocation import Prices, Shares, free, marginal
+from tflm_sparse.pruning.gradients import Backward
+from tflm_sparse.pruning.moments import Moments, Pixels
+from tflm_sparse.pruning.patterns import Pattern
+from tflm_sparse.pruning.probe import Probe
+from tflm_sparse.pruning.progress import Track
+from tflm_sparse.pruning.real import Array
+from tflm_sparse.pruning.scope import Part
+from tflm_sparse.pruning.solver import Problem
+from tflm_sparse.pruning.views import Views
+
+_SURVEY_MACS, _FEWEST_VIEWS, _MOST_VIEWS = 1.5e11, 512, 2048
+"""The survey of the dense model takes as many views as these multiplies pay for, within bounds."""
+_TRIAL_SHARE, _REFIT_MULTIPLE = 0.2, 5
+"""The views for a trial of one layer, and at most for its refit, beside the survey's."""
+_OBSERVATIONS_A_COLUMN = 300
+_CLEAR_ERROR = 0.08
+"""A relative squared error in the logits that stands well above the noise of quantisation."""
+_DEPTH_PENALTY, _LAST_PENALTY = 6, 1.5
+"""Later layers repair the errors of earlier ones, so a deep layer's error counts for more."""
+
+
+class Calibration:
+    """Surveys the dense model once. It can then price its layers, and fit at any sparsity."""
+
+    def __init__(self, model: Model, parts: Sequence[Part], views: Views, track: Track) -> None:
+        self._model, self._views, self._track = model, views, track
+        self._parts = [part for part in parts if part.is_editable]
+        macs = sum(part.layer.macs for part in parts)
+        self._effort = int(np.clip(_SURVEY_MACS / macs, _FEWEST_VIEWS, _MOST_VIEWS))
+        self._inputs = {part: Moments() for part in self._parts}
+        self._gradients = self._survey()
+
+    def prices(self, pattern: Pattern) -> Prices:
+        """Each layer's predicted cost, scaled to what pruning it alone does to the logits."""
+        dense, found = self._logits(self._model), {}
+        for part in self._track(free(self._parts), "Measuring sensitivity"):
+            problem, costs, errors = self._problem(part, self._inputs[part]), [], list[float]()
+            for cost in problem.sweep(pattern, pattern.grid):
+                costs.append(cost)
+                if not errors or errors[-1] < _CLEAR_ERROR:
+                    trial = real.with_layers(self._model, {part.operator: problem.layer()})
+                    errors.append(_error(dense, self._logits(trial)))
+            scale = _slope(costs, errors) * (_LAST_PENALTY if part.is_last else 1)
+            scale *= _DEPTH_PENALTY ** (self._parts.index(part) / len(self._parts))
+            found[part] = marginal(part, pattern, scale * np.array(costs))
+        return found
+
+    def prune(self, pattern: Pattern, shares: Shares) -> Model:
+        """Each layer learns to give its dense outputs from what the pruned layers hand it."""
+        fitted: dict[Operator, Layer] = {}
+        for part in self._track(self._parts, "Refitting layers"):
+            if fitted or part in shares:
+                moments = self._observe(part, real.with_layers(self._model, fitted))
+                problem = self._problem(part, moments)
+                fitted[part.operator] = problem.solve(pattern, shares.get(part, 0))
+        return real.with_layers(self._model, fitted)
+
+    def _problem(self, part: Part, moments: Moments) -> Problem:
+        return Problem(part.layer, moments, self._gradients[part], len(self._views.order))
+
+    def _survey(self) -> dict[Part, Array]:
+        """Gathers each layer's inputs, and returns the covariances of its gradients."""
+        rng = np.random.default_rng(self._views.seed)
+        backward, numbers = Backward(self._model, rng), self._views.first(self._effort)
+        probe = Probe(self._model, [*backward.tensors, *(part.source for part in self._parts)])
+        gradients = {part: Moments() for part in self._parts}
+        inner = {part.operator: part for part in self._parts}
+        for number in self._track(numbers, "Surveying the model"):
+            stored = probe(self._views[number])
+            pixels = {part: _pixels(part, len(numbers), rng) for part in self._parts}
+            for part, moments in self._inputs.items():
+                moments.add(pixels[part].inputs(stored[part.source], part.source))
+            for operator, gradient in backward(stored):
+                if operator in inner and operator.outputs[0] not in backward.logits:
+                    gradients[inner[operator]].add(pixels[inner[operator]].outputs(gradient))
+        return {
+            part: moments.result()[1] if moments.count else _identity(part.layer)
+            for part, moments in gradients.items()
+        }
+
+    def _observe(self, part: Part, pruned: Model) -> Moments:
+        """The layer's inputs in the pruned model, beside the outputs that it should give."""
+        layer, source, skip = part.layer, part.source, _skip(self._model, part)
+        wanted = _OBSERVATIONS_A_COLUMN * layer.columns // layer.geometry.pixels
+        numbers = self._views.first(np.clip(wanted, self._effort, _REFIT_MULTIPLE * self._effort))
+        probes = [Probe(model, [source, *skip]) for model in (self._model, pruned)]
+        groups = layer.geometry.groups
+        weights = real.weights(layer).reshape(groups, -1, layer.columns).swapaxes(1, 2)
+        bias = real.bias(layer).reshape(groups, -1)
+        rng, moments = np.random.default_rng(self._views.seed), Moments()
+        for number in numbers:
+            view, pixels = self._views[number], _pixels(part, len(numbers), rng)
+            was, now = (probe(view) for probe in probes)
+            inputs = pixels.inputs(was[source], source)
+            targets = (inputs.swapaxes(0, 1) @ weights).swapaxes(0, 1) + bias
+            for tensor in skip:
+                targets += real.values(pixels.outputs(was[tensor]), tensor)
+                targets -= real.values(pixels.outputs(now[tensor]), tensor)
+            moments.add(pixels.inputs(now[source], source), targets)
+        return moments
+
+    def _logits(self, model: Model) -> list[Array]:
+        tensors = operators.logits(self._model)
+        probe, numbers = Probe(model, tensors), self._views.first(int(self._effort * _TRIAL_SHARE))
+        runs = [probe(self._views[number]) for number in numbers]
+        return [real.values(np.array([run[tensor] for run in runs]), tensor) for tensor in tensors]
+
+
+def _pixels(part: Part, views: int, rng: np.random.Generator) -> Pixels:
+    count = _OBSERVATIONS_A_COLUMN * max(part.layer.columns, part.layer.rows) // views
+    return Pixels.draw(part.layer, max(count, 64), rng)
+
+
+def _identity(layer: Layer) -> Array:
+    groups = layer.geometry.groups
+    return np.tile(np.eye(layer.rows // groups), (groups, 1, 1))
+
+
+def _skip(model: Model, part: Part) -> list[Tensor]:
+    """The residual that is added to the layer's output, if its error can be cancelled there."""
+    graph, output = model.subgraphs[0], part.operator.outputs[0]
+    readers = graph.readers()[output]
+    if part.layer.activation or [reader.code for reader in readers] != [Op.ADD]:
+        return []
+    earlier = {
+        t for op in graph.operators[: graph.operators.index(part.operator)] for t in op.outputs
+    }
+    return [t for t in operators.operands(readers[0]) if t in earlier and t.shape == output.shape]
+
+
+def _error(dense: Iterable[Array], pruned: Iterable[Array]) -> float:
+    pairs = zip(dense, pruned, strict=True)
+    return float(sum(np.mean((now - was) ** 2) / (was.var() or 1) for was, now in pairs))
+
+
+def _slope(costs: Sequence[float], errors: Sequence[float]) -> float:
+    """Measured error over predicted cost. With enough points, the first one marks the noise."""
+    error, cost = errors[-1], costs[len(errors) - 1]
+    if len(errors) > 2 and error > errors[0] and cost > costs[0]:
+        error, cost = error - errors[0], cost - costs[0]
+    return error / cost if cost else 0
