@@ -92,7 +92,7 @@ def samples(target):
     cases = [
         random_case(rng, scheme, precision, target)
         for scheme in Scheme
-        for precision, step in zip(Precision, (1, 10, 10), strict=True)
+        for precision, step in zip(Precision, (1, 4, 4), strict=True)
         for _ in range(0, CASES.get(scheme, 160), step)
     ]
     runs = emulator.run_layers(target, [case[:2] for case in cases])

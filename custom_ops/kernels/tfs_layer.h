@@ -60,7 +60,7 @@ static inline int tfs_is_int16(const tfs_layer *layer) {
 }
 
 static inline int tfs_is_int8(const tfs_layer *layer) {
-  return !tfs_is_float(layer) && !tfs_is_int16(layer);
+  return TFS_WITH_INT8 && !tfs_is_float(layer) && !tfs_is_int16(layer);
 }
 
 static inline uint32_t tfs_element_bytes(const tfs_layer *layer) {

@@ -1,7 +1,7 @@
 """Which parts of the kernel library a packed layer uses: see custom_ops/kernels/tfs_config.h."""
 
 from tflm_sparse.formats import Scheme
-from tflm_sparse.layers.layer import Kind, Precision
+from tflm_sparse.layers.layer import Kind
 from tflm_sparse.packed.bands import bands
 from tflm_sparse.packed.depthwise import depthwise_features, rows_together
 from tflm_sparse.packed.header import Header, read_header
@@ -17,7 +17,7 @@ def header_features(header: Header) -> frozenset[str]:
         names |= depthwise_features(header)
     elif bands(header):
         names |= {"DENSE_TILE", "BITMAP_TILE"} if scheme is Scheme.BITMAP else {"DENSE_TILE"}
-    elif header.precision is Precision.INT8 and scheme is not Scheme.CSC:
+    elif scheme is not Scheme.CSC:
         used = [tiling for tiling in schedule(header).tiles if tiling.tuned]
         names.update(f"{scheme.name}_{'TILE' if t.lanes > 1 else 'PIXEL'}" for t in used)
     return frozenset(names)

@@ -8,7 +8,7 @@ from tflm_sparse.layers.arithmetic import ACTIVATION_TYPES
 from tflm_sparse.layers.layer import Geometry, Precision
 from tflm_sparse.packed.header import Header
 
-_PORTABLE_SCHEMES = (Scheme.DENSE, Scheme.CSR4, Scheme.CSR8, Scheme.BITMAP, Scheme.NM)
+_PORTABLE_SCHEMES = (Scheme.DENSE, Scheme.CSR4, Scheme.CSR8, Scheme.BITMAP, Scheme.NM, Scheme.BLOCK)
 _DSP_TILE_SCHEMES = (Scheme.DENSE, Scheme.CSR4, Scheme.CSR8, Scheme.BITMAP)
 _DSP_PIXEL_SCHEMES = (*_DSP_TILE_SCHEMES, Scheme.CSR16, Scheme.QUAD)
 _DSP_WIDEST_BLOCK = 16
@@ -36,17 +36,15 @@ def is_pointwise(g: Geometry) -> bool:
     return g.kernel == g.stride == (1, 1) and g.padding == (0, 0) and g.input == g.output
 
 
-def _general(header: Header) -> list[Tiling]:
-    element = ACTIVATION_TYPES[header.precision].itemsize
-    tile = Tiling(4, 2, 16) if header.precision is Precision.FLOAT32 else Tiling(8, 3, 8 * element)
-    return [tile, Tiling(1, 1, element)]
-
-
 def _portable(header: Header) -> list[Tiling]:
-    scheme = header.encoding.scheme
-    loop = scheme.name if scheme in _PORTABLE_SCHEMES else None
-    loop = ANY_BLOCK if scheme is Scheme.BLOCK else loop
-    return [Tiling(8, 4, 8, loop, partial=True), Tiling(1, 1, 1, loop)]
+    """Plain C, which every core uses for int16x8 and float32."""
+    scheme, precision = header.encoding.scheme, header.precision
+    name = ANY_BLOCK if scheme is Scheme.BLOCK else scheme.name
+    loop = f"{name} {precision.name}" if scheme in _PORTABLE_SCHEMES else None
+    pixel = Tiling(1, 1, ACTIVATION_TYPES[precision].itemsize, loop)
+    if precision is Precision.INT8:
+        return [Tiling(8, 4, 8, loop, partial=True), pixel]
+    return [Tiling(4, 2, 16) if precision is Precision.FLOAT32 else Tiling(8, 3, 16), pixel]
 
 
 def dsp_pixel(encoding: Encoding) -> Tiling:
@@ -98,8 +96,6 @@ def _helium(header: Header) -> list[Tiling]:
 
 def tilings(header: Header) -> list[Tiling]:
     """Those of the header's target, widest first."""
-    if header.precision is not Precision.INT8:
-        return _general(header)
-    if header.target.family == "portable":
+    if header.precision is not Precision.INT8 or header.target.family == "portable":
         return _portable(header)
     return _helium(header) if header.target.family == "helium" else _dsp(header)

@@ -3,8 +3,8 @@
  * A column's first two inputs are packed as a pair for SMLAD, and the third goes by itself. Each
  * column adds to every window that it is part of, and completes the oldest.
  *
- * The weights and the bias are scaled up, so that part of the rounding shift comes free. A row takes
- * one of two loops for its stride:
+ * The weights and the bias are scaled up, so that part of the rounding shift comes free. A row
+ * takes one of two loops for its stride:
  *   quick  The scale is chosen to leave a shift of QUICK_SHIFT, which SSAT does. It takes rectified
  *          rows with the usual exponents, where input and output advance by the same step.
  *   full   The scale is 2, and the shift is in a register. It takes every row.
@@ -334,7 +334,7 @@ held    .req    lr      /* the multiplier (quick), or the output step above the 
         cmp     r7, #LARGEST_SHIFT
         it      hi
         movhi   r7, #LARGEST_SHIFT
-        movs    r0, #1                  /* the offset is (zero point + 1/2) << shift, rounded down */
+        movs    r0, #1                  /* the offset: (zero point + 1/2) << shift */
         lsls    r0, r0, r7
         lsls    r3, r3, r7
         add     r3, r3, r0, lsr #1

@@ -1,14 +1,13 @@
-/* The general tilings, for int16x8, float32 and single pixels on every core. A column holds its
+/* The tilings for int16x8 and float32, and for single pixels, on every core. A column holds its
  * lanes side by side. */
-#include "../tfs_tile.h"
-#include "tfs_portable.h"
+#include "tfs_portable_walks.h"
 
-#define DEFINE_PACK(name, type, lanes)                                               \
-  static void name(uint8_t *tile, const uint8_t *const *sources, uint32_t columns) { \
-    for (uint32_t lane = 0; lane < (lanes); ++lane) {                                \
-      const type *source = (const type *)sources[lane];                              \
+#define DEFINE_PACK(name, type, lanes)                                                       \
+  static void name(uint8_t *tile, const uint8_t *const *sources, uint32_t columns) {         \
+    for (uint32_t lane = 0; lane < (lanes); ++lane) {                                        \
+      const type *source = (const type *)sources[lane];                                      \
       for (uint32_t i = 0; i < columns; ++i) ((type *)tile)[i * (lanes) + lane] = source[i]; \
-    }                                                                                \
+    }                                                                                        \
   }
 
 /* TFS_MAX_ENTRIES products of an int16 and an int8 cannot overflow 32 bits. */
@@ -18,22 +17,22 @@
     for (uint32_t i = 0; i < entries->count; ++i) {                                  \
       const type *column = (const type *)tile + entries->entry[i].column * (lanes);  \
       const int16_t weight = (int8_t)entries->entry[i].weight;                       \
-      TFS_EACH_LANE(lane, lanes) part[lane] += column[lane] * weight; \
+      TFS_EACH_LANE(lane, lanes) part[lane] += column[lane] * weight;                \
     }                                                                                \
-    TFS_EACH_LANE(lane, lanes) sums[lane].i += part[lane];    \
+    TFS_EACH_LANE(lane, lanes) sums[lane].i += part[lane];                           \
   }
 
 /* Sums go on in column order, as TFLM's do. */
-#define DEFINE_FLOAT_MULTIPLY(name, lanes)                                             \
-  static void name(const tfs_entries *entries, const uint8_t *tile, tfs_sum *sums) {   \
-    float part[lanes];                                                                 \
-    TFS_EACH_LANE(lane, lanes) part[lane] = sums[lane].f;       \
-    for (uint32_t i = 0; i < entries->count; ++i) {                                    \
-      const float *column = (const float *)tile + entries->entry[i].column * (lanes);  \
-      const float weight = tfs_as_float(entries->entry[i].weight);                     \
-      TFS_EACH_LANE(lane, lanes) part[lane] += column[lane] * weight; \
-    }                                                                                  \
-    TFS_EACH_LANE(lane, lanes) sums[lane].f = part[lane];       \
+#define DEFINE_FLOAT_MULTIPLY(name, lanes)                                            \
+  static void name(const tfs_entries *entries, const uint8_t *tile, tfs_sum *sums) {  \
+    float part[lanes];                                                                \
+    TFS_EACH_LANE(lane, lanes) part[lane] = sums[lane].f;                             \
+    for (uint32_t i = 0; i < entries->count; ++i) {                                   \
+      const float *column = (const float *)tile + entries->entry[i].column * (lanes); \
+      const float weight = tfs_as_float(entries->entry[i].weight);                    \
+      TFS_EACH_LANE(lane, lanes) part[lane] += column[lane] * weight;                 \
+    }                                                                                 \
+    TFS_EACH_LANE(lane, lanes) sums[lane].f = part[lane];                             \
   }
 
 DEFINE_PACK(pack_int8_pixel, int8_t, 1)
@@ -54,10 +53,31 @@ tfs_tiling tfs_pixel_tiling(const tfs_layer *layer) {
   return tfs_is_float(layer) ? real : tfs_is_int16(layer) ? int16 : int8;
 }
 
+DEFINE_WALKS(int16, 1, int16_t, PIXEL)
+DEFINE_WALKS(real, 1, float, PIXEL)
+
+static walk_function *pixel_walk(const tfs_layer *layer) {
+  if (tfs_is_float(layer)) return real_walk(layer->encoding);
+  return tfs_is_int16(layer) ? int16_walk(layer->encoding) : NULL;
+}
+
+static void pixel_rows(tfs_job *job) {
+  walk_function *const walk = pixel_walk(job->layer);
+  const uint32_t element = tfs_element_bytes(job->layer);
+  row_walk w;
+  first_row(&w, job);
+  for (uint32_t i = 0; i < job->count; ++i, next_row(&w)) {
+    walk(&w);
+    tfs_store(job->layer, job->row + i, job->product, &w.total, 1, job->output + i * element, 0);
+  }
+  job->stream = w.at;
+}
+
 uint32_t tfs_portable_tilings(const tfs_layer *layer, tfs_tiling *tilings) {
   static const tfs_tiling int16 = {8, 3, 0, 16, pack_int16_tile, multiply_int16_tile, NULL};
   static const tfs_tiling real = {4, 2, 0, 16, pack_float_tile, multiply_float_tile, NULL};
   tilings[0] = tfs_is_float(layer) ? real : int16;
   tilings[1] = tfs_pixel_tiling(layer);
+  if (pixel_walk(layer)) tilings[1].tuned = pixel_rows;
   return 2;
 }

@@ -4,17 +4,6 @@
 
 #if !TFS_DSP
 
-typedef void walk_function(row_walk *w);
-
-TFS_INLINE void begin(row_sums *s, uint32_t lanes, uint32_t bias) {
-  TFS_EACH_LANE(i, lanes) s->sum[i] = bias;
-  s->weights = 0;
-}
-
-TFS_INLINE void end(const row_sums *s, uint32_t lanes, uint32_t *sums) {
-  TFS_EACH_LANE(i, lanes) sums[i] = s->sum[i] - LIFT(lanes) * s->weights;
-}
-
 /* Writes the first `count` of a row's lanes. */
 TFS_INLINE void store(const uint32_t *sums, uint32_t lanes, uint32_t count, tfs_finish finish,
                       int8_t *output, size_t stride) {
@@ -32,20 +21,13 @@ TFS_INLINE void store(const uint32_t *sums, uint32_t lanes, uint32_t count, tfs_
 TFS_INLINE void run_rows(tfs_job *job, uint32_t lanes, walk_function *walk) {
   const uint32_t multiplier = lanes == 1 ? job->multiplier : 0;
   const uint32_t *record = job->records;
-  const int in_bands = TFS_WITH_BLOCK && job->layer->encoding == TFS_BLOCK;
   row_walk w;
-  w.at = job->stream;
-  w.tile = job->tile;
-  w.columns = job->columns;
-  w.height = job->layer->block_rows;
-  w.width = job->layer->block_columns;
-  w.line = in_bands ? job->row % w.height : 0;
-  w.unit = in_bands ? tfs_block_unit(w.columns, w.width) : 0;
+  first_row(&w, job);
   for (int8_t *output = (int8_t *)job->output, *last = output + job->count; output != last;
        ++output, record += multiplier ? 1 : 2) {
     w.bias = (uint32_t)((int32_t)*record >> 8);
     walk(&w);
-    if (in_bands && ++w.line == w.height) w.line = 0;
+    next_row(&w);
     store(w.sum, lanes, lanes == 1 ? 1 : job->lanes,
           tfs_row_finish(record, multiplier, job->zero_point), output, job->stride);
   }
@@ -54,13 +36,14 @@ TFS_INLINE void run_rows(tfs_job *job, uint32_t lanes, walk_function *walk) {
 
 TFS_INLINE void multiply(const tfs_entries *entries, const uint8_t *tile, tfs_sum *totals,
                          uint32_t lanes) {
+  const layout l = layout_of(lanes, 1);
   row_sums s;
-  uint32_t sums[MOST_LANES];
-  begin(&s, lanes, 0);
+  row_walk w;
+  begin_sums(&s, lanes, 0);
   for (const struct tfs_entry *e = entries->entry; e < entries->entry + entries->count; ++e)
-    add_after(&s, lanes, tile, e->column, (const uint8_t *)&e->weight);
-  end(&s, lanes, sums);
-  for (uint32_t i = 0; i < lanes; ++i) totals[i].i += (int32_t)sums[i];
+    add_after(&s, l, tile, e->column, (const uint8_t *)&e->weight);
+  end_sums(&s, l, &w);
+  for (uint32_t i = 0; i < lanes; ++i) totals[i].i += (int32_t)w.sum[i];
 }
 
 /* As many lanes go together as there are registers for their sources. */
@@ -76,60 +59,40 @@ TFS_INLINE void pack(uint8_t *restrict tile, const uint8_t *const *sources, uint
   }
 }
 
-#define EACH_ENCODING(apply, ...)                                             \
-  apply(DENSE, __VA_ARGS__) apply(CSR4, __VA_ARGS__) apply(CSR8, __VA_ARGS__) \
-  apply(BITMAP, __VA_ARGS__) apply(NM, __VA_ARGS__) apply(BLOCK, __VA_ARGS__)
-
-/* A walk is a function of its own, so that it has every register. */
-#define DEFINE_WALK(NAME, lanes)                                \
-  TFS_OUT_OF_LINE static void NAME##_##lanes(row_walk *w) {     \
-    row_sums s;                                                 \
-    begin(&s, lanes, w->bias);                                  \
-    w->at = walk_##NAME(&s, lanes, w);                          \
-    end(&s, lanes, w->sum);                                     \
+#define DEFINE_ROWS(name, lanes, KIND)                       \
+  DEFINE_WALKS(name, lanes, int8_t, KIND)                    \
+  static void name##_rows(tfs_job *job) {                    \
+    run_rows(job, lanes, name##_walk(job->layer->encoding)); \
   }
 
-#define CHOOSE_WALK(NAME, lanes, KIND) \
-  if (TFS_WITH_##NAME##_##KIND && layer->encoding == TFS_##NAME) return NAME##_##lanes;
-
-/* Defines rows_<lanes>(), the tuned loop for the layers that walk_for_<lanes>() has a walk for. */
-#define DEFINE_ROWS(lanes, KIND)                                   \
-  EACH_ENCODING(DEFINE_WALK, lanes)                                \
-  static walk_function *walk_for_##lanes(const tfs_layer *layer) { \
-    EACH_ENCODING(CHOOSE_WALK, lanes, KIND)                        \
-    (void)layer;                                                   \
-    return NULL;                                                   \
-  }                                                                \
-  static void rows_##lanes(tfs_job *job) { run_rows(job, lanes, walk_for_##lanes(job->layer)); }
-
-#define DEFINE_TILING(lanes, fewest_pixels)                                                      \
-  DEFINE_ROWS(lanes, TILE)                                                                       \
-  static void pack_##lanes(uint8_t *tile, const uint8_t *const *sources, uint32_t columns) {     \
-    pack(tile, sources, columns, lanes);                                                         \
-  }                                                                                              \
-  static void multiply_##lanes(const tfs_entries *entries, const uint8_t *tile, tfs_sum *sums) { \
-    multiply(entries, tile, sums, lanes);                                                        \
-  }                                                                                              \
-  static tfs_tiling tiling_##lanes(const tfs_layer *layer) {                                     \
-    tfs_tiling tiling = {lanes, fewest_pixels, 1, lanes, pack_##lanes, multiply_##lanes, NULL};  \
-    if (walk_for_##lanes(layer)) tiling.tuned = rows_##lanes;                                    \
-    return tiling;                                                                               \
+#define DEFINE_TILING(name, lanes, fewest_pixels)                                               \
+  DEFINE_ROWS(name, lanes, TILE)                                                                \
+  static void name##_pack(uint8_t *tile, const uint8_t *const *sources, uint32_t columns) {     \
+    pack(tile, sources, columns, lanes);                                                        \
+  }                                                                                             \
+  static void name##_multiply(const tfs_entries *entries, const uint8_t *tile, tfs_sum *sums) { \
+    multiply(entries, tile, sums, lanes);                                                       \
+  }                                                                                             \
+  static tfs_tiling name##_tiling(const tfs_layer *layer) {                                     \
+    tfs_tiling tiling = {lanes, fewest_pixels, 1, lanes, name##_pack, name##_multiply, NULL};   \
+    if (name##_walk(layer->encoding)) tiling.tuned = name##_rows;                               \
+    return tiling;                                                                              \
   }
 
 #if TFS_VECTORS
-DEFINE_TILING(16, 5)
+DEFINE_TILING(tile16, 16, 5)
 #endif
-DEFINE_TILING(8, TFS_VECTORS ? 3 : 4)
-DEFINE_ROWS(1, PIXEL)
+DEFINE_TILING(tile8, 8, TFS_VECTORS ? 3 : 4)
+DEFINE_ROWS(pixel, 1, PIXEL)
 
 uint32_t tfs_portable_int8_tilings(const tfs_layer *layer, tfs_tiling *tilings) {
   uint32_t count = 0;
 #if TFS_VECTORS
-  tilings[count++] = tiling_16(layer);
+  tilings[count++] = tile16_tiling(layer);
 #endif
-  tilings[count++] = tiling_8(layer);
+  tilings[count++] = tile8_tiling(layer);
   tilings[count] = tfs_pixel_tiling(layer);
-  if (walk_for_1(layer)) tilings[count].tuned = rows_1;
+  if (pixel_walk(layer->encoding)) tilings[count].tuned = pixel_rows;
   return count + 1;
 }
 

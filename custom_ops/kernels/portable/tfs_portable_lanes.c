@@ -66,9 +66,9 @@ TFS_INLINE void run_pixel(const window *w, const row_constants *rows, uint32_t c
 
 typedef void pixel_function(const window *, const row_constants *, uint32_t, int8_t *);
 
-#define DEFINE_PIXEL(name, lanes, channel_step)                                                \
+#define DEFINE_PIXEL(name, lanes, channel_step)                                                  \
   static void name(const window *w, const row_constants *rows, uint32_t count, int8_t *output) { \
-    run_pixel(w, rows, count, output, lanes, channel_step);                                    \
+    run_pixel(w, rows, count, output, lanes, channel_step);                                      \
   }
 
 DEFINE_PIXEL(neighbouring_channels, LANES, 1)
@@ -102,7 +102,8 @@ static void run_chunk(const tfs_depthwise_job *job, uint32_t first, uint32_t cou
     rows[i].bias = (uint32_t)((int32_t)*record >> 8);
     rows[i].finish = tfs_row_finish(record, multiplier, zero_point);
   }
-  for (uint32_t i = 0; w.zero_point && i < count; ++i) rows[i].bias += tfs_unfolding(job, first + i);
+  for (uint32_t i = 0; w.zero_point && i < count; ++i)
+    rows[i].bias += tfs_unfolding(job, first + i);
 
   pixel_function *run = job->channel_step ? neighbouring_channels : one_channel;
   if (count < LANES) run = job->channel_step ? few_neighbouring_channels : few_of_one_channel;
