@@ -26,7 +26,8 @@ def test_the_total_keeps_what_ran_apart_from_what_is_estimated(tmp_path, capsys)
     assert [layer["op_index"] for layer in result["layers"]] == [0, 1, 2, 5]
     assert [layer["op_index"] for layer in result["estimated"]] == [3, 4, 6]
     assert all(0 < layer["instructions"] < layer["cycles"] for layer in result["layers"])
-    assert result["cycles"] == sum(op["cycles"] for op in result["layers"] + result["estimated"])
+    operators = sum(op["cycles"] for op in result["layers"] + result["estimated"])
+    assert result["cycles"] == operators + result["dispatch_cycles"] > operators
     assert result["inference"]["seconds"] == pytest.approx(result["cycles"] / 80e6)
     assert result["activations"].startswith("the model's own")
     assert "modelled cycles" in printed.err

@@ -86,6 +86,12 @@ def test_a_misbehaving_kernel_is_named(toy, misdeed, message):
         emulator.run_layers(M4, [case(8), case(8, misdeed), case(8)], kernels=toy)
 
 
+def test_a_layer_beyond_the_board_is_no_failed_check(toy):
+    packed, values = case(8)
+    with pytest.raises(SparseError, match="too large for the emulated board"):
+        emulator.run_layers(M4, [(packed + bytes(7 << 20), values)], kernels=toy)
+
+
 def test_a_hang_is_stopped(toy):
     with pytest.raises(CheckFailed, match="did not stop"):
         emulator.run_layers(M4, [case(8, 6)], kernels=toy, timeout=0.5)

@@ -117,8 +117,8 @@ def test_models_of_one_firmware_share_their_kernels(include, tmp_path):
         tflm_sparse.export([tmp_path / "bench"] * 2, tmp_path / "out")
 
 
-def test_the_port_takes_the_scale_product_of_its_tflm(include):
-    """The expected outputs are those of the double product, on a layer where each one differs."""
+def test_the_port_takes_the_scale_product_of_its_tflm(include, monkeypatch):
+    """The expected outputs are those of the double product, on a layer that tells them apart."""
     layer = random_layer(rows=4, channels=4, zeros=1.0, per_channel=False)
     for seed in range(1000):
         scales = np.float32(np.random.default_rng(seed).uniform(1e-3, 2e-3, 1))
@@ -130,6 +130,8 @@ def test_the_port_takes_the_scale_product_of_its_tflm(include):
         if (reference.run(layer, zeros) != reference.run(layer, zeros, True)).any():
             break
     model = pack_all(layers.one_op_model(layer))
+    assert "October 2026" in folder.render({link.NAME: model}, M4).models[0].notes[0]
+    monkeypatch.setattr(reference, "run", lambda *_: 0)  # so that export does not notice
     files = folder.render({link.NAME: model}, M4).files
     run(files, model, fake_tflm(include))
     with pytest.raises(CheckFailed, match="model's output differs"):

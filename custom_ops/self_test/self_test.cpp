@@ -103,7 +103,7 @@ SelfTestResult RunSelfTest(const KnownModel& known, const MicroOpResolver& resol
   } else if (result.failure) {
     MicroPrintf("self-test FAILED: %s", result.failure);
   } else {
-    MicroPrintf("self-test passed: %d layers on the %s loops, %d outputs, %u DWT cycles",
+    MicroPrintf("self-test passed: layers %d (%s loops), outputs %d, DWT cycles %u",
                 result.layers_checked, result.loops, result.outputs_checked,
                 static_cast<unsigned>(result.cycles));
   }

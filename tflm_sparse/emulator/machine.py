@@ -89,6 +89,8 @@ def execute(
             raise SparseError(
                 f"{QEMU} did not start (it must be 7.2 or later, with plugins): {log}"
             )
+        if log.startswith("too large for the emulated board"):
+            raise SparseError(f"The model is {log}. `tflm-sparse inspect` estimates its cycles.")
         spans = _read_spans((folder / "spans").read_text())
         return Outcome((folder / "output").read_bytes(), spans, log, failed=done.returncode != 0)
 

@@ -24,7 +24,7 @@ def sources_in(folder: Path) -> list[Path]:
 
 def compile_source(board: Board, source: Path, flags: Sequence[str] = ()) -> Path:
     """An object file, cached by the preprocessed text so that a header edit rebuilds its users."""
-    _require_newlib()
+    _require("libstdc++.a" if source.suffix == ".cpp" else "libc.a")
     language, *standard = _LANGUAGES[source.suffix]
     options = [*board.flags, *FLAGS, *standard, *flags]
     text = tools.output(GCC, *options, "-E", source.name, cwd=source.parent)
@@ -67,6 +67,6 @@ def flash_bytes(program: Path) -> int:
 
 
 @cache
-def _require_newlib() -> None:
-    if not Path(tools.output(GCC, "-print-file-name=libc.a").decode().strip()).is_absolute():
-        raise SparseError(f"{GCC} has no C library; {tools.INSTALL}")
+def _require(library: str) -> None:
+    if not Path(tools.output(GCC, f"-print-file-name={library}").decode().strip()).is_absolute():
+        raise SparseError(f"{GCC} has no {library}; {tools.INSTALL}")

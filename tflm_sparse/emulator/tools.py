@@ -56,9 +56,18 @@ def cached(suffix: str, key: Iterable[str | bytes], build: Callable[[Path], obje
     digest = hashlib.sha256()
     for part in key:
         digest.update(hashlib.sha256(part.encode() if isinstance(part, str) else part).digest())
-    path = user_cache_path("tflm-sparse", ensure_exists=True) / (digest.hexdigest()[:32] + suffix)
-    if not path.exists():
-        with tempfile.TemporaryDirectory(dir=path.parent) as folder:
-            build(Path(folder, path.name))
-            Path(folder, path.name).replace(path)
+    path = user_cache_path("tflm-sparse") / (digest.hexdigest()[:32] + suffix)
+    if path.exists():
+        return path
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        workspace = tempfile.TemporaryDirectory(dir=path.parent)
+    except OSError as error:
+        raise SparseError(
+            f"Cannot keep builds in {path.parent}: {error.strerror}. "
+            "Set XDG_CACHE_HOME to a folder that you can write."
+        ) from None
+    with workspace as folder:
+        build(Path(folder, path.name))
+        Path(folder, path.name).replace(path)
     return path

@@ -1,13 +1,13 @@
 """The known answers behind an exported self-test. custom_ops/self_test/ is the device's side."""
 
 from dataclasses import dataclass
-from itertools import count
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from tflm_sparse import host, layers, load, reference
+from tflm_sparse.errors import SparseError
 from tflm_sparse.firmware import stress
 from tflm_sparse.firmware.packed_ops import PackedOp, inputs_of, packed_ops
 from tflm_sparse.layers.arithmetic import multipliers
@@ -54,15 +54,15 @@ def output_answers(model: Model) -> tuple[int, list[OutputAnswer]]:
         for site in layers.find(load.densified(model))
         if site.subgraph == 0 and site.layer and depends_on_product(site.layer)
     ]
-    for seed in count():
+    for seed in range(_MOST_SEEDS):
         inputs = [_noise(tensor, seed) for tensor in model.inputs]
         sources = inputs_of(model, [index for index, _ in sensitive], inputs)
-        if seed == _MOST_SEEDS or all(
+        if all(
             np.array_equal(reference.run(layer, source), reference.run(layer, source, True))
             for (_, layer), source in zip(sensitive, sources, strict=True)
         ):
-            break
-    return seed, [_output_answer(output) for output in host.run(model, [inputs])[0]]
+            return seed, [_output_answer(output) for output in host.run(model, [inputs])[0]]
+    raise SparseError("they depend on whether TFLM is from before or after October 2026")
 
 
 def depends_on_product(layer: layers.Layer) -> bool:

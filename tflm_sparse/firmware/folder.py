@@ -13,7 +13,7 @@ from tflm_sparse.firmware import answers, library
 from tflm_sparse.firmware.packed_ops import features_of, packed_ops
 from tflm_sparse.firmware.resolver import resolver_for, resource_variables
 from tflm_sparse.footprint import Arena
-from tflm_sparse.model import Model, Op, write
+from tflm_sparse.model import Model, write
 from tflm_sparse.targets import Target
 
 _BUILD_FILES = (
@@ -26,6 +26,8 @@ _BUILD_FILES = (
 )
 _MODEL_FILES = ".h", ".cpp", "_self_test.cpp"
 _BYTES_A_LINE = 16
+ARENA_HEADROOM = 256
+"""TFLM's own records change size a little from one version to the next."""
 
 
 @dataclass(frozen=True)
@@ -96,7 +98,7 @@ def _model(model: Model, name: str, target: Target, section: str | None) -> Expo
     exported = ExportedModel(
         name=name,
         model_bytes=len(data),
-        arena_bytes=Arena(model, target).size(),
+        arena_bytes=Arena(model, target).size() + ARENA_HEADROOM,
         resource_variables=resource_variables(model),
         operators=tuple(sorted({operator.name for operator in model.operators})),
         layers_checked=len(layers),
@@ -124,10 +126,7 @@ def _refuse_what_cannot_run(model: Model) -> None:
             "The model has LiteRT's sparse tensors, which TFLM refuses or misreads. "
             "Run `tflm-sparse convert` on it first."
         )
-    builtin = model.copy()  # a firmware can bring its own custom operators
-    for subgraph in builtin.subgraphs:
-        subgraph.operators = [op for op in subgraph.operators if op.code != Op.CUSTOM]
-    if findings := diagnose.obstacles(builtin):
+    if findings := diagnose.obstacles(model, own_kernels=True):
         raise SparseError(f"TFLM cannot run this model. {findings[0]}")
 
 

@@ -4,8 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from tflm_sparse import host, load, packed, samples
-from tflm_sparse.costs.builtin import builtin_cycles
+from tflm_sparse import costs, host, load, packed, samples
 from tflm_sparse.emulator.boards import board_for
 from tflm_sparse.errors import SparseError
 from tflm_sparse.files import StrPath
@@ -42,6 +41,8 @@ class Bench:
     """The operators that were run."""
     estimated: tuple[OperatorCost, ...]
     """The others."""
+    dispatch_cycles: int
+    """Estimated, for the interpreter's work around layers that ran without it."""
     cycles: int
     dense_cycles: int
     loops: str
@@ -92,12 +93,14 @@ def bench(
         for number, subgraph in enumerate(graph.subgraphs)
         for index, operator in enumerate(subgraph.operators)
     ]
-    firmware = None
+    firmware, dispatch = None, len(runs) * costs.dispatch_cycles(core)
     if tflm:
         built = link.Tflm([*map(Path, tflm)], [*map(Path, include)], define)
-        firmware, rows = _link(graph, core, built, inputs, rows)
+        firmware, measured = _link(graph, core, built, inputs, rows)
+        if measured:
+            rows, dispatch = measured, 0
 
-    cycles = sum(row.cycles for row in rows)
+    cycles = dispatch + sum(row.cycles for row in rows)
     bytes_read = sum(
         runs[op].timed.packed_bytes_read or 0 if op in runs else reads.builtin_bytes_read(op, core)
         for op in graph.operators
@@ -107,6 +110,7 @@ def bench(
         unit=core.unit,
         layers=tuple(row for row in rows if row.instructions is not None),
         estimated=tuple(row for row in rows if row.instructions is None),
+        dispatch_cycles=dispatch,
         cycles=cycles,
         dense_cycles=sum(row.dense_cycles for row in rows),
         loops=core.family,
@@ -144,26 +148,26 @@ def _operator_cost(
     subgraph: int, index: int, operator: Operator, run: Emulated | None, target: Target
 ) -> OperatorCost:
     if run is None:
-        cycles = builtin_cycles(operator, target)
+        cycles = costs.builtin_cycles(operator, target)
         return OperatorCost(subgraph, index, operator.name, None, None, cycles, cycles)
     dense = to_operator(run.op.layer, operator.tensors[0], operator.outputs[0])
     label = packed.read_header(run.op.blob).encoding.label
     measured = run.timed.instructions, run.timed.cycles
     return OperatorCost(
-        subgraph, index, dense.name, label, *measured, builtin_cycles(dense, target)
+        subgraph, index, dense.name, label, *measured, costs.builtin_cycles(dense, target)
     )
 
 
 def _link(
     model: Model, target: Target, tflm: link.Tflm, inputs: host.Arrays, rows: list[OperatorCost]
 ) -> tuple[link.LinkedRun, list[OperatorCost]]:
-    """The linked run, and `rows` as it measured them. A call includes the subgraphs it runs."""
+    """The linked run, and `rows` as it measured them, if it did. A call includes its subgraphs."""
     files = folder.render({link.NAME: model}, target).files
     data = b"".join(values.tobytes() for values in inputs)
     firmware, operators = link.run_linked(files, target, tflm, data)
     main = [row for row in rows if row.subgraph == 0]
     if len(operators) != len(main):
-        return firmware, rows
+        return firmware, []
     return firmware, [
         replace(row, instructions=cost.instructions, cycles=cost.cycles)
         for row, cost in zip(main, operators, strict=True)

@@ -6,6 +6,9 @@
 #include <stddef.h>
 #include <stdint.h>
 
+/* Begins a failure that is a limit of the board, and no fault of the program. */
+#define BOARD_TOO_LARGE "too large for the emulated board: "
+
 #ifdef __cplusplus
 extern "C" {
 #endif

@@ -28,7 +28,9 @@ static uint8_t noise(const uint8_t *at) {
 /* Memory as an arena gives it: 16-byte aligned, and full of whatever was there before. */
 static region allocate(uint64_t bytes) {
   const uint64_t padded = (bytes + 15) / 16 * 16 + 2 * GUARD_BYTES;
-  if (padded > (size_t)(board_free_end - unused)) board_fail("the activations exceed 9 MiB");
+  if (padded > (size_t)(board_free_end - unused)) {
+    board_fail(BOARD_TOO_LARGE "a layer has over 9 MiB of activations");
+  }
   const region result = {unused + GUARD_BYTES, (uint32_t)bytes};
   for (uint8_t *const end = unused + padded; unused < end; unused += sizeof(word)) {
     *(word *)unused = noise_word((uintptr_t)unused);
@@ -62,7 +64,7 @@ int main(void) {
   } request;
   while (board_read(&request, sizeof request)) {
     const region packed = {harness_flash, request.packed_bytes};
-    if (packed.bytes > FLASH_BYTES) board_fail("the packed tensor exceeds 6 MiB");
+    if (packed.bytes > FLASH_BYTES) board_fail(BOARD_TOO_LARGE "a layer has over 6 MiB");
     board_read(packed.start, packed.bytes);
     const char *problem = tfs_check(packed.start, packed.bytes);
     if (problem) board_fail(problem);

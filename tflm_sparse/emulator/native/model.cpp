@@ -61,7 +61,7 @@ int main() {
   if (RegisterDebugLogCallback) RegisterDebugLogCallback(board_print);
   board_read(&request, sizeof request);
   if (request.arena_bytes > static_cast<size_t>(board_free_end - board_free)) {
-    board_fail("the model and its arena do not fit the emulated board's 16 MiB");
+    board_fail(BOARD_TOO_LARGE "the model and its arena exceed 16 MiB");
   }
   if (bench_model::AddOps(resolver) != kTfLiteOk) board_fail("AddOps() failed");
 #ifdef SELF_TEST
