@@ -54,7 +54,7 @@ def random_case(rng, scheme, precision, target):
         {"kind": Kind.CONV_2D, "kernel": kernel, "channels": pick(1, 3, 16, width()), **window},
     )
     if scheme is Scheme.TAPS or (scheme in (Scheme.BITMAP, Scheme.CSR4) and rng.random() < 0.15):
-        small = {**depthwise, "kernel": 3, "stride": 1, "size": pick(2, 3)}
+        small = {**depthwise, "kernel": 3, "stride": 1, "size": pick(2, 3, 3)}
         multiplied = {**depthwise, "channels": pick(1, 3), "multiplier": pick(2, 8, 8)}
         options = pick(*[depthwise] * 8, multiplied, multiplied, small)
     block = (1, 1)
@@ -77,7 +77,9 @@ def random_case(rng, scheme, precision, target):
         zero_point = pick(-128, -128, layer.quantization.output_zero_point)
         quantization = replace(layer.quantization, output_zero_point=zero_point)
         weights = (layer.weights // 3 | 1) * (layer.weights != 0)
-        layer = replace(layer, weights=weights, quantization=quantization)
+        wide = rng.random(layer.rows) < (scheme is not Scheme.TAPS) * pick(*[0] * 7, 0.2)
+        bias = layer.bias + (wide << 24)
+        layer = replace(layer, weights=weights, bias=bias, quantization=quantization)
     encoding = Encoding(scheme, block)
     size = formats.size(formats.Matrix(layer.weights), encoding)
     if size is None or (size.entries + 4 * layer.rows) * layer.geometry.pixels > MOST_WORK:
@@ -121,10 +123,11 @@ def fit_code(target):
     """What each switch adds to a build that has the ones it comes with."""
 
     def linked(*features):
-        return emulator.kernel_bytes(target, {"INT8", *features})
+        return emulator.kernel_bytes(target, {"INT8", "TILES", *features})
 
     base = linked()
-    prices = {"base": base}
+    least = emulator.kernel_bytes(target, {"INT8"})
+    prices = {"base": least, "TILES": base - least}
     for name in ("INT16X8", "FLOAT32", *Scheme.__members__):
         prices[name] = linked(name) - base
     prices["DEPTHWISE"] = linked("TAPS", "DEPTHWISE") - base - prices["TAPS"]

@@ -20,6 +20,10 @@ static int measure(axis *a, int32_t size) {
   return size >= 3 && a->start >= -1 && overhang <= 1;
 }
 
+static int is_three_wide(const axis *a) {
+  return a->outputs == 3 && a->stride == 1 && a->before && a->after;
+}
+
 static int can_slide_along(const axis *a) {
   return a->stride <= 2 && (a->input_step | a->output_step) <= LONGEST_STEP;
 }
@@ -92,6 +96,7 @@ int tfs_depthwise_3x3(const tfs_depthwise_job *job) {
   slide.edge_after = across->after;
   slide.input_zero_point = layer->input_zero_point;
   slide.output_zero_point = layer->output_zero_point;
+  slide.is_3x3_image = is_three_wide(&x) && is_three_wide(&y);
   tfs_slide_rows(&slide);
   return 1;
 }

@@ -28,7 +28,8 @@ typedef struct {
   uint32_t pad_before, pad_after;     /* whether a line's first and last column are padding */
   uint32_t edge_before, edge_after;   /* whether an edge line comes before and after the others */
   int32_t input_zero_point, output_zero_point;
-  uint32_t rectified; /* whether every negative result is clamped, so its rounding is moot */
+  uint32_t rectified;    /* whether every negative result is clamped, so its rounding is moot */
+  uint32_t is_3x3_image; /* whether the job is a whole image of 3x3, both in and out */
 } tfs_slide;
 
 /* For rectified rows. Others have an exponent of -1 or less. */

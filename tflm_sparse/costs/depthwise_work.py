@@ -76,7 +76,10 @@ def _slide(header: Header, bands: int, job_rows: int) -> dict[str, float]:
     downwards = possible and height > (1 if equal[0] else 3) * width
     along, across = (0, 1) if downwards else (1, 0)
     edges = 3 * g.output[across] - _inside(header, across)
-    loop = f"{'quick' if equal[along] and _is_rectified(header) else 'full'} {g.stride[along]}"
+    quick = equal[along] and _is_rectified(header)
+    if quick and g.input == g.output == (3, 3):
+        return {"image": g.batches}
+    loop = f"{'quick' if quick else 'full'} {g.stride[along]}"
     return {
         f"{loop} output": g.pixels,
         f"{loop} line": g.pixels / (height if downwards else width),

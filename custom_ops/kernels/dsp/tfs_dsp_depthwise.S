@@ -55,7 +55,7 @@ held    .req    lr      /* the multiplier (quick), or the output step above the 
         WORDS   weights, tap_across, tap_along, records, multiplier, count, input, output
         WORDS   channel_step, input_across, input_along, output_along, input_line, output_line
         WORDS   stride, length, lines, pad_before, pad_after, edge_before, edge_after
-        WORDS   input_zero_point, output_zero_point, rectified
+        WORDS   input_zero_point, output_zero_point, rectified, is_3x3_image
 
 .macro GET register, name
         ldr     \register, [sp, #.L\name]
@@ -75,11 +75,11 @@ held    .req    lr      /* the multiplier (quick), or the output step above the 
 .endif
 .endm
 
-.macro LOAD_COLUMN quick
-        ldrsb   pair, [input]
-        ldrsb   spare, [input, across]
-        ldrsb   third, [input, across, lsl #1]
-        pkhbt   pair, pair, spare, lsl #16
+.macro LOAD_COLUMN quick, two=pair, one=third, second=spare
+        ldrsb   \two, [input]
+        ldrsb   \second, [input, across]
+        ldrsb   \one, [input, across, lsl #1]
+        pkhbt   \two, \two, \second, lsl #16
         NEXT_COLUMN \quick
 .endm
 
@@ -243,13 +243,75 @@ held    .req    lr      /* the multiplier (quick), or the output step above the 
 
 /* Runs lines up to the stop in r0. */
 .macro RUN_LINES
-        adr.w   r1, 9f
-        adds    r1, r1, #1
+        adr.w   r1, 9f + 1
         PUT     r0, stop
         PUT     r1, resume
         GET     pc, open
-        .balign 4
 9:
+.endm
+
+/* ---- A whole image of 3x3 ---- */
+
+/* Lines of three would be mostly overhead. Instead the nine inputs, less the zero point, stay in
+ * registers, and each output adds only the taps that lie inside. The sum is in r4. */
+
+/* A column (its pair, and its third in a half of `one`) times a column of weights, on `line`. */
+.macro IMAGE_TAPS line, two, one, half, weights, weight, weight_half
+.if \line == 0
+        smlabt  r4, \two, \weights, r4
+        smlat\weight_half r4, \two, \weight, r4
+.elseif \line == 1
+        smlad   r4, \two, \weights, r4
+        smla\half\weight_half r4, \one, \weight, r4
+.else
+        smlatb  r4, \two, \weights, r4
+        smla\half\()t r4, \one, \weights, r4
+.endif
+.endm
+
+/* `place` is the column's in the window, which it may miss. */
+.macro IMAGE_COLUMN line, place, two, one, half
+.if \place == 0
+        IMAGE_TAPS \line, \two, \one, \half, pairs0, thirds, b
+.elseif \place == 1
+        IMAGE_TAPS \line, \two, \one, \half, pairs1, thirds, t
+.elseif \place == 2
+        IMAGE_TAPS \line, \two, \one, \half, pairs2, last, t
+.endif
+.endm
+
+.macro IMAGE_OUTPUT line, x
+        GET     r4, bias
+        IMAGE_COLUMN \line, (1 - \x), r0, r1, b
+        IMAGE_COLUMN \line, (2 - \x), r2, r1, t
+        IMAGE_COLUMN \line, (3 - \x), r6, r7, b
+        EMIT    1, r4, r3
+.endm
+
+.macro IMAGE
+        LOAD_COLUMN 1
+        LOAD_COLUMN 1, r2, r6, r7
+        pkhbt   r1, r1, r6, lsl #16
+        ldrsb   r6, [input]
+        ldrsb   r7, [input, across, lsl #1]
+        ldrsb   r3, [input, across]
+        pkhbt   r6, r6, r3, lsl #16
+        GET     r3, zero_points
+        GET     r4, bias
+.irp inputs, r0, r1, r2, r6, r7
+        ssub16  \inputs, \inputs, r3
+.endr
+.irp weights, pairs0, pairs1, pairs2, thirds
+        smlad   r4, r3, \weights, r4
+.endr
+        smlabt  r4, r3, last, r4
+        PUT     r4, bias
+        GET     r3, offset
+.irp line, 0, 1, 2
+        IMAGE_OUTPUT \line, 0
+        IMAGE_OUTPUT \line, 1
+        IMAGE_OUTPUT \line, 2
+.endr
 .endm
 
 /* ---- Rows ---- */
@@ -270,9 +332,9 @@ held    .req    lr      /* the multiplier (quick), or the output step above the 
         push    {r4-r11, lr}
         sub     sp, sp, #.Lframe
         add     r1, sp, #.Llocals
-.rept (.Lframe - .Llocals) / 48
-        ldm     r0!, {r2-r12, lr}
-        stm     r1!, {r2-r12, lr}
+.rept (.Lframe - .Llocals) / 20
+        ldm     r0!, {r2-r6}
+        stm     r1!, {r2-r6}
 .endr
         GET     r0, input_zero_point
         GET     r1, multiplier
@@ -315,7 +377,11 @@ held    .req    lr      /* the multiplier (quick), or the output step above the 
         add     r0, r0, r7, lsl #5
         CHOOSE_ENTRY quick
         CHOOSE_ENTRY full
-        GET     r0, rectified
+        GET     r0, is_3x3_image
+        cbz     r0, 1f
+        movs    r0, #0
+        PUT     r0, quick_open          /* no loop: quick rows take IMAGE */
+1:      GET     r0, rectified
         cmp     r10, r11
         ite     eq
         moveq   r1, #LARGEST_SCALE - SMALLEST_QUICK_SCALE + 1
@@ -395,6 +461,7 @@ held    .req    lr      /* the multiplier (quick), or the output step above the 
         GET     r0, first_end
         GET     r1, channel_step
         GET     r2, edge_before
+        GET     r6, open
         PUT     r0, line_end
         adds    r0, r0, #1
         PUT     r0, first_end
@@ -403,6 +470,8 @@ held    .req    lr      /* the multiplier (quick), or the output step above the 
         adds    r0, output, #1
         PUT     r0, output
         cbz     r2, .Lmiddle
+        cmp     r6, #0
+        beq     .Limage
 
         /* The edge before: the first of each column's weights meets padding. */
         GET     r0, zero_points
@@ -456,6 +525,10 @@ held    .req    lr      /* the multiplier (quick), or the output step above the 
         bne     .Lrow
         add     sp, sp, #.Lframe
         pop     {r4-r11, pc}
+
+.Limage:
+        IMAGE
+        b       .Lnext_row
 
 .Lstopped:
         GET     pc, resume

@@ -76,8 +76,9 @@ static void pixel_rows(tfs_job *job) {
 uint32_t tfs_portable_tilings(const tfs_layer *layer, tfs_tiling *tilings) {
   static const tfs_tiling int16 = {8, 3, 0, 16, pack_int16_tile, multiply_int16_tile, NULL};
   static const tfs_tiling real = {4, 2, 0, 16, pack_float_tile, multiply_float_tile, NULL};
-  tilings[0] = tfs_is_float(layer) ? real : int16;
-  tilings[1] = tfs_pixel_tiling(layer);
-  if (pixel_walk(layer)) tilings[1].tuned = pixel_rows;
-  return 2;
+  uint32_t count = 0;
+  if (TFS_WITH_TILES) tilings[count++] = tfs_is_float(layer) ? real : int16;
+  tilings[count] = tfs_pixel_tiling(layer);
+  if (pixel_walk(layer)) tilings[count].tuned = pixel_rows;
+  return count + 1;
 }

@@ -74,7 +74,8 @@ TFS_INLINE void pack(uint8_t *restrict tile, const uint8_t *const *sources, uint
     multiply(entries, tile, sums, lanes);                                                       \
   }                                                                                             \
   static tfs_tiling name##_tiling(const tfs_layer *layer) {                                     \
-    tfs_tiling tiling = {lanes, fewest_pixels, 1, lanes, name##_pack, name##_multiply, NULL};   \
+    tfs_tiling tiling = {lanes,       fewest_pixels,   TFS_PARTIAL, lanes,                      \
+                         name##_pack, name##_multiply, NULL};                                   \
     if (name##_walk(layer->encoding)) tiling.tuned = name##_rows;                               \
     return tiling;                                                                              \
   }
@@ -88,9 +89,9 @@ DEFINE_ROWS(pixel, 1, PIXEL)
 uint32_t tfs_portable_int8_tilings(const tfs_layer *layer, tfs_tiling *tilings) {
   uint32_t count = 0;
 #if TFS_VECTORS
-  tilings[count++] = tile16_tiling(layer);
+  if (TFS_WITH_TILES) tilings[count++] = tile16_tiling(layer);
 #endif
-  tilings[count++] = tile8_tiling(layer);
+  if (TFS_WITH_TILES) tilings[count++] = tile8_tiling(layer);
   tilings[count] = tfs_pixel_tiling(layer);
   if (pixel_walk(layer->encoding)) tilings[count].tuned = pixel_rows;
   return count + 1;

@@ -5,7 +5,7 @@
 
 #if TFS_WITH_DEPTHWISE_SMALL
 
-/* The DSP sliding loop is as quick on 3x3. */
+/* The DSP's tfs_slide_rows() has its own way with 3x3. */
 enum { LARGEST_SIDE = TFS_DSP ? 2 : 3 };
 
 TFS_INLINE void run_images(const tfs_depthwise_job *job, uint32_t side) {
