@@ -46,7 +46,7 @@ def _shape(rng, kind):
         channels = _pick(rng, 1, 3, 16, 33, 64, 250, 640, 1024, int(rng.integers(1, 1400)))
         return {"channels": channels, "batches": _pick(rng, 1, 1, 1, *range(1, 20))}
     groups = _pick(rng, 1, 1, 1, 1, 1, 2, 3) if kind is Kind.CONV_2D else 1
-    kernel = _pick(rng, 1, 1, 3, 3, 3, 5, (1, 3), (4, 1), (2, 3))
+    kernel = _pick(rng, 1, 1, 3, 3, 3, 5, (1, 3), (4, 1), (2, 3), (7, 4))
     if kind is Kind.DEPTHWISE_CONV_2D:
         kernel = _pick(rng, 3, kernel)
     dilation = _pick(rng, 1, 1, 1, 1, 1, 2, (1, 2))
@@ -120,6 +120,29 @@ def random_case(seed, scheme, precision=Precision.INT8, kind=None):
         inputs += [inputs[0], *stress.extremes(layer, stress.pattern(layer, 0))]
     scratch = layer.columns * _pick(rng, 0, 0, 1, 8, 16, 16, 16, 16, 40) + _pick(rng, 0, 0, 5)
     return Case(layer, encoding, scratch, _pick(rng, *inputs))
+
+
+def long_rows():
+    """Rows on each side of the longest short count, for one tile of each width and one pixel.
+
+    Their weights are small, since large ones would send them all to the general loop.
+    """
+    encodings = [
+        *(Encoding(scheme) for scheme in (Scheme.CSR4, Scheme.CSR8, Scheme.CSR16, Scheme.QUAD)),
+        *(Encoding(Scheme.BLOCK, block) for block in BLOCKS),
+    ]
+    for encoding in encodings:
+        rng = np.random.default_rng([encoding.scheme, *encoding.block])
+        height, width = encoding.block
+        width = 4 if encoding.scheme in (Scheme.CSR16, Scheme.QUAD) else width
+        counts = [254, 255, 0, 256, 31, 32, 33] + [287] * (encoding.scheme is not Scheme.QUAD)
+        lengths = np.repeat(counts, height) * width
+        layer = random_layer(rng, rows=len(lengths), channels=lengths.max(), zeros=0, batches=13)
+        kept = np.arange(layer.columns) < lengths[:, None]
+        weights = (np.sign(layer.weights) * kept).astype(np.int8)
+        q = replace(layer.quantization, weight_scales=64 * layer.quantization.weight_scales)
+        layer = replace(layer, weights=weights, bias=layer.bias // 64, quantization=q)
+        yield Case(layer, encoding, 16 * layer.columns, random_input(layer, rng))
 
 
 def cases(count, first=0):

@@ -131,7 +131,8 @@ def test_the_validator_names_what_is_wrong(blob, message):
         emulator.run_layers(DEFAULT_TARGET, [(blob, random_input(LAYER).tobytes())])
 
 
-def test_a_kernel_that_the_build_leaves_out_is_named():
+@pytest.mark.parametrize("missing", ["CSR8", "TILES"])
+def test_a_kernel_that_the_build_leaves_out_is_named(missing):
     case = BLOB, random_input(LAYER).tobytes()
-    with pytest.raises(CheckFailed, match="leaves out TFS_WITH_CSR8"):
-        emulator.run_layers(DEFAULT_TARGET, [case], features={"INT8", "CSR4"})
+    with pytest.raises(CheckFailed, match=f"leaves out TFS_WITH_{missing}"):
+        emulator.run_layers(DEFAULT_TARGET, [case], features=packed.features(BLOB) - {missing})

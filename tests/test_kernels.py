@@ -1,7 +1,7 @@
 """The C kernels against the integer reference, on the host and on every emulated core."""
 
 import pytest
-from kernel_cases import cases
+from kernel_cases import cases, long_rows
 
 from tflm_sparse import emulator, host
 from tflm_sparse.targets import TARGETS
@@ -17,14 +17,14 @@ CASES_BY_CORE = {
 
 
 def test_host_kernels_equal_the_reference():
-    for case in cases(80):
+    for case in (*cases(80), *long_rows()):
         case.check(host.run_packed(case.blob, case.input))
 
 
 @pytest.mark.parametrize("core", CASES_BY_CORE)
 def test_emulated_kernels_equal_the_reference(core):
     target = TARGETS[core]
-    chosen = list(cases(CASES_BY_CORE[core], first=100 * target.code))
+    chosen = [*cases(CASES_BY_CORE[core], first=100 * target.code), *long_rows()]
     runs = emulator.run_layers(target, [(case.blob, case.input.tobytes()) for case in chosen])
     for case, run in zip(chosen, runs, strict=True):
         case.check(run.output)

@@ -14,6 +14,7 @@ static const char *check_build(const tfs_layer *layer) {
       layer->encoding >= TFS_ENCODINGS)
     return "unknown operator, type or format";
   REQUIRE(DEPTHWISE, layer->kind == TFS_DEPTHWISE_CONV_2D);
+  REQUIRE(TILES, !tfs_is_pointwise(layer));
   REQUIRE_TYPE(INT8);
   REQUIRE_TYPE(INT16X8);
   REQUIRE_TYPE(FLOAT32);

@@ -12,7 +12,7 @@
 #define TFS_WITH_DEFAULT 1
 #endif
 
-/* Types, the depthwise driver and encodings. tfs_check() refuses a layer that needs one that is
+/* Types, drivers and encodings. tfs_check() refuses a layer that needs one that is
  * off, and names the switch. */
 #ifndef TFS_WITH_INT8
 #define TFS_WITH_INT8 TFS_WITH_DEFAULT
@@ -22,6 +22,9 @@
 #endif
 #ifndef TFS_WITH_FLOAT32
 #define TFS_WITH_FLOAT32 TFS_WITH_DEFAULT
+#endif
+#ifndef TFS_WITH_TILES /* for anything but FullyConnected and 1x1 layers of one pixel */
+#define TFS_WITH_TILES TFS_WITH_DEFAULT
 #endif
 #ifndef TFS_WITH_DEPTHWISE
 #define TFS_WITH_DEPTHWISE TFS_WITH_DEFAULT
@@ -82,9 +85,6 @@
 #endif
 #ifndef TFS_WITH_CSR8_PIXEL
 #define TFS_WITH_CSR8_PIXEL TFS_WITH_DEFAULT
-#endif
-#ifndef TFS_WITH_CSR16_TILE
-#define TFS_WITH_CSR16_TILE TFS_WITH_DEFAULT
 #endif
 #ifndef TFS_WITH_CSR16_PIXEL
 #define TFS_WITH_CSR16_PIXEL TFS_WITH_DEFAULT

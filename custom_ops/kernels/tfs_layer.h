@@ -79,6 +79,13 @@ static inline uint32_t tfs_pixels(const tfs_layer *layer) {
   return layer->batches * layer->output_h * layer->output_w;
 }
 
+/* Whether output pixel p reads input pixel p alone. */
+static inline int tfs_is_pointwise(const tfs_layer *layer) {
+  return (layer->kernel_h | layer->kernel_w | layer->stride_y | layer->stride_x) == 1 &&
+         !(layer->pad_top | layer->pad_left) && layer->input_h == layer->output_h &&
+         layer->input_w == layer->output_w;
+}
+
 /* A row's record is its bias word (two words for int16x8), then its multiplier if TFS_PER_ROW. */
 static inline uint32_t tfs_record_words(const tfs_layer *layer) {
   return (tfs_is_int16(layer) ? 2u : 1u) + (layer->flags & TFS_PER_ROW);

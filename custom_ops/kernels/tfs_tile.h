@@ -47,11 +47,17 @@ typedef struct {
   tfs_product product;
 } tfs_job;
 
+/* tfs_tiling.traits: what its tuned loop can do. */
+enum {
+  TFS_PARTIAL = 1, /* honour tfs_job.lanes; a loop that cannot gets full tiles */
+  TFS_ANY_ROW = 2  /* compute wide rows too */
+};
+
 /* One way to lay out and multiply a tile. */
 typedef struct {
   uint8_t lanes;
   uint8_t fewest_pixels; /* with fewer left, a narrower tiling is quicker */
-  uint8_t partial;       /* whether `tuned` honours tfs_job.lanes; if not, it gets full tiles */
+  uint8_t traits;
   uint8_t column_bytes;  /* a multiple of 4 unless there is one lane */
   /* Copies `columns` consecutive inputs from each lane's source. */
   void (*pack)(uint8_t *tile, const uint8_t *const *sources, uint32_t columns);

@@ -89,7 +89,7 @@ static uint8_t *find_room(const walk *w, uint32_t bytes, uint32_t end) {
 /* Computes pixels from `pixel` on for as long as the tiling suits, and returns the next one. */
 static uint32_t sweep(walk *w, const tfs_tiling *tiling, uint32_t pixel) {
   const uint32_t tile_bytes = w->job.columns * tiling->column_bytes;
-  const int needs_full_tiles = tiling->tuned && !tiling->partial;
+  const int needs_full_tiles = tiling->tuned && !(tiling->traits & TFS_PARTIAL);
   if (needs_full_tiles && w->pixels < tiling->lanes) return pixel;
   while (w->pixels - pixel >= tiling->fewest_pixels) {
     const uint32_t end = tfs_min(pixel + tiling->lanes, w->pixels);
@@ -132,7 +132,9 @@ void tfs_run_tiled(const tfs_layer *layer, const tfs_buffers *buffers) {
   w.job.stride = layer->rows * tfs_element_bytes(layer);
   w.job.zero_point = layer->output_zero_point;
 
-  if (can_slide(&w, &tilings[0])) {
+  if (!TFS_WITH_TILES) {
+    sweep_in_place(&w, one_lane, 0);
+  } else if (can_slide(&w, &tilings[0])) {
     slide(&w, &tilings[0]);
   } else {
     uint32_t pixel = 0;

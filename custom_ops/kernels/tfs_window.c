@@ -6,9 +6,7 @@ void tfs_image_init(tfs_image *image, const tfs_layer *layer, const void *input)
   image->input = (const uint8_t *)input;
   image->depth = layer->channels / layer->groups;
   image->pixel_bytes = layer->channels * tfs_element_bytes(layer);
-  image->pointwise = (layer->kernel_h | layer->kernel_w | layer->stride_y | layer->stride_x) == 1 &&
-                     !(layer->pad_top | layer->pad_left) && layer->input_h == layer->output_h &&
-                     layer->input_w == layer->output_w;
+  image->pointwise = !TFS_WITH_TILES || tfs_is_pointwise(layer);
   if (image->pointwise) return;
   for (uint32_t i = 0; i < TFS_PADDING_BYTES / 4; ++i) image->padding[i] = zeros;
 }

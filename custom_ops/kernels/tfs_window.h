@@ -11,7 +11,7 @@ typedef struct {
   const uint8_t *input;
   uint32_t depth;       /* channels in a group */
   uint32_t pixel_bytes; /* of the input */
-  int pointwise;        /* whether output pixel p reads input pixel p alone */
+  int pointwise;        /* tfs_is_pointwise() */
   /* Zero points, which stand for whatever lies outside the image. */
   uint32_t padding[TFS_PADDING_BYTES / 4];
 } tfs_image;

@@ -46,7 +46,8 @@ def _columnwise(counts: Counts, header: Header, entries: int) -> None:
 def _tiled(counts: Counts, header: Header, entries: int) -> None:
     plan = schedule(header)
     for tiling, tiles in plan.tiles.items():
-        tuned_share = 1 - header.wide_rows / header.rows if tiling.tuned else 0
+        general_rows = 0 if tiling.any_row else header.wide_rows
+        tuned_share = 1 - general_rows / header.rows if tiling.tuned else 0
         counts["tile"] += tiles * header.geometry.groups
         _packing(counts, header, tiling, tiles, plan.slides)
         if tuned_share:
@@ -65,6 +66,7 @@ def _tuned(counts: Counts, header: Header, entries: int, tiling: Tiling, tiles: 
         quads = min(tiles * tiling.lanes, header.geometry.pixels + 3) // 4
         counts["quad entry"] += entries * quads
         counts["quad row"] += header.rows * quads
+    counts["mended wide row" if tiling.any_row else "skipped wide row"] += header.wide_rows * tiles
     if tiling.lanes == 1 and header.per_row:
         counts["pixel row scale"] += rows
     counts[f"{loop} long row"] += rows * min(1, max(0, entries / header.rows / _BODY - 0.5))

@@ -6,11 +6,14 @@ from tflm_sparse.packed.bands import bands
 from tflm_sparse.packed.depthwise import depthwise_features, rows_together
 from tflm_sparse.packed.header import Header, read_header
 from tflm_sparse.packed.schedule import schedule
+from tflm_sparse.packed.tilings import is_pointwise
 
 
 def header_features(header: Header) -> frozenset[str]:
     scheme = header.encoding.scheme
     names = {header.precision.name, scheme.name}
+    if header.geometry.pixels > 1 or not is_pointwise(header.geometry):
+        names.add("TILES")
     if header.kind is Kind.DEPTHWISE_CONV_2D:
         names.add("DEPTHWISE")
     if rows_together(header):

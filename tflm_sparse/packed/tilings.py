@@ -29,6 +29,7 @@ class Tiling:
     tuned: str | None = None
     """A name for the tuned loop, by which the cost model prices it."""
     partial: bool = False
+    any_row: bool = False
 
 
 def is_pointwise(g: Geometry) -> bool:
@@ -57,7 +58,7 @@ def dsp_pixel(encoding: Encoding) -> Tiling:
         loop = f"BLOCK 1x{width}"
     elif scheme is Scheme.BLOCK and height % 4 == 0 and width in (1, 4):
         loop = f"BLOCK 4x{width}"
-    return Tiling(1, 1, 1, loop)
+    return Tiling(1, 1, 1, loop, any_row=True)
 
 
 def _dsp_tile_loops(header: Header) -> tuple[str | None, str | None]:
@@ -84,6 +85,8 @@ def _helium_pixel(header: Header) -> Tiling:
     if scheme is Scheme.BLOCK and height == 1 and 4 <= width <= HELIUM_LANES:
         regular = width in (4, 8, 16) and header.columns in range(0, LONG_COUNT * width, width)
         return Tiling(1, 1, 1, f"BLOCK 1x{width}" if regular else "BLOCK 1xN")
+    if scheme in (Scheme.DENSE, Scheme.CSR16):
+        return Tiling(1, 1, 1, scheme.name)
     return dsp_pixel(header.encoding)
 
 

@@ -94,7 +94,7 @@ uint32_t tfs_dsp_tilings(const tfs_layer *layer, tfs_tiling *tilings) {
   const tile_loops loops = loops_for(layer);
   uint32_t count = 0;
   /* A tuned loop for one pixel beats the general loop for a tile. */
-  if (tfs_pixels(layer) > 1 && (loops.eight || !pixel.tuned)) {
+  if (TFS_WITH_TILES && tfs_pixels(layer) > 1 && (loops.eight || !pixel.tuned)) {
     tilings[count++] = (tfs_tiling){8, 5, 0, 16, tfs_dsp_pack8, tfs_dsp_multiply8, loops.eight};
     tilings[count++] = (tfs_tiling){4, 2, 0, 8, tfs_dsp_pack4, tfs_dsp_multiply4, loops.four};
   }

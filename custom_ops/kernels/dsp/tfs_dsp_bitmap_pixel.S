@@ -13,40 +13,43 @@ last_back .req  lr  /* ...by this many bytes */
         mov     columns, r2
         SHORT_MASK columns, last_bits, last_back
         mov     r6, #1 << 31
+        b       .Lrow
+
+.Lrow_done:
+        subs    stream, stream, #4
+        STORE_SUM
+        beq     .Lleave
 .Lrow:
         ldr     input, [sp, #INPUT]
         mov     sum, #0
         mov     left, columns
-        b       .Lmask
-
+        subs    input, input, #32
+.Lmask:
+        ldr     mask, [stream], #4
+        adds    input, input, #32
+        rbit    mask, mask
+        subs    left, left, #32
+        bmi     .Lshort_mask
+        cmp     mask, #0
 .Lweights:
-.rept 8
+.rept 12
+        beq     .Lmask
         clz     r2, mask
         ldrsb   r4, [input, r2]
         ldrsb   r5, [stream], #1
         smlabb  sum, r4, r5, sum
         lsr     r2, r6, r2
         bics    mask, mask, r2
-        beq     .Lnext_mask
 .endr
         b       .Lweights
-.Lnext_mask:
-        adds    input, input, #32
-        subs    left, left, #32
+
+.Lshort_mask:
+        cmn     left, #32
         ble     .Lrow_done
-.Lmask:
-        ldr     mask, [stream], #4
-        rbit    mask, mask
-        cmp     left, #32
-        itt     lt
-        andlt   mask, mask, last_bits
-        sublt   stream, stream, last_back
-        cmp     mask, #0
-        bne     .Lweights
-        b       .Lnext_mask
-.Lrow_done:
-        STORE_SUM
-        bne     .Lrow
+        sub     stream, stream, last_back
+        ands    mask, mask, last_bits
+        b       .Lweights
+.Lleave:
         PIXEL_LEAVE
         END_FUNCTION tfs_dsp_bitmap_sums
 

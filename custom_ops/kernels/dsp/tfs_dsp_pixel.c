@@ -1,5 +1,7 @@
 /* One pixel at a time on cores with the DSP extension. A loop for the encoding sums some rows, and
  * one routine requantises them. tflm_sparse/packed/tilings.py lists these loops too. */
+#include <string.h>
+
 #include "../tfs_tile.h"
 
 #if TFS_DSP
@@ -104,16 +106,39 @@ static sums_function *loop_for(const tfs_layer *layer) {
   }
 }
 
+/* The sums are exact for any row, so a wide one needs only its output put right. */
+TFS_OUT_OF_LINE static void store_wide_rows(const tfs_job *job, const int32_t *sums) {
+  const uint32_t words = tfs_record_words(job->layer);
+  for (uint32_t i = 0, count = job->count; i < count; ++i) {
+    if (!(job->records[i * words] & TFS_WIDE)) continue;
+    const tfs_sum sum = {sums[i]};
+    tfs_store(job->layer, job->row + i, job->product, &sum, 1, job->output + i, 0);
+  }
+}
+
 static void pixel_rows(tfs_job *job) {
   sums_function *const loop = loop_for(job->layer);
   int32_t sums[MARGIN + ROWS_AT_ONCE + MARGIN];
   job->count = tfs_min(job->count, ROWS_AT_ONCE);
   loop(job, sums + MARGIN, job->count);
   tfs_dsp_finish_sums(job, sums + MARGIN, job->count);
+  if (job->layer->wide_rows) store_wide_rows(job, sums + MARGIN);
+}
+
+/* These cores move unaligned words, which compilers inline for a memcpy of four bytes. */
+static void pack_pixel(uint8_t *tile, const uint8_t *const *sources, uint32_t columns) {
+  const uint8_t *source = *sources;
+  for (; columns >= 8; columns -= 8, tile += 8, source += 8) {
+    memcpy(tile, source, 4);
+    memcpy(tile + 4, source + 4, 4);
+  }
+  while (columns--) *tile++ = *source++;
 }
 
 tfs_tiling tfs_dsp_pixel_tiling(const tfs_layer *layer) {
   tfs_tiling tiling = tfs_pixel_tiling(layer);
+  if (TFS_WITH_TILES) tiling.pack = pack_pixel;
+  tiling.traits = TFS_ANY_ROW;
   if (loop_for(layer)) tiling.tuned = pixel_rows;
   return tiling;
 }

@@ -70,6 +70,7 @@ scale      .req lr  /* 2^(32 + exponent) */
         beq     .Lown
 
         ldr     r4, [records]
+        and     r4, r4, #0x7F           /* less the mark of a wide row */
         lsl     scale, r11, r4
         cmn     zero_point, #128
         bne     .Lsigned

@@ -57,7 +57,8 @@ static rows_function *tile_loop(const tfs_layer *layer) {
 uint32_t tfs_helium_tilings(const tfs_layer *layer, tfs_tiling *tilings) {
   uint32_t count = 0;
   if ((TFS_WITH_CSR4_TILE || TFS_WITH_CSR8_TILE) && tile_loop(layer)) {
-    const tfs_tiling tile = {LANES, 2, 1, LANES, tfs_helium_pack16, multiply16, tile_loop(layer)};
+    const tfs_tiling tile = {LANES, 2, TFS_PARTIAL, LANES, tfs_helium_pack16, multiply16,
+                             tile_loop(layer)};
     tilings[count++] = tile;
   }
   rows_function *const loop = pixel_loop(layer);
