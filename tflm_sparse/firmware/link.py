@@ -1,6 +1,7 @@
 """An exported model linked with the user's prebuilt TFLM, and run under QEMU."""
 
 import re
+import shutil
 import struct
 import tempfile
 from bisect import bisect_left
@@ -58,10 +59,11 @@ def run_linked(
             (folder / path).write_bytes(content)
         sources = toolchain.sources_in(folder)
         objects = [toolchain.compile_source(board, source, flags) for source in sources]
+        # Beside the export, the harness compiles to the same text each time, and is cached.
+        main = Path(shutil.copy(tools.NATIVE / "model.cpp", folder / "src"))
 
         def link(*defines: str) -> Program:
-            harness_flags = [*flags, *defines, f"-I{folder / 'src'}"]
-            harness = toolchain.compile_source(board, tools.NATIVE / "model.cpp", harness_flags)
+            harness = toolchain.compile_source(board, main, [*flags, *defines, f"-I{tools.NATIVE}"])
             libraries = (str(path.resolve()) for path in tflm.libraries)
             group = "-Wl,--start-group", *libraries, "-lstdc++", "-lm", "-Wl,--end-group"
             out = folder / f"{harness.stem}.elf"
