@@ -9,7 +9,6 @@ other shape and type are run too, on your own prebuilt library for each core.
 
 import argparse
 import csv
-import hashlib
 import itertools
 import json
 import re
@@ -21,16 +20,16 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import nnls
 
-import tflm_sparse
 from tflm_sparse.costs import builtin
 from tflm_sparse.costs.builtin_work import Counts, work
 from tflm_sparse.emulator import tools
+from tflm_sparse.firmware import folder, link
 from tflm_sparse.layers import Kind, Precision
 from tflm_sparse.model import Model, Op, Scales, Subgraph, Tensor, TensorType, read, schema, write
 from tflm_sparse.targets import TARGETS
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
-from builders import Net
+from builders import Net, random_input
 
 SHAPES = "vector", "pointwise", "conv", "row", "depthwise", "depthwise", "multiplied", "dilated"
 FOLDS = 5
@@ -133,35 +132,36 @@ def other_operators(rng):
         yield from (each.operators[0] for each in nets)
 
 
-def run(operators, target, library, includes):
+def run(operators, target, tflm):
     """The cycles of each operator, and the bytes of code that the firmware has. Cached."""
     inputs = dict.fromkeys(t for op in operators for t in op.inputs if t and t.data is None)
     outputs = [op.outputs[0] for op in operators]
     data = write(Model([Subgraph(list(inputs), outputs, operators)]))
 
     def measure(out):
-        result = tflm_sparse.bench(data, target=target.name, tflm=[library], include=includes)
-        cycles = [layer.cycles for layer in result.layers]
-        out.write_text(json.dumps([cycles, result.firmware.flash_bytes - len(data)]))
+        files = folder.render({link.NAME: read(data)}, target).files
+        values = b"".join(random_input(tensor).tobytes() for tensor in inputs)
+        firmware, costs = link.run_linked(files, target, tflm, values, self_test=False)
+        out.write_text(json.dumps([[c.cycles for c in costs], firmware.flash_bytes - len(data)]))
 
-    key = [data, target.name, hashlib.sha256(Path(library).read_bytes()).digest()]
+    key = [data, target.name, tflm.libraries[0].read_bytes()]
     return json.loads(tools.cached(".json", key, measure).read_text())
 
 
-def seeded_samples(target, library, includes):
+def seeded_samples(target, tflm):
     rng, seen = np.random.default_rng(0), Counter()
     for operators in (list(layer_operators(rng)), list(other_operators(rng))):
-        cycles, _ = run(operators, target, library, includes)
+        cycles, _ = run(operators, target, tflm)
         for operator, measured in zip(operators, cycles, strict=True):
             kernel, counts = work(operator, target.family)
             seen[kernel] += 1
             yield Sample(f"seeded {seen[kernel] % FOLDS}", kernel, counts, measured)
 
 
-def code_bytes(target, library, includes):
+def code_bytes(target, tflm):
     def image(kinds):
         nets = [Net((1, 4, 4, 4)).layer(kind) for kind in kinds] + [Net((1, 4)).flatten()]
-        return run([net.operators[0] for net in nets], target, library, includes)[1]
+        return run([net.operators[0] for net in nets], target, tflm)[1]
 
     sets = [kinds for count in (1, 2, 3) for kinds in itertools.combinations(Kind, count)]
     return {" ".join(kind.name for kind in kinds): image(kinds) - image(()) for kinds in sets}
@@ -231,17 +231,17 @@ def main():
     )
     parser.add_argument("--shared", type=Path, required=True, help="holds baselines/ and models/")
     parser.add_argument("--tflm", action="append", required=True, metavar="CORE=LIBRARY")
-    parser.add_argument("--include", action="append", required=True, metavar="DIR")
+    parser.add_argument("--include", type=Path, action="append", required=True, metavar="DIR")
     parser.add_argument("--write", action="store_true", help="update builtin.json")
     arguments = parser.parse_args()
 
     table = json.loads(builtin.PRICES.read_bytes())
     for core, library in (pair.split("=", 1) for pair in arguments.tflm):
-        target = TARGETS[core]
+        target, tflm = TARGETS[core], link.Tflm([Path(library)], arguments.include)
         real = list(model_samples(arguments.shared, target))
-        seeded = list(seeded_samples(target, library, arguments.include))
+        seeded = list(seeded_samples(target, tflm))
         prices = table["cycles"][core] = fit(real + seeded)
-        table["code"][core] = code_bytes(target, library, arguments.include)
+        table["code"][core] = code_bytes(target, tflm)
 
         print(f"{core:38}{'count':>6}{'median':>9}{'90%':>9}{'worst':>9}")
         models = list(held_out(real + seeded, real))

@@ -137,6 +137,12 @@ def test_a_version_1_baseline_still_opens():
     }
 
 
+def test_a_baseline_survives_a_tool_that_writes_every_number_as_a_float():
+    document = json.loads((DATA / "baseline-v1.json").read_bytes(), parse_int=float)
+    Path("baseline.json").write_text(json.dumps(document))
+    assert read_baselines("baseline.json") == read_baselines(DATA / "baseline-v1.json")
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [
@@ -155,6 +161,7 @@ def test_a_bad_baseline_is_named(text, message):
 
 def test_a_check_that_cannot_run_never_passes(capsys):
     Path("unsupported.tflite").write_bytes(write(Net((1, 4)).op(Op.WHERE).model()))
+    tflm_sparse.convert("dense.tflite", "litert.tflite", runtime="litert", verify=False)
     Path("lost.toml").write_text('[[models]]\npath = "lost.tflite"')
     for arguments, message in {
         "": "Nothing to check",
@@ -164,10 +171,19 @@ def test_a_check_that_cannot_run_never_passes(capsys):
         "dense.tflite --baseline lost.json": "lost.json",
         "sparse.tflite --dense lost.tflite": "lost.tflite",
         "unsupported.tflite --max-arena 1MB": "no WHERE kernel",
+        "litert.tflite --max-arena 1MB": "`tflm-sparse convert` and `densify` write a file",
     }.items():
         assert main(["check", *arguments.split()]) == 2
         assert message in capsys.readouterr().err
     assert check("unsupported.tflite", max_flash="1MB").passed
+
+
+def test_a_foreign_operator_is_checked_with_a_warning():
+    net = Net((1, 4)).op(Op.CUSTOM)
+    net.operators[0].custom_code = "Mine"
+    (model,) = check(write(net.model()), max_arena="1MB").models
+    assert (model.passed, model.host_arena_bytes) == (True, None)
+    assert model.notes == ("The arena and cycles of custom operator Mine are guesses.",)
 
 
 def test_json_has_used_limit_and_headroom(capsys):

@@ -31,12 +31,13 @@ def read_baselines(path: files.StrPath) -> list[Baseline]:
     remedy = "Write one with: tflm-sparse check --json > baseline.json"
     try:
         document = json.loads(files.read_bytes(path, MAX_FILE_BYTES))
+    except (ValueError, RecursionError) as error:
+        raise SparseError(f"{path} is not JSON ({error}). {remedy}") from None
+    try:
         if document["schema_version"] > NEWEST_VERSION:
             raise SparseError(f"{path} is from a newer tflm-sparse. Upgrade, or write it again.")
         return [_baseline(model) for model in document["models"]]
-    except (ValueError, RecursionError) as error:
-        raise SparseError(f"{path} is not JSON ({error}). {remedy}") from None
-    except (KeyError, TypeError):
+    except (KeyError, TypeError, ValueError, OverflowError):
         raise SparseError(f"{path} is not the output of a finished check. {remedy}") from None
 
 
@@ -50,7 +51,7 @@ def _baseline(model: Any) -> Baseline:
 
 
 def _amounts(row: Any) -> dict[str, int]:
-    return {measure: row[measure] for measure in MEASURES if isinstance(row[measure], int)}
+    return {measure: int(row[measure]) for measure in MEASURES if row[measure] is not None}
 
 
 def baseline_for(

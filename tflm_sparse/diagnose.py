@@ -53,9 +53,17 @@ _QUIRKS = {
 }
 
 
-def obstacles(model: Model) -> list[Finding]:
-    """Why TFLM cannot run a normalised model, even with this tool's operator. Empty if it can."""
-    return _by_operator(model, _missing_operator) + _by_operator(model, _unsupported_layer)
+def obstacles(model: Model, own_kernels: bool = False) -> list[Finding]:
+    """Why TFLM cannot run a normalised model, even with this tool's operator. Empty if it can.
+
+    With `own_kernels`, the firmware is trusted to register whatever custom operators there are.
+    """
+
+    def missing(operator: Operator, makers: _Makers) -> Iterator[Finding]:
+        if not (own_kernels and operator.code == Op.CUSTOM):
+            yield from _missing_operator(operator, makers)
+
+    return _by_operator(model, missing) + _by_operator(model, _unsupported_layer)
 
 
 def hazards(model: Model) -> list[Finding]:

@@ -27,6 +27,7 @@ SEEDS = (
 
 
 def check(path, data):
+    path.unlink(missing_ok=True)  # overwriting makes some file systems flush
     path.write_bytes(data)
     with suppress(SparseError):
         for budget in read_budgets(path).models:

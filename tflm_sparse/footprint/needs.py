@@ -23,39 +23,41 @@ class Needs:
     """Tensors that Prepare opens, each of which takes a temporary struct."""
 
 
-# The sizeof each operator's options, its state on the 64-bit host, and its state on a 32-bit core.
+# The sizeof each operator's options and state: on the 64-bit host, then on a 32-bit core.
 _STRUCTS = {
     name: sizes
     for names, sizes in {
-        "CONV_2D": (28, 80, 60),
-        "DEPTHWISE_CONV_2D": (28, 80, 60),
-        "FULLY_CONNECTED": (16, 72, 72),
-        "TRANSPOSE_CONV": (20, 88, 80),
-        "AVERAGE_POOL_2D MAX_POOL_2D L2_POOL_2D": (40, 32, 36),
-        "ADD": (8, 60, 60),
-        "SUB": (8, 52, 52),
-        "MUL": (4, 36, 36),
-        "SOFTMAX": (4, 80, 64),
-        "RESHAPE SQUEEZE": (36, 0, 0),
-        "CONCATENATION": (8, 80, 24),
-        "STRIDED_SLICE": (24, 84, 84),
-        "PAD PADV2": (0, 56, 56),
-        "MEAN SUM REDUCE_MAX REDUCE_MIN REDUCE_ALL": (1, 44, 44),
-        "QUANTIZE DEQUANTIZE RELU PRELU HARD_SWISH": (0, 32, 32),
-        "LEAKY_RELU": (4, 24, 24),
-        "LOGISTIC TANH RELU6 READ_VARIABLE ASSIGN_VARIABLE": (0, 16, 16),
-        "EXPAND_DIMS TRANSPOSE SLICE MAXIMUM MINIMUM": (0, 0, 0),
-        "SPLIT SPLIT_V PACK UNPACK GATHER SHAPE CAST ARG_MAX ARG_MIN": (8, 0, 0),
-        "VAR_HANDLE CALL_ONCE IF WHILE BATCH_MATMUL": (16, 32, 16),
-        "SVDF": (12, 36, 44),
-        "ELU": (0, 256, 256),
-        "UNIDIRECTIONAL_SEQUENCE_LSTM": (16, 688, 960),
+        "CONV_2D DEPTHWISE_CONV_2D": ((28, 80), (28, 60)),
+        "FULLY_CONNECTED": ((32, 72), (16, 72)),
+        "TRANSPOSE_CONV": ((20, 88), (20, 80)),
+        "AVERAGE_POOL_2D MAX_POOL_2D L2_POOL_2D": ((40, 32), (40, 36)),
+        "ADD": ((8, 60), (8, 60)),
+        "SUB": ((8, 52), (8, 52)),
+        "MUL": ((4, 36), (4, 36)),
+        "SOFTMAX": ((4, 80), (4, 64)),
+        "RESHAPE SQUEEZE": ((36, 0), (36, 0)),
+        "CONCATENATION": ((8, 80), (8, 24)),
+        "STRIDED_SLICE": ((24, 84), (24, 84)),
+        "PAD PADV2": ((0, 56), (0, 56)),
+        "MEAN SUM REDUCE_MAX REDUCE_MIN REDUCE_ALL": ((1, 44), (1, 44)),
+        "QUANTIZE DEQUANTIZE RELU PRELU HARD_SWISH": ((0, 32), (0, 32)),
+        "LEAKY_RELU": ((4, 24), (4, 24)),
+        "LOGISTIC TANH RELU6": ((0, 16), (0, 16)),
+        "EXPAND_DIMS TRANSPOSE SLICE MAXIMUM MINIMUM READ_VARIABLE": ((0, 0), (0, 0)),
+        "SPLIT SPLIT_V SHAPE ARG_MAX ARG_MIN": ((4, 0), (4, 0)),
+        "PACK UNPACK GATHER CAST": ((8, 0), (8, 0)),
+        "VAR_HANDLE": ((16, 4), (8, 4)),
+        "ASSIGN_VARIABLE": ((0, 4), (0, 0)),
+        "CALL_ONCE IF WHILE": ((8, 8), (8, 8)),
+        "BATCH_MATMUL": ((3, 32), (3, 48)),
+        "SVDF": ((12, 36), (12, 44)),
+        "ELU": ((0, 256), (0, 256)),
+        "UNIDIRECTIONAL_SEQUENCE_LSTM": ((16, 688), (16, 912)),
     }.items()
     for name in names.split()
 }
-_OTHER_STRUCTS = (32, 128, 128)
+_OTHER_STRUCTS = (32, 128), (32, 128)
 """Above those of every remaining builtin operator."""
-_HOST_FULLY_CONNECTED_OPTIONS = 32
 _DECODE_STATE = 80
 _SOFTMAX_TABLE = 2 * 513
 
@@ -67,10 +69,8 @@ def packed_needs(scratch_bytes: int) -> Needs:
 
 def stock_needs(operator: Operator, host: bool, family: Family | None) -> Needs:
     """Those of TFLM's own kernel: CMSIS-NN's for `family`, or the reference one for None."""
-    options, on_host, on_core = _STRUCTS.get(operator.name, _OTHER_STRUCTS)
-    if host and operator.code == Op.FULLY_CONNECTED:
-        options = _HOST_FULLY_CONNECTED_OPTIONS
-    needs = Needs(options, on_host if host else on_core, opened=operator.tensors)
+    on_host, on_core = _STRUCTS.get(operator.name, _OTHER_STRUCTS)
+    needs = Needs(*(on_host if host else on_core), opened=operator.tensors)
     source = operator.input(0)
     if source is None or not operator.outputs:
         return needs

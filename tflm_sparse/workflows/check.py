@@ -11,6 +11,7 @@ from tflm_sparse.baseline import Baseline, baseline_for, read_baselines
 from tflm_sparse.budget import FILE_NAME, Budget, BudgetFile, find_budgets, read_budgets
 from tflm_sparse.errors import SparseError
 from tflm_sparse.files import StrPath
+from tflm_sparse.footprint import Arena
 from tflm_sparse.footprint.usage import Footprint, footprint
 from tflm_sparse.model import Model, Op, Operator, Source, read, read_bytes, support
 from tflm_sparse.parity import Parity
@@ -123,7 +124,7 @@ def _budgets(model: Source | None, target: str | None, file: BudgetFile | None) 
             )
         return listed
     defaults = file.defaults if file else Budget()
-    if isinstance(model, bytes):
+    if not isinstance(model, str | os.PathLike):
         return [defaults]
     own = [b for b in listed if b.path and os.path.realpath(b.path) == os.path.realpath(model)]
     return [budget.overridden_by(Budget(Path(model))) for budget in own or [defaults]]
@@ -181,26 +182,23 @@ def _check(
 def _allocate(model: Model, budget: Budget) -> tuple[int | None, list[str]]:
     """The host's smallest arena, and what puts the model's figures in doubt.
 
-    A model that TFLM cannot load has no arena and no cycles, so limits on them are refused.
+    A file that TFLM cannot run has no arena and no cycles, so limits on them are refused.
     """
-    notes = [str(finding) for finding in diagnose.hazards(model) if finding.serious]
-    foreign = sorted({op.name for op in model.operators if _is_foreign(op)})
-    if foreign:
-        guess = f"The arena and cycles of custom operator {', '.join(foreign)} are guesses."
-        return None, [*notes, guess]
-    problem = next(map(str, diagnose.obstacles(model)), None)
-    if problem is None and not host.available():
-        return None, notes
-    if problem is None:
+    hazards = [finding for finding in diagnose.hazards(model) if finding.serious]
+    misread = [finding for finding in hazards if finding.remedy == diagnose.REWRITE]
+    problems = [str(finding) for finding in misread or diagnose.obstacles(model, own_kernels=True)]
+    notes = [str(finding) for finding in hazards if finding not in misread]
+    size = None
+    if foreign := sorted({operator.name for operator in model.operators if _is_foreign(operator)}):
+        notes.append(f"The arena and cycles of custom operator {', '.join(foreign)} are guesses.")
+    elif host.available() and not problems:
         try:
-            return host.smallest_arena(model), notes
+            size = host.smallest_arena(model, near=Arena(model, None).size())
         except host.RunFailed as error:
-            problem = str(error)
-    if budget.max_arena is not None or budget.max_cycles is not None:
-        raise SparseError(
-            f"TFLM cannot load the model, so only its flash can be checked. {problem}"
-        )
-    return None, [*notes, f"TFLM cannot load the model. {problem}"]
+            problems.append(f"It fails to allocate: {error}")
+    if problems and (budget.max_arena is not None or budget.max_cycles is not None):
+        raise SparseError(f"TFLM cannot run this file, so only flash can be checked. {problems[0]}")
+    return size, problems + notes
 
 
 def _is_foreign(operator: Operator) -> bool:

@@ -1,5 +1,6 @@
 """`inspect`: what would a model gain from `convert`, and why not more?"""
 
+import os
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -26,7 +27,7 @@ def inspect(model: Source, *, target: str | None = None, html: StrPath | None = 
 
     Given `html`, it also writes one page there that needs no network.
     """
-    path = None if isinstance(model, bytes) else Path(model)
+    path = Path(model) if isinstance(model, str | os.PathLike) else None
     page_path = None if html is None else Path(html)
     data = read_bytes(model)
     if page_path and (page_path.suffix == ".tflite" or _is_same_file(path, page_path)):
