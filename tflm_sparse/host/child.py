@@ -51,7 +51,7 @@ def call(function: Callable[..., Result], *arguments: object, seconds: float = 6
 
 class _Child:
     def __init__(self) -> None:
-        self.log = tempfile.TemporaryFile("a+b", buffering=0)  # noqa: SIM115 (see stop)
+        self.log = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115 (see stop)
         self.process = subprocess.Popen(
             [sys.executable, "-c", _START, *map(str, sys.path)],
             stdin=subprocess.PIPE,
