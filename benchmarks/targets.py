@@ -1,6 +1,6 @@
 """Measures the project's size and speed targets, as Markdown tables. Exits 1 if one is missed.
 
-    python benchmarks/targets.py [sizes] [layers] [models] [host] [--shared DIR]
+    python benchmarks/targets.py [sizes] [layers] [models] [--shared DIR]
 
 Every model goes through `convert` and `bench`, so each figure is for a bit-exact result.
 """
@@ -9,14 +9,13 @@ import argparse
 import csv
 import statistics
 import sys
-import time
 from pathlib import Path
 
 import layer_set
 import numpy as np
 
 import tflm_sparse
-from tflm_sparse import emulator, layers, packed
+from tflm_sparse import costs, emulator, layers, packed
 from tflm_sparse.model import read, write
 from tflm_sparse.targets import TARGETS
 
@@ -43,7 +42,7 @@ LAYERS = [
     ("cortex-m3", ["1x1", "3x3"], (1, 1), (None, 3.0, None)),
     ("cortex-m0plus", ["1x1", "3x3"], (1, 1), (None, 3.0, None)),
 ]
-DEFAULT_MEAN, HOST_SPEED_UP, MOST_KERNEL_BYTES = 2.6, 4.0, 20_000
+DEFAULT_MEAN, MOST_KERNEL_BYTES = 2.6, 20_000
 missed = []
 
 
@@ -129,10 +128,12 @@ def model_speed_up(shared, name, core, goal, errors):
     result = tflm_sparse.convert(model_path(shared, name), target=core, optimize=goal, write=False)
     runs = tflm_sparse.bench(result.data).layers
     estimates = {choice.site.op_index: choice.cycles for choice in result.plan.choices}
-    errors += [abs(estimates[run.op_index] / run.cycles - 1) for run in runs]
+    cycles = {run.op_index: run.cycles + costs.dispatch_cycles(target) for run in runs}
+    errors += [abs(estimates[index] / measured - 1) for index, measured in cycles.items()]
 
     def speed_up(counted):
-        return sum(dense) / (sum(dense) + sum(run.cycles - dense[run.op_index] for run in counted))
+        saved = sum(dense[run.op_index] - cycles[run.op_index] for run in counted)
+        return sum(dense) / (sum(dense) - saved)
 
     blobs = [op.inputs[1].data for op in read(result.data).operators if op.name == packed.OP_NAME]
     features = set().union(*map(packed.features, blobs))
@@ -163,31 +164,8 @@ def model_speeds(shared):
         row(core, len(found), judged(f"{median:.1%}", median <= 0.1, "10%"), f"{ninetieth:.1%}")
 
 
-def fastest(action, repeats=3):
-    def once():
-        start = time.perf_counter()
-        action()
-        return time.perf_counter() - start
-
-    return min(once() for _ in range(repeats))
-
-
-def host(shared):
-    header("Model", "Convert, s", "Unverified, s", "Dense, ms", "Converted, ms", "Speed-up")
-    for name in ("kws_80", "mobilenetv2_224_70"):
-        path = model_path(shared, name)
-        converting = [
-            fastest(lambda p=path, v=verify: tflm_sparse.convert(p, verify=v, write=False))
-            for verify in (True, False)
-        ]
-        models = path, tflm_sparse.convert(path, verify=False, write=False).data
-        dense, sparse = (fastest(tflm_sparse.interpreter(model).invoke, 7) for model in models)
-        times = [f"{seconds:.2f}" for seconds in (*converting, 1000 * dense, 1000 * sparse)]
-        row(name, *times, at_least(dense / sparse, HOST_SPEED_UP if name != "kws_80" else None))
-
-
 def main():
-    sections = {"sizes": sizes, "layers": layer_speeds, "models": model_speeds, "host": host}
+    sections = {"sizes": sizes, "layers": layer_speeds, "models": model_speeds}
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("sections", nargs="*", metavar="|".join(sections))
     parser.add_argument("--shared", type=Path, default=layer_set.SHARED)

@@ -131,7 +131,7 @@ def test_the_prices_match_todays_kernels(core):
     inputs = [case.input.tobytes() for case in chosen]
     runs = emulator.run_layers(target, list(zip(blobs, inputs, strict=True)))
     estimates = [costs.packed_cycles(c.layer, c.encoding, target, c.scratch) for c in chosen]
-    measured = [getattr(run, target.unit) for run in runs]
+    measured = [getattr(run, target.unit) + costs.dispatch_cycles(target) for run in runs]
     assert np.median(abs(np.divide(estimates, measured) - 1)) < 0.1
 
     features = {"INT8", "TILES", "CSR4", "CSR4_TILE", "CSR4_PIXEL", "TAPS", "DEPTHWISE"}

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from tflm_sparse import formats, packed
+from tflm_sparse.costs.dispatch import dispatch_cycles
 from tflm_sparse.costs.packed_work import work
 from tflm_sparse.formats import Encoding
 from tflm_sparse.layers import Layer
@@ -31,8 +32,9 @@ def price(counts: Mapping[str, float], prices: Mapping[str, float]) -> int:
 
 
 def effort(header: Header, entries: int) -> int:
-    """The estimate in the target's unit; for an unknown core, only a way to rank layouts."""
-    return price(work(header, entries), _prices()["cycles"][header.target.timing or _UNKNOWN_CORE])
+    """The operator's cost in the target's unit; for an unknown core, only a way to rank layouts."""
+    prices = _prices()["cycles"][header.target.timing or _UNKNOWN_CORE]
+    return price(work(header, entries), prices) + dispatch_cycles(header.target)
 
 
 def packed_cycles(layer: Layer, encoding: Encoding, target: Target, scratch_bytes: int) -> int:
