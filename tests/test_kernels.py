@@ -1,9 +1,13 @@
 """The C kernels against the integer reference, on the host and on every emulated core."""
 
+import subprocess
+
 import pytest
 from kernel_cases import cases, long_rows
 
 from tflm_sparse import emulator, host
+from tflm_sparse.emulator import toolchain
+from tflm_sparse.sources import KERNELS
 from tflm_sparse.targets import TARGETS
 
 CASES_BY_CORE = {
@@ -28,3 +32,11 @@ def test_emulated_kernels_equal_the_reference(core):
     runs = emulator.run_layers(target, [(case.blob, case.input.tobytes()) for case in chosen])
     for case, run in zip(chosen, runs, strict=True):
         case.check(run.output)
+
+
+@pytest.mark.parametrize(("core", "folder"), [("cortex-m4", "dsp"), ("cortex-m55", "helium")])
+def test_clang_assembles_the_loops(core, folder, tmp_path):
+    flags = ["--target=arm-none-eabi", f"-mcpu={core}", "-mfloat-abi=hard", "-munaligned-access"]
+    for source in (KERNELS / folder).glob("*.S"):
+        subprocess.run(["clang", *flags, "-c", source, "-o", tmp_path / "loop.o"], check=True)
+        assert toolchain.flash_bytes(tmp_path / "loop.o"), source.name

@@ -24,7 +24,7 @@
 #include "tfs_decode.h"
 #include "tfs_output.h"
 
-enum { TFS_MAX_LANES = 16, TFS_MAX_TILINGS = 4 };
+enum { TFS_MAX_LANES = 16, TFS_MAX_TILINGS = 3 };
 
 /* Some rows of an int8 layer times one tile: the work of a tuned loop. */
 typedef struct {

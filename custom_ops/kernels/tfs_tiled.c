@@ -58,6 +58,7 @@ static void slide(walk *w, const tfs_tiling *tiling) {
   const tfs_layer *layer = w->job.layer;
   const uint32_t tile_bytes = w->job.columns * tiling->column_bytes;
   const uint32_t advance = tile_bytes / layer->kernel_h * layer->stride_y;
+  const uint32_t kept_words = (tile_bytes - advance) / 4;
   const uint32_t width = layer->output_w, area = width * layer->output_h;
   uint8_t *scratch = (uint8_t *)w->buffers->scratch;
   for (uint32_t batch = 0; batch < w->pixels; batch += area) {
@@ -65,7 +66,7 @@ static void slide(walk *w, const tfs_tiling *tiling) {
       uint32_t offset = 0, first_ky = 0;
       for (uint32_t pixel = top; pixel < batch + area; pixel += width, offset += advance) {
         if (offset + tile_bytes > layer->scratch_bytes) {
-          move_down((uint32_t *)scratch, (uint32_t *)(scratch + offset), (tile_bytes - advance) / 4);
+          move_down((uint32_t *)scratch, (uint32_t *)(scratch + offset), kept_words);
           offset = 0;
         }
         tfs_pack(&w->image, tiling, pixel, tiling->lanes, 0, first_ky, scratch + offset);

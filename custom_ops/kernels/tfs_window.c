@@ -68,8 +68,8 @@ TFS_INLINE void advance(const tfs_image *image, const uint8_t **sources, uint32_
     if (*sources != (const uint8_t *)image->padding) *sources += bytes;
 }
 
-/* Packs `columns` inputs, of the taps that the runs are clipped for, in kernel row `ky`. If they are
- * few it goes on with later rows, until a lane crosses an edge. Returns how many rows it did. */
+/* Packs `columns` inputs, of the taps that the runs are clipped for, in kernel row `ky`. If they
+ * are few it goes on with later rows, until a lane crosses an edge. Returns how many it did. */
 static uint32_t pack_taps(const tfs_image *image, const tfs_tiling *tiling, const lane_run *run,
                           const lane_run *end, uint32_t ky, uint32_t columns, uint8_t *tile) {
   const tfs_layer *layer = image->layer;

@@ -45,6 +45,10 @@ def _columnwise(counts: Counts, header: Header, entries: int) -> None:
 
 def _tiled(counts: Counts, header: Header, entries: int) -> None:
     plan = schedule(header)
+    if header.encoding.scheme is Scheme.BLOCK:
+        # The rows that fill up a ragged last band are stored, but not computed.
+        height = header.encoding.block[0]
+        entries = entries * header.rows // (header.rows + -header.rows % height)
     for tiling, tiles in plan.tiles.items():
         general_rows = 0 if tiling.any_row else header.wide_rows
         tuned_share = 1 - general_rows / header.rows if tiling.tuned else 0
@@ -60,8 +64,9 @@ def _tiled(counts: Counts, header: Header, entries: int) -> None:
 
 def _tuned(counts: Counts, header: Header, entries: int, tiling: Tiling, tiles: float) -> None:
     loop, rows = f"{tiling.tuned} x{tiling.lanes}", header.rows * tiles
-    counts[f"{loop} entry"] += entries * tiles
-    counts[f"{loop} row"] += rows
+    filled = 1 + -header.rows % tiling.rows_at_once / header.rows
+    counts[f"{loop} entry"] += entries * tiles * filled
+    counts[f"{loop} row"] += rows * filled
     if tiling.partial:
         quads = min(tiles * tiling.lanes, header.geometry.pixels + 3) // 4
         counts["quad entry"] += entries * quads

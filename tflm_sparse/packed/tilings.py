@@ -30,6 +30,7 @@ class Tiling:
     """A name for the tuned loop, by which the cost model prices it."""
     partial: bool = False
     any_row: bool = False
+    rows_at_once: int = 1
 
 
 def is_pointwise(g: Geometry) -> bool:
@@ -52,13 +53,14 @@ def dsp_pixel(encoding: Encoding) -> Tiling:
     """`tfs_dsp_pixel_tiling`."""
     scheme, (height, width) = encoding.scheme, encoding.block
     loop = scheme.name if scheme in _DSP_PIXEL_SCHEMES else None
+    rows = 3 if scheme is Scheme.DENSE else 1
     if scheme is Scheme.NM and encoding.block in _DSP_N_OF_M:
         loop = f"NM {height}:{width}"
     elif scheme is Scheme.BLOCK and height == 1 and width in (4, 8, 16):
         loop = f"BLOCK 1x{width}"
     elif scheme is Scheme.BLOCK and height % 4 == 0 and width in (1, 4):
-        loop = f"BLOCK 4x{width}"
-    return Tiling(1, 1, 1, loop, any_row=True)
+        loop, rows = f"BLOCK 4x{width}", 4
+    return Tiling(1, 1, 1, loop, any_row=True, rows_at_once=rows)
 
 
 def _dsp_tile_loops(header: Header) -> tuple[str | None, str | None]:

@@ -6,7 +6,7 @@
 /* Blocks one row high. `input` is the last block's, and r2 holds the next block's gap. */
 unit    .req    r9
 
-/* For a width that is a power of two, the unit of gaps is the lowest bit set in it or the columns. */
+/* The width is a power of two, so the unit of gaps is the lowest bit set in it or the columns. */
 .macro SETUP_WIDE width
         orr     r2, r2, #\width
         negs    r3, r2

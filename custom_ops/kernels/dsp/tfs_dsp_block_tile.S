@@ -1,7 +1,7 @@
 /* Tile loops for blocks of any height: void (tfs_job *job, const block_line *line).
  *
- * Each row of a band walks the same blocks, and takes its own line of each. During the walk `stream`
- * is at the end of the last block's line, so the next gap is BEHIND bytes on.
+ * Each row of a band walks the same blocks, and takes its own line of each. During the walk
+ * `stream` is at the end of the last block's line, so the next gap is BEHIND bytes on.
  */
 #include "tfs_dsp_tile.h"
 

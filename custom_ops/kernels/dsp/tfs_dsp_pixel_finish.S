@@ -1,4 +1,4 @@
-/* Requantises the sums of a one-pixel loop: void (tfs_job *job, const int32_t *sums, uint32_t rows).
+/* Requantises the sums of a one-pixel loop: void (tfs_job *job, int32_t *sums, uint32_t rows).
  * tfs_dsp_tile.h explains the arithmetic. */
 #include "../tfs_asm.h"
 
