@@ -7,6 +7,8 @@ Prepare and then the memory planner's, and in a small model these can be the lar
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import accumulate
 
 from tflm_sparse import packed
 from tflm_sparse.cmsis import round_up
@@ -106,11 +108,23 @@ class Arena:
     def live_bytes(self, operator: Operator) -> int:
         """The bytes of the tensors that are live while `operator` runs, its scratch apart."""
         first, last = self._lives.get(operator, (-1, -1))
-        return sum(b.size for b in self._buffers if b.first <= last and first <= b.last)
+        begun, ended = self._running_totals
+        return begun[last] - ended[first] if first >= 0 else 0
 
     def scratch_bytes(self, operator: Operator) -> int:
         """The scratch that `operator` asks for as the model stands."""
         return sum(map(_aligned, self._needs[operator].scratch))
+
+    @cached_property
+    def _running_totals(self) -> tuple[list[int], list[int]]:
+        """For each step, the bytes that have come to life by then, and that died before it."""
+        steps = max((last for _, last in self._lives.values()), default=0) + 2
+        begun, ended = [0] * steps, [0] * steps
+        for buffer in self._buffers:
+            if buffer.first >= 0:
+                begun[buffer.first] += buffer.size
+                ended[buffer.last + 1] += buffer.size
+        return list(accumulate(begun)), list(accumulate(ended))
 
     def _struct_bytes(self, tensor: Tensor) -> int:
         """Those of a full TfLiteTensor, which has a copy of the zero points."""
