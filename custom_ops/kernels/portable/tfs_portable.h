@@ -28,9 +28,11 @@
 #endif
 #define TFS_REPEAT(i, times) TFS_UNROLLED for (uint32_t i = 0; i < (times); ++i)
 
-/* The same over lanes, except on a host: there GCC must find a loop to vectorise. */
+/* The same over lanes, except on a host: there the compiler must find a loop to vectorise. */
 #if TFS_VECTORS && defined(__GNUC__) && __GNUC__ >= 8 && !defined(__clang__)
 #define TFS_EACH_LANE(i, lanes) _Pragma("GCC unroll 1") for (uint32_t i = 0; i < (lanes); ++i)
+#elif TFS_VECTORS
+#define TFS_EACH_LANE(i, lanes) for (uint32_t i = 0; i < (lanes); ++i)
 #else
 #define TFS_EACH_LANE TFS_REPEAT
 #endif

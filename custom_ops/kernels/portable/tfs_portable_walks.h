@@ -64,9 +64,10 @@ TFS_INLINE void add_column(row_sums *s, layout l, const uint8_t *column, const u
     column = (const uint8_t *)memcpy(held, column, l.lanes);
 #endif
     const uint32_t lanes = l.lanes;
+    const int lifted = LIFT(lanes) != 0;
     s->weights += (uint32_t)weight;
     TFS_EACH_LANE(i, lanes)
-      s->sum[i] = tfs_add_product(s->sum[i], LIFT(lanes) ? column[i] : (int8_t)column[i], weight);
+      s->sum[i] = tfs_add_product(s->sum[i], lifted ? column[i] : (int8_t)column[i], weight);
   }
 }
 
