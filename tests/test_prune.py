@@ -21,7 +21,7 @@ from tflm_sparse.pruning import calibration, real, solver
 def brief(monkeypatch):
     monkeypatch.setattr(calibration, "_FEWEST_VIEWS", 100)
     monkeypatch.setattr(calibration, "_MOST_VIEWS", 100)
-    monkeypatch.setattr(solver, "_STEPS", 30)
+    monkeypatch.setattr(solver, "_MOST_STEPS", 30)
 
 
 @pytest.fixture

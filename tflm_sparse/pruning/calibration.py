@@ -25,7 +25,7 @@ _TRIAL_SHARE, _REFIT_MULTIPLE = 0.2, 5
 _OBSERVATIONS_A_COLUMN = 300
 _CLEAR_ERROR = 0.08
 """A relative squared error in the logits that stands well above the noise of quantisation."""
-_DEPTH_PENALTY, _LAST_PENALTY = 6, 1.5
+_DEPTH_PENALTY = 4
 """Later layers repair the errors of earlier ones, so a deep layer's error counts for more."""
 
 
@@ -33,7 +33,7 @@ class Calibration:
     """Surveys the dense model once. It can then price its layers, and fit at any sparsity."""
 
     def __init__(self, model: Model, parts: Sequence[Part], views: Views, track: Track) -> None:
-        self._model, self._views, self._track = model, views, track
+        self.model, self.views, self.track = model, views, track
         self._parts = [part for part in parts if part.is_editable]
         macs = sum(part.layer.macs for part in parts)
         self._effort = int(np.clip(_SURVEY_MACS / macs, _FEWEST_VIEWS, _MOST_VIEWS))
@@ -42,41 +42,49 @@ class Calibration:
 
     def prices(self, pattern: Pattern) -> Prices:
         """Each layer's predicted cost, scaled to what pruning it alone does to the logits."""
-        dense, found = self._logits(self._model), {}
-        for part in self._track(free(self._parts), "Measuring sensitivity"):
+        dense, found = self._logits(self.model), {}
+        for part in self.track(free(self._parts), "Measuring sensitivity"):
             problem, costs, errors = self._problem(part, self._inputs[part]), [], list[float]()
             for cost in problem.sweep(pattern, pattern.grid):
                 costs.append(cost)
                 if not errors or errors[-1] < _CLEAR_ERROR:
-                    trial = real.with_layers(self._model, {part.operator: problem.layer()})
+                    trial = real.with_layers(self.model, {part.operator: problem.layer()})
                     errors.append(_error(dense, self._logits(trial)))
-            scale = _slope(costs, errors) * (_LAST_PENALTY if part.is_last else 1)
-            scale *= _DEPTH_PENALTY ** (self._parts.index(part) / len(self._parts))
+            depth = self._parts.index(part) / len(self._parts)
+            scale = _slope(costs, errors) * _DEPTH_PENALTY**depth
             found[part] = marginal(part, pattern, scale * np.array(costs))
         return found
 
     def prune(self, pattern: Pattern, shares: Shares) -> Model:
         """Each layer learns to give its dense outputs from what the pruned layers hand it."""
         fitted: dict[Operator, Layer] = {}
-        for part in self._track(self._parts, "Refitting layers"):
+        for part in self.track(self._parts, "Refitting layers"):
             if fitted or part in shares:
-                moments = self._observe(part, real.with_layers(self._model, fitted))
+                moments = self._observe(part, real.with_layers(self.model, fitted))
                 problem = self._problem(part, moments)
                 fitted[part.operator] = problem.solve(pattern, shares.get(part, 0))
-        return real.with_layers(self._model, fitted)
+        return real.with_layers(self.model, fitted)
+
+    def mean_inputs(self) -> dict[Operator, Array]:
+        """What each weight is multiplied by, on average."""
+        return {
+            part.operator: mean.repeat(part.layer.rows // len(mean), axis=0).astype(np.float32)
+            for part, moments in self._inputs.items()
+            for mean in moments.result()[:1]
+        }
 
     def _problem(self, part: Part, moments: Moments) -> Problem:
-        return Problem(part.layer, moments, self._gradients[part], len(self._views.order))
+        return Problem(part.layer, moments, self._gradients[part], len(self.views.order))
 
     def _survey(self) -> dict[Part, Array]:
         """Gathers each layer's inputs, and returns the covariances of its gradients."""
-        rng = np.random.default_rng(self._views.seed)
-        backward, numbers = Backward(self._model, rng), self._views.first(self._effort)
-        probe = Probe(self._model, [*backward.tensors, *(part.source for part in self._parts)])
+        rng = np.random.default_rng(self.views.seed)
+        backward, numbers = Backward(self.model, rng), self.views.first(self._effort)
+        probe = Probe(self.model, [*backward.tensors, *(part.source for part in self._parts)])
         gradients = {part: Moments() for part in self._parts}
         inner = {part.operator: part for part in self._parts}
-        for number in self._track(numbers, "Surveying the model"):
-            stored = probe(self._views[number])
+        for number in self.track(numbers, "Surveying the model"):
+            stored = probe(self.views[number])
             pixels = {part: _pixels(part, len(numbers), rng) for part in self._parts}
             for part, moments in self._inputs.items():
                 moments.add(pixels[part].inputs(stored[part.source], part.source))
@@ -90,16 +98,16 @@ class Calibration:
 
     def _observe(self, part: Part, pruned: Model) -> Moments:
         """The layer's inputs in the pruned model, beside the outputs that it should give."""
-        layer, source, skip = part.layer, part.source, _skip(self._model, part)
+        layer, source, skip = part.layer, part.source, _skip(self.model, part)
         wanted = _OBSERVATIONS_A_COLUMN * layer.columns // layer.geometry.pixels
-        numbers = self._views.first(np.clip(wanted, self._effort, _REFIT_MULTIPLE * self._effort))
-        probes = [Probe(model, [source, *skip]) for model in (self._model, pruned)]
+        numbers = self.views.first(np.clip(wanted, self._effort, _REFIT_MULTIPLE * self._effort))
+        probes = [Probe(model, [source, *skip]) for model in (self.model, pruned)]
         groups = layer.geometry.groups
         weights = real.weights(layer).reshape(groups, -1, layer.columns).swapaxes(1, 2)
         bias = real.bias(layer).reshape(groups, -1)
-        rng, moments = np.random.default_rng(self._views.seed), Moments()
+        rng, moments = np.random.default_rng(self.views.seed), Moments()
         for number in numbers:
-            view, pixels = self._views[number], _pixels(part, len(numbers), rng)
+            view, pixels = self.views[number], _pixels(part, len(numbers), rng)
             was, now = (probe(view) for probe in probes)
             inputs = pixels.inputs(was[source], source)
             targets = (inputs.swapaxes(0, 1) @ weights).swapaxes(0, 1) + bias
@@ -110,9 +118,9 @@ class Calibration:
         return moments
 
     def _logits(self, model: Model) -> list[Array]:
-        tensors = operators.logits(self._model)
-        probe, numbers = Probe(model, tensors), self._views.first(int(self._effort * _TRIAL_SHARE))
-        runs = [probe(self._views[number]) for number in numbers]
+        tensors = operators.logits(self.model)
+        probe, numbers = Probe(model, tensors), self.views.first(int(self._effort * _TRIAL_SHARE))
+        runs = [probe(self.views[number]) for number in numbers]
         return [real.values(np.array([run[tensor] for run in runs]), tensor) for tensor in tensors]
 
 

@@ -1,6 +1,6 @@
 """Fine-tunes a pruned model to imitate the dense one, with its zeros held."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,34 +8,28 @@ import keras
 import numpy as np
 from keras import ops
 
-from tflm_sparse.layers import Layer, find
-from tflm_sparse.model import Model, Op, Operator
+from tflm_sparse.layers import Kind, Layer, find
+from tflm_sparse.model import Model, Op
 from tflm_sparse.pruning import real
+from tflm_sparse.pruning.calibration import Calibration
 from tflm_sparse.pruning.network import Network, Value
-from tflm_sparse.pruning.progress import Track
 from tflm_sparse.pruning.views import Views
 
 _BATCH = 32
-_LEARNING_RATE, _WARM_UP = 0.02, 0.03
-_TEMPERATURE = 3
-_FEATURE_WEIGHT = 1
+_LEARNING_RATE, _WARM_UP = 0.006, 0.03
+_TEMPERATURE = 5
+_FEATURE_WEIGHT = 4
 _BLENDED_SHARE = 0.5
 
 
-def distill(
-    network: Network,
-    dense: Model,
-    frozen: Collection[Operator],
-    views: Views,
-    steps: int,
-    track: Track,
-    pruned: Model,
-) -> Model:
-    """`network` and the `frozen` operators are the dense model's."""
+def distill(network: Network, calibration: Calibration, pruned: Model, steps: int) -> Model:
+    """Tunes the layers that `calibration` may refit, and the depthwise ones between them."""
+    dense, views, means = calibration.model, calibration.views, calibration.mean_inputs()
     learners = {
-        was.operator: _Learner.of(now.layer)
+        was.operator: _Learner.of(now.layer, means.get(was.operator, np.zeros(1, np.float32)))
         for was, now in zip(find(dense), find(pruned), strict=True)
-        if now.layer and was.operator in network.layers and was.operator not in frozen
+        if now.layer and was.operator in network.layers
+        if was.operator in means or was.kind is Kind.DEPTHWISE_CONV_2D
     }
     teacher = {op: (real.weights(layer), real.bias(layer)) for op, layer in network.layers.items()}
     sums = [op.outputs[0] for op in network.operators if op.code == Op.ADD]
@@ -57,28 +51,35 @@ def distill(
     )
     trainer.compile(keras.optimizers.Adam(rate, beta_2=0.99, epsilon=1e-10))
     rng = np.random.default_rng(views.seed)
-    for _ in track(range(steps), "Distilling"):
+    for _ in calibration.track(range(steps), "Distilling"):
         trainer.train_on_batch(_batch(views, rng))
     return real.with_layers(dense, {op: learner.tuned() for op, learner in learners.items()})
 
 
 @dataclass(frozen=True, eq=False)
 class _Learner:
-    """A layer's trainable changes. Their unit is the RMS of the row, and 0 for a pruned weight."""
+    """A layer's trainable changes. Their unit is the RMS of the row, and 0 for a pruned weight.
+
+    The bias takes back what they do to the mean output, so that Adam sees centred inputs.
+    """
 
     layer: Layer
+    mean_input: real.Array
     units: tuple[real.Array, real.Array]
     changes: list[keras.Variable]
 
     @staticmethod
-    def of(layer: Layer) -> "_Learner":
+    def of(layer: Layer, mean_input: real.Array) -> "_Learner":
         kept = layer.weights != 0
         rms = np.linalg.norm(real.weights(layer), axis=1) / np.sqrt(kept.sum(1).clip(1), dtype="f4")
         units = kept * rms[:, None], rms
-        return _Learner(layer, units, [keras.Variable(np.zeros_like(unit)) for unit in units])
+        return _Learner(
+            layer, mean_input, units, [keras.Variable(np.zeros_like(unit)) for unit in units]
+        )
 
     def values(self) -> tuple[Value, Value]:
         weights, bias = map(ops.multiply, self.units, self.changes)
+        bias -= ops.sum(ops.multiply(weights, self.mean_input), axis=1)
         return ops.add(real.weights(self.layer), weights), ops.add(real.bias(self.layer), bias)
 
     def tuned(self) -> Layer:

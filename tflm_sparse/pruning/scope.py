@@ -22,8 +22,6 @@ class Part:
 
     site: Site
     layer: Layer
-    is_last: bool
-    """Whether it computes the logits."""
     pinned: float | None
     """The sparsity that the user set for it."""
     spared: str
@@ -75,7 +73,7 @@ def parts(model: Model, pattern: Pattern, pinned: Mapping[int, float]) -> list[P
         return ""
 
     found = [
-        Part(site, layer, site.operator in last, pin, spared(site, layer))
+        Part(site, layer, pin, spared(site, layer))
         for site, layer in layers.items()
         for pin in [None if site.subgraph else pinned.get(site.op_index)]
     ]

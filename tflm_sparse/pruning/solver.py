@@ -16,7 +16,9 @@ from tflm_sparse.pruning.moments import Moments
 from tflm_sparse.pruning.patterns import Pattern
 from tflm_sparse.pruning.real import Array
 
-_STEPS, _POLISH_STEPS, _SWEEP_STEPS = 150, 30, 8
+_SOLVE_MACS, _FEWEST_STEPS, _MOST_STEPS = 1e11, 150, 600
+"""A solution takes as many steps as these multiplies pay for, within bounds."""
+_POLISH_STEPS, _SWEEP_STEPS = 30, 8
 _PENALTY_FROM, _PENALTY_TO, _POLISH_PENALTY = 0.025, 1.0, 0.3
 _DAMPING, _CLASS_PRIOR = 12, 0.4
 """How many samples the dense weights count for: in all, and for each input of a classifier."""
@@ -54,7 +56,9 @@ class Problem:
 
     def solve(self, pattern: Pattern, sparsity: float) -> Layer:
         """The layer refitted at this sparsity. The zeros that it has already stay."""
-        for penalty in np.geomspace(_PENALTY_FROM, _PENALTY_TO, _STEPS if sparsity else 1):
+        macs = 2 * self._best.size * sum(self._best.shape[1:])
+        steps = int(np.clip(_SOLVE_MACS / macs, _FEWEST_STEPS, _MOST_STEPS)) if sparsity else 1
+        for penalty in np.geomspace(_PENALTY_FROM, _PENALTY_TO, steps):
             kept = self._project(self._relax(float(penalty)), pattern, sparsity)
         for _ in range(_POLISH_STEPS):
             self._keep(self._relax(_POLISH_PENALTY), kept)

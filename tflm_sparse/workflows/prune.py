@@ -75,7 +75,7 @@ def prune(
         unlabelled = replace(_samples(calibration, dense, _FEWEST_SAMPLES), labels=None)
         fit_on, held = views.split(unlabelled, dense, seed)
         held_out = Judge(dense, unlabelled, held, track)
-        finish = _distiller(dense, parts, fit_on, steps, track) if distill else None
+        finish = _distiller(dense) if distill else None
         calibrated = Calibration(dense, parts, fit_on, track)
     judge = evaluation or held_out
 
@@ -104,8 +104,8 @@ def prune(
     warnings = list(map(str, diagnose.obstacles(dense)))
     if not shares(sparsity):
         warnings.append("Nothing was pruned: the model meets the request as it is.")
-    elif finish and held_out:
-        tuned = finish(pruned)
+    elif finish and calibrated and held_out:
+        tuned = finish(calibrated, pruned, steps)
         if held_out(tuned).output_error <= held_out(pruned).output_error:
             pruned, method = tuned, "distilled"
         else:
@@ -185,9 +185,7 @@ def _samples(path: StrPath, model: Model, fewest: int) -> samples.Samples:
     return found
 
 
-def _distiller(
-    dense: Model, parts: Sequence[scope.Part], fit_on: views.Views, steps: int, track: Track
-) -> Callable[[Model], Model]:
+def _distiller(dense: Model) -> Callable[[Calibration, Model, int], Model]:
     """Raises now, before the long fit, if the model cannot be distilled."""
     if not find_spec("keras"):
         raise SparseError(
@@ -195,10 +193,7 @@ def _distiller(
         )
     from tflm_sparse.pruning import distillation, network
 
-    frozen = {part.operator for part in parts if not part.is_editable}
-    return partial(
-        distillation.distill, network.Network(dense), dense, frozen, fit_on, steps, track
-    )
+    return partial(distillation.distill, network.Network(dense))
 
 
 def _flash(settings: Settings, model: Model) -> int:
