@@ -20,8 +20,9 @@ from tflm_sparse.targets import Target
 _ESTIMATE_MARGIN = 1.04
 """Our cycles are weighed this much higher against CMSIS-NN's, to keep "no slower" true."""
 _UNKNOWN_CORE_SHRINK = 2 / 3
-_ONLY_BY_NAME = ("csc", "ell", "coo")
-"""They have no tuned loops, and are never much smaller than `csr`."""
+_PATTERNS = ("block", "nm")
+_AUTOMATIC = ("csr", "bitmap", *_PATTERNS)
+"""The other formats have no tuned loops, and are never much smaller than `csr`."""
 _STAY_BUILTIN = -1
 """As a limit on scratch."""
 
@@ -63,15 +64,23 @@ def _other_bytes(model: Model) -> int:
     return len(write(bare))
 
 
+def _automatic(options: list[Option], goal: str) -> list[Option]:
+    """A layer pruned in a pattern keeps that format where it is smallest, unless speed is all."""
+    named = [(option.encoding.format, option) for option in options if option.encoding]
+    best = min(named, key=lambda pair: pair[1].bytes)[0] if named else ""
+    wanted = (best,) if best in _PATTERNS and goal != "speed" else _AUTOMATIC
+    return [option for name, option in named if name in (*wanted, "packed")]
+
+
 def _weighed(
-    group: list[Member], limits: Mapping[Operator, float], target: Target, format: str
+    group: list[Member], limits: Mapping[Operator, float], target: Target, format: str, goal: str
 ) -> list[Option]:
     """The options that a group may take."""
     builtin = total([member.builtin for member in group])
     packed = [total(list(each)) for each in zip(*(m.options(limits) for m in group), strict=False)]
     if format != "auto":
         return packed or [builtin]
-    packed = [o for o in packed if o.encoding and o.encoding.format not in _ONLY_BY_NAME]
+    packed = _automatic(packed, goal)
     if target.timing is None:
         return [o for o in packed if o.bytes <= _UNKNOWN_CORE_SHRINK * builtin.bytes] or [builtin]
     return [*(replace(o, cycles=round(o.cycles * _ESTIMATE_MARGIN)) for o in packed), builtin]
@@ -129,7 +138,7 @@ def make_plan(
     )
 
     def solve(limits: Mapping[Operator, float]) -> dict[Member, Option]:
-        weighed = [_weighed(group, limits, target, format) for group in grouped]
+        weighed = [_weighed(group, limits, target, format, optimize) for group in grouped]
         picks = goals.solve(replace(problem, layers=weighed), optimize)
         return {
             member: next(
