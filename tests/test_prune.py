@@ -261,6 +261,12 @@ def test_bad_samples_are_refused(dense, tmp_path, x, message):
         prune(dense, calibration=path)
 
 
+def test_a_layer_too_wide_to_refit_is_refused(tmp_path):
+    model = Net((1, 16_385)).dense(2, zeros=0.0).model()
+    with pytest.raises(SparseError, match="Op 0 has over 16,384"):
+        prune(write(model), calibration=save_samples(tmp_path / "x.npz", model, 10))
+
+
 def test_resnet8_keeps_its_accuracy(shared):
     model, data = shared / "models/third_party/mlperf_resnet8_int8.tflite", shared / "data"
     samples = {"calibration": data / "cifar10_calib.npz", "eval": data / "cifar10_test.npz"}

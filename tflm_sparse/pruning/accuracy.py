@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tflm_sparse.errors import SparseError
-from tflm_sparse.model import Model, Tensor
+from tflm_sparse.model import Model, Tensor, TensorType
 from tflm_sparse.pruning import real
 from tflm_sparse.pruning.probe import Probe
 from tflm_sparse.pruning.progress import Track
@@ -58,13 +58,20 @@ class Judge:
         return Accuracy(len(self._order), 100 * agreement, relative, *top1)
 
 
+def _is_class_number(output: Tensor) -> bool:
+    """Whether the model ends in an ARG_MAX of its own."""
+    return output.type in (TensorType.INT32, TensorType.INT64)
+
+
 def _width(output: Tensor) -> int:
-    return next((length for length in reversed(output.shape) if length > 1), 1)
+    """The scores for each decision."""
+    lengths = () if _is_class_number(output) else output.shape
+    return next((length for length in reversed(lengths) if length > 1), 1)
 
 
 def _top(scores: Array, output: Tensor) -> Array:
-    """One score is the probability of class 1, and unscaled integers are classes themselves."""
-    if output.dtype.kind == "i" and output.dtype.itemsize > 2:
+    """A lone score is the probability of class 1."""
+    if _is_class_number(output):
         return scores.ravel()
     rows = scores.reshape(-1, _width(output))
     return np.asarray(rows.argmax(axis=1) if rows.shape[1] > 1 else rows[:, 0] > 0.5)
@@ -76,7 +83,7 @@ def _classes(labels: Array, output: Tensor) -> Array:
     if labels.dtype.kind in "biuf":
         if width > 1 and rows.shape[1] == output.size:
             return np.array([_top(row, output) for row in rows])
-        count = np.inf if output.dtype.kind == "i" and output.dtype.itemsize > 2 else max(width, 2)
+        count = np.inf if _is_class_number(output) else max(width, 2)
         whole = (rows == np.floor(rows)) & (rows >= 0) & (rows < count)
         if rows.shape[1] * width == output.size and whole.all():
             return rows

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
+from tflm_sparse.errors import SparseError
 from tflm_sparse.layers import Layer
 from tflm_sparse.model import Model, Op, Operator, Tensor
 from tflm_sparse.pruning import operators, real
@@ -23,6 +24,8 @@ _SURVEY_MACS, _FEWEST_VIEWS, _MOST_VIEWS = 1.5e11, 512, 2048
 _TRIAL_SHARE, _REFIT_MULTIPLE = 0.2, 5
 """The views for a trial of one layer, and at most for its refit, beside the survey's."""
 _OBSERVATIONS_A_COLUMN = 300
+_WIDEST = 16_384
+"""A layer takes memory as the square of its rows and of its columns, and time as the cube."""
 _CLEAR_ERROR = 0.08
 """A relative squared error in the logits that stands well above the noise of quantisation."""
 _DEPTH_PENALTY = 4
@@ -35,6 +38,12 @@ class Calibration:
     def __init__(self, model: Model, parts: Sequence[Part], views: Views, track: Track) -> None:
         self.model, self.views, self.track = model, views, track
         self._parts = [part for part in parts if part.is_editable]
+        for part in self._parts:
+            if max(part.layer.weights.shape) > _WIDEST:
+                raise SparseError(
+                    f"Op {part.site.op_index} has over {_WIDEST:,} inputs or outputs, which is too "
+                    "many to refit. Prune the model without --calibration."
+                )
         macs = sum(part.layer.macs for part in parts)
         self._effort = int(np.clip(_SURVEY_MACS / macs, _FEWEST_VIEWS, _MOST_VIEWS))
         self._inputs = {part: Moments() for part in self._parts}

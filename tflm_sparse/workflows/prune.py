@@ -14,7 +14,7 @@ from tflm_sparse.host import litert
 from tflm_sparse.model import Model, Source, read
 from tflm_sparse.model import write as to_bytes
 from tflm_sparse.pruning import allocation, goals, magnitude, options, patterns, scope, views
-from tflm_sparse.pruning.accuracy import Judge
+from tflm_sparse.pruning.accuracy import Accuracy, Judge
 from tflm_sparse.pruning.calibration import Calibration
 from tflm_sparse.pruning.progress import Track, silently
 from tflm_sparse.quantities import parse_size
@@ -113,17 +113,13 @@ def prune(
 
     size = None if limit is None else flash(pruned)
     held_out_result, evaluated = (it(pruned) if it else None for it in (held_out, evaluation))
-    measured, missed = evaluated or held_out_result, []
-    if size and limit is not None and size > limit:
-        missed.append(f"it takes {size:,} B of flash, and the limit is {limit:,}")
-    if measured and max_drop is not None and measured.drop > max_drop:
-        missed.append(f"it loses {measured.drop:.2f} points, and the limit is {max_drop:g}")
+    missed = tuple(_missed(size, limit, evaluated or held_out_result, max_drop))
     data = to_bytes(pruned)
     if path and not missed:
         write_atomically(path, data)
     return Pruned(
         passed=not missed,
-        missed=tuple(missed),
+        missed=missed,
         output=None if missed else path,
         method=method,
         pattern=shape.name,
@@ -157,11 +153,11 @@ def _reachable(
     """By default, pinned layers are the only ones pruned, and N:M goes on all that can take it."""
     is_n_of_m = isinstance(pattern, patterns.NofM)
     if sparsity is None:
-        return 0 if has_pins else ceiling if is_n_of_m else min(options.SPARSITY, ceiling)
-    if sparsity > max(ceiling, pattern.grid[-1] if is_n_of_m else 0):
+        sparsity = 0 if has_pins else ceiling if is_n_of_m else options.SPARSITY
+    if sparsity > max(ceiling, pattern.grid[-1] if is_n_of_m else 0) + 1e-9:
         raise SparseError(
             f"With {pattern.name} pruning and its spared layers, this model reaches a sparsity of "
-            f"{np.floor(ceiling * 1000) / 1000:g}. Ask for less, or set those with --layer."
+            f"{np.floor(ceiling * 1000) / 1000:g}. Ask for less."
         )
     return min(sparsity, ceiling)
 
@@ -201,6 +197,15 @@ def _flash(settings: Settings, model: Model) -> int:
     data = to_bytes(model)
     converted = rewrite(read(data), data, settings)
     return converted.usage.flash_bytes if converted.usage else len(converted.data)
+
+
+def _missed(
+    flash: int | None, max_flash: int | None, accuracy: Accuracy | None, max_drop: float | None
+) -> Iterator[str]:
+    if flash and max_flash is not None and flash > max_flash:
+        yield f"it takes {flash:,} B of flash, and the limit is {max_flash:,}"
+    if accuracy and max_drop is not None and accuracy.drop > max_drop:
+        yield f"it loses {accuracy.drop:.2f} points, and the limit is {max_drop:g}"
 
 
 def _layers(
