@@ -73,6 +73,12 @@ def test_each_pattern_gets_its_smallest_format(options, label):
     assert make_plan(model, M4, "size").choices[0].encoding.label == label
 
 
+@pytest.mark.parametrize(("nm", "format"), [((2, 4), "nm"), ((1, 4), "nm"), ((3, 16), "csr")])
+def test_the_default_keeps_a_pattern_only_if_it_has_a_fast_loop(nm, format):
+    model = Net((1, 16, 16, 64)).conv(256, nm=nm).model()
+    assert make_plan(model, M4).choices[0].encoding.format == format
+
+
 def test_a_layer_that_sparsity_would_slow_stays_dense_and_says_what_size_saves():
     (choice,) = make_plan(mlp(0.7), M55).choices
     assert choice.encoding is None or choice.encoding.format == "packed"

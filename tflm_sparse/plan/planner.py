@@ -20,9 +20,7 @@ from tflm_sparse.targets import Target
 _ESTIMATE_MARGIN = 1.04
 """Our cycles are weighed this much higher against CMSIS-NN's, to keep "no slower" true."""
 _UNKNOWN_CORE_SHRINK = 2 / 3
-_PATTERNS = ("block", "nm")
-_AUTOMATIC = ("csr", "bitmap", *_PATTERNS)
-"""The other formats have no tuned loops, and are never much smaller than `csr`."""
+_FAIR_LOOP = 1.3
 _STAY_BUILTIN = -1
 """As a limit on scratch."""
 
@@ -65,11 +63,18 @@ def _other_bytes(model: Model) -> int:
 
 
 def _automatic(options: list[Option], goal: str) -> list[Option]:
-    """A layer pruned in a pattern keeps that format where it is smallest, unless speed is all."""
-    named = [(option.encoding.format, option) for option in options if option.encoding]
-    best = min(named, key=lambda pair: pair[1].bytes)[0] if named else ""
-    wanted = (best,) if best in _PATTERNS and goal != "speed" else _AUTOMATIC
-    return [option for name, option in named if name in (*wanted, "packed")]
+    """A layer pruned in a pattern keeps that format, if it is the smallest and has a fair loop."""
+
+    def among(*formats: str) -> list[Option]:
+        return [o for o in options if o.encoding and o.encoding.format in formats]
+
+    patterned, plain = among("block", "nm"), among("csr", "bitmap")
+    if patterned and plain and goal != "speed":
+        rival = min(plain, key=lambda option: option.bytes)
+        if any(o.bytes <= rival.bytes and o.cycles <= _FAIR_LOOP * rival.cycles for o in patterned):
+            plain = []
+    # The other formats have no tuned loops, and are never much smaller than csr.
+    return patterned + plain + among("packed")
 
 
 def _weighed(
