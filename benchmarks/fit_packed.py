@@ -77,9 +77,11 @@ def random_case(rng, scheme, precision, target):
         zero_point = pick(-128, -128, layer.quantization.output_zero_point)
         quantization = replace(layer.quantization, output_zero_point=zero_point)
         weights = (layer.weights // 3 | 1) * (layer.weights != 0)
-        wide = rng.random(layer.rows) < (scheme is not Scheme.TAPS) * pick(*[0] * 7, 0.2)
+        wide = rng.random(layer.rows) < (scheme is not Scheme.TAPS) * pick(*[0] * 12, 0.2, 0.2, 1)
         bias = layer.bias + (wide << 24)
         layer = replace(layer, weights=weights, bias=bias, quantization=quantization)
+    elif precision is Precision.INT16X8 and layer.rows % 5 == 0:
+        layer = replace(layer, quantization=replace(layer.quantization, wide_accumulator=False))
     encoding = Encoding(scheme, block)
     size = formats.size(formats.Matrix(layer.weights), encoding)
     if size is None or (size.entries + 4 * layer.rows) * layer.geometry.pixels > MOST_WORK:

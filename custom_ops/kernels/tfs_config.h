@@ -66,7 +66,7 @@
 #define TFS_WITH_QUAD TFS_WITH_DEFAULT
 #endif
 
-/* Tuned int8 loops, for a tile of pixels and for one pixel. Without one, a layer gives the same
+/* Tuned loops, for a tile of pixels and for one pixel. Without one, a layer gives the same
  * result through the general loop, more slowly. */
 #ifndef TFS_WITH_DENSE_TILE
 #define TFS_WITH_DENSE_TILE TFS_WITH_DEFAULT

@@ -4,9 +4,8 @@
 
 #include "helium/tfs_helium.h"
 
-/* TFLM's 64-bit path keeps 16 bits of the multiplier, and rounds once. */
 static int32_t rescale_wide(uint64_t sum, int32_t multiplier, int32_t exponent) {
-  const uint32_t reduced = multiplier < 0x7FFF0000 ? (uint32_t)(multiplier + 0x8000) >> 16 : 0x7FFF;
+  const uint32_t reduced = tfs_reduced((uint32_t)multiplier);
   return (int32_t)((int64_t)(sum * reduced + ((uint64_t)1 << (14 - exponent))) >> (15 - exponent));
 }
 

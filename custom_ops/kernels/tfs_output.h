@@ -31,6 +31,12 @@ static inline tfs_scale tfs_row_scale(const tfs_layer *layer, uint32_t row, tfs_
   return scale;
 }
 
+/* TFLM's 64-bit path keeps 16 bits of the multiplier, and rounds once. */
+static inline uint32_t tfs_reduced(uint32_t multiplier) {
+  const uint32_t rounded = (multiplier + 0x8000) >> 16;
+  return rounded - (rounded >> 15);
+}
+
 /* The doubled multiplier of every row that is not wide, or 0 if each has its own. */
 static inline uint32_t tfs_shared_multiplier(const tfs_layer *layer, tfs_product product) {
   return layer->flags & TFS_PER_ROW ? 0 : layer->multiplier[product] | 0x80000000u;

@@ -1,6 +1,6 @@
 /* int8 tilings in plain C. A column holds its lanes side by side, a byte each.
  * tflm_sparse/packed/tilings.py lists those of scalar cores too. */
-#include "tfs_portable_walks.h"
+#include "tfs_portable_general.h"
 
 #if !TFS_DSP
 
@@ -34,50 +34,20 @@ TFS_INLINE void run_rows(tfs_job *job, uint32_t lanes, walk_function *walk) {
   job->stream = w.at;
 }
 
-TFS_INLINE void multiply(const tfs_entries *entries, const uint8_t *tile, tfs_sum *totals,
-                         uint32_t lanes) {
-  const layout l = layout_of(lanes, 1);
-  row_sums s;
-  row_walk w;
-  begin_sums(&s, lanes, 0);
-  for (const struct tfs_entry *e = entries->entry; e < entries->entry + entries->count; ++e)
-    add_after(&s, l, tile, e->column, (const uint8_t *)&e->weight);
-  end_sums(&s, l, &w);
-  for (uint32_t i = 0; i < lanes; ++i) totals[i].i += (int32_t)w.sum[i];
-}
-
-/* As many lanes go together as there are registers for their sources. */
-TFS_INLINE void pack(uint8_t *restrict tile, const uint8_t *const *sources, uint32_t columns,
-                     uint32_t lanes) {
-  const uint32_t together = TFS_THUMB1 ? 4 : lanes;
-  for (uint32_t first = 0; first < lanes; first += together) {
-    const uint8_t *source[MOST_LANES];
-    TFS_REPEAT(i, together) source[i] = sources[first + i];
-    for (size_t column = 0; column < columns; ++column)
-      TFS_REPEAT(i, together)
-        tile[column * lanes + first + i] = (uint8_t)(source[i][column] + LIFT(lanes));
-  }
-}
-
 #define DEFINE_ROWS(name, lanes, KIND)                       \
   DEFINE_WALKS(name, lanes, int8_t, KIND)                    \
   static void name##_rows(tfs_job *job) {                    \
     run_rows(job, lanes, name##_walk(job->layer->encoding)); \
   }
 
-#define DEFINE_TILING(name, lanes, fewest_pixels)                                               \
-  DEFINE_ROWS(name, lanes, TILE)                                                                \
-  static void name##_pack(uint8_t *tile, const uint8_t *const *sources, uint32_t columns) {     \
-    pack(tile, sources, columns, lanes);                                                        \
-  }                                                                                             \
-  static void name##_multiply(const tfs_entries *entries, const uint8_t *tile, tfs_sum *sums) { \
-    multiply(entries, tile, sums, lanes);                                                       \
-  }                                                                                             \
-  static tfs_tiling name##_tiling(const tfs_layer *layer) {                                     \
-    tfs_tiling tiling = {lanes,       fewest_pixels,   TFS_PARTIAL, lanes,                      \
-                         name##_pack, name##_multiply, NULL};                                   \
-    if (name##_walk(layer->encoding)) tiling.tuned = name##_rows;                               \
-    return tiling;                                                                              \
+#define DEFINE_TILING(name, lanes, fewest_pixels)                          \
+  DEFINE_ROWS(name, lanes, TILE)                                           \
+  DEFINE_GENERAL(name, lanes, int8_t, restrict)                            \
+  static tfs_tiling name##_tiling(const tfs_layer *layer) {                \
+    tfs_tiling tiling = {lanes,       fewest_pixels,   TFS_PARTIAL, lanes, \
+                         name##_pack, name##_multiply, NULL};              \
+    if (name##_walk(layer->encoding)) tiling.tuned = name##_rows;          \
+    return tiling;                                                         \
   }
 
 #if TFS_VECTORS

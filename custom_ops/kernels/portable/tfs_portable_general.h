@@ -1,0 +1,60 @@
+/* The parts of a plain-C tiling that serve every encoding, for any layout of the tile. */
+#ifndef TFS_PORTABLE_GENERAL_H_
+#define TFS_PORTABLE_GENERAL_H_
+
+#include "tfs_portable_walks.h"
+
+/* tfs_tiling.multiply. Float sums go on in column order, as TFLM's do. */
+TFS_INLINE void multiply(const tfs_entries *entries, const uint8_t *tile, tfs_sum *totals,
+                         layout l) {
+  const uint32_t lanes = l.lanes;
+  row_sums s;
+  row_walk w;
+  w.totals = totals;
+  begin_sums(&s, l, 0);
+  if (l.element == sizeof(float)) TFS_EACH_LANE(i, lanes) s.float_sum[i] = totals[i].f;
+  for (const struct tfs_entry *e = entries->entry; e < entries->entry + entries->count; ++e)
+    add_after(&s, l, tile, e->column, (const uint8_t *)&e->weight);
+  end_sums(&s, l, &w);
+  if (l.element != sizeof(float))
+    for (uint32_t i = 0; i < lanes; ++i) totals[i].i += (int32_t)w.sum[i];
+}
+
+/* tfs_tiling.pack. As many lanes go together as there are registers for their sources. */
+TFS_INLINE void pack(uint8_t *tile, const uint8_t *const *sources, uint32_t columns, layout l) {
+#if TFS_HELIUM
+  if (is_int16(l) && l.lanes > 1) {
+    int16_scatter((int16_t *)tile, sources, columns);
+    return;
+  }
+#endif
+  const uint32_t together = TFS_THUMB1 ? tfs_min(l.lanes, 4) : l.lanes;
+  for (uint32_t first = 0; first < l.lanes; first += together) {
+    const uint8_t *source[MOST_LANES];
+    TFS_REPEAT(i, together) source[i] = sources[first + i];
+    for (size_t column = 0; column < columns; ++column) {
+      TFS_REPEAT(i, together) {
+        const size_t to = column * l.lanes + first + i;
+        if (l.element == sizeof(float))
+          ((float *)tile)[to] = ((const float *)source[i])[column];
+        else if (is_int16(l))
+          ((int16_t *)tile)[to] = ((const int16_t *)source[i])[column];
+        else
+          tile[to] = (uint8_t)(source[i][column] + lift(l));
+      }
+    }
+  }
+}
+
+/* Defines <name>_pack() and <name>_multiply(). A tile with `restrict` for its `qualifier` packs
+ * faster on a host, but one lane would become a call of memcpy. */
+#define DEFINE_GENERAL(name, lanes, type, qualifier)                                            \
+  static void name##_pack(uint8_t *qualifier tile, const uint8_t *const *sources,               \
+                          uint32_t columns) {                                                   \
+    pack(tile, sources, columns, layout_of(lanes, sizeof(type)));                               \
+  }                                                                                             \
+  static void name##_multiply(const tfs_entries *entries, const uint8_t *tile, tfs_sum *sums) { \
+    multiply(entries, tile, sums, layout_of(lanes, sizeof(type)));                              \
+  }
+
+#endif
