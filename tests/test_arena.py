@@ -5,10 +5,10 @@ import pytest
 from builders import Net, small_cnn
 
 from tflm_sparse import host, layers, packed
+from tflm_sparse.arena import Arena
+from tflm_sparse.arena.greedy import Buffer, planned_bytes
 from tflm_sparse.backends.kernels import packed_operator
 from tflm_sparse.errors import SparseError
-from tflm_sparse.footprint import Arena
-from tflm_sparse.footprint.greedy import Buffer, planned_bytes
 from tflm_sparse.formats import Encoding, Scheme
 from tflm_sparse.layers import Precision
 from tflm_sparse.model import Op, Operator, Tensor, read, schema, write

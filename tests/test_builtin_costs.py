@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 from builders import Net
 
-from tflm_sparse.cmsis import Kernel, dispatch
 from tflm_sparse.costs.builtin import builtin_cycles, stock_code_bytes
 from tflm_sparse.costs.builtin_work import work
+from tflm_sparse.costs.cmsis import Kernel, dispatch
 from tflm_sparse.layers import Kind, Precision
 from tflm_sparse.model import Op, Operator, Tensor, TensorType, read
 from tflm_sparse.model.tflite import names

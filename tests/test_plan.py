@@ -6,8 +6,8 @@ from builders import Net, small_cnn
 from kernel_cases import cases
 
 from tflm_sparse import costs, emulator, packed
+from tflm_sparse.arena import Arena
 from tflm_sparse.backends import kernels
-from tflm_sparse.footprint import Arena
 from tflm_sparse.layers import Precision
 from tflm_sparse.model import Operator, Tensor, write
 from tflm_sparse.plan import knapsack, make_plan

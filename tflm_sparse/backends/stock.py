@@ -1,7 +1,7 @@
 """`--runtime stock`: bitmaps that TFLM's own TFLM_DECODE expands in the arena on each inference."""
 
+from tflm_sparse.arena import Arena
 from tflm_sparse.backends.stored import Stored, Weights, in_running_order, survey
-from tflm_sparse.footprint import Arena
 from tflm_sparse.model import Model, TensorType, decode
 from tflm_sparse.targets import Target
 

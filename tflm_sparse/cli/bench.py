@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import tflm_sparse
+from tflm_sparse.choices import PJ_PER_CYCLE, PJ_PER_FLASH_BYTE
 from tflm_sparse.cli import options
 from tflm_sparse.cli.output import Output
-from tflm_sparse.firmware.power import PJ_PER_CYCLE, PJ_PER_FLASH_BYTE
 
 if TYPE_CHECKING:
     from tflm_sparse.workflows.bench import Bench, OperatorCost

@@ -10,8 +10,8 @@ from tflm_sparse.cli.output import Output
 from tflm_sparse.cli.verify import show_parity
 
 if TYPE_CHECKING:
+    from tflm_sparse.report.conversion import Conversion, Flash, LayerReport
     from tflm_sparse.report.inspection import Inspection
-    from tflm_sparse.workflows.conversion import Conversion, Flash, LayerReport
 
 EXAMPLES = """\
 tflm-sparse convert model.tflite

@@ -7,10 +7,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import tflm_sparse
-from tflm_sparse.choices import GOALS
+from tflm_sparse.choices import DISTILL_STEPS, GOALS, SPARSITY, SPREADS
 from tflm_sparse.cli import options
 from tflm_sparse.cli.output import Output, counted
-from tflm_sparse.pruning.options import DISTILL_STEPS, SPARSITY, SPREADS
 from tflm_sparse.pruning.progress import Item
 
 if TYPE_CHECKING:

@@ -4,8 +4,8 @@ Counting the loops as CMSIS-NN writes them, with their unrolled bodies and their
 lets one price for each carry over to shapes that were never measured.
 """
 
-from tflm_sparse import cmsis
-from tflm_sparse.cmsis import Call, Kernel
+from tflm_sparse.costs import cmsis
+from tflm_sparse.costs.cmsis import Call, Kernel
 from tflm_sparse.layers import Geometry
 from tflm_sparse.model import Operator
 from tflm_sparse.targets import Family

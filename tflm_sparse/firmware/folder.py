@@ -8,11 +8,11 @@ from pathlib import Path
 import jinja2
 
 from tflm_sparse import __version__, diagnose, load
+from tflm_sparse.arena import Arena
 from tflm_sparse.errors import SparseError
 from tflm_sparse.firmware import answers, library
 from tflm_sparse.firmware.packed_ops import features_of, packed_ops
 from tflm_sparse.firmware.resolver import resolver_for, resource_variables
-from tflm_sparse.footprint import Arena
 from tflm_sparse.model import Model, write
 from tflm_sparse.targets import Target
 

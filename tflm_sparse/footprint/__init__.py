@@ -1,5 +1,1 @@
-"""What a model takes of a device's memory."""
-
-from tflm_sparse.footprint.arena import Arena
-
-__all__ = ["Arena"]
+"""What a model file, converted or not, takes of a device's flash, arena and time."""

@@ -6,7 +6,7 @@ Nothing here runs a compiler or an emulator, so the figures are the same on ever
 from dataclasses import dataclass
 
 from tflm_sparse import costs, load, packed
-from tflm_sparse.footprint.arena import Arena
+from tflm_sparse.arena import Arena
 from tflm_sparse.footprint.flash import bytes_by_operator
 from tflm_sparse.layers import KINDS
 from tflm_sparse.model import Model, Operator

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tflm_sparse.footprint import Arena
+from tflm_sparse.arena import Arena
 from tflm_sparse.formats import Matrix, patterns
 from tflm_sparse.layers import Layer, find, store
 from tflm_sparse.model import Model, Op, Operator, Subgraph, Tensor

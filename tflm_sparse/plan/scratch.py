@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from tflm_sparse.footprint import Arena
+from tflm_sparse.arena import Arena
 from tflm_sparse.model import Model, Operator
 from tflm_sparse.targets import Target
 

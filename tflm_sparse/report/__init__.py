@@ -1,1 +1,1 @@
-"""What `inspect` finds in a model, and the page that shows it."""
+"""What `convert` and `inspect` report, and the page that shows it."""

@@ -8,9 +8,9 @@ from tflm_sparse.choices import FORMAT_NAMES
 from tflm_sparse.diagnose import Finding
 from tflm_sparse.footprint.flash import PARTS
 from tflm_sparse.formats.matrix import Array
+from tflm_sparse.report.conversion import ArenaBytes, Flash, Speed
 from tflm_sparse.report.pattern import Pattern
 from tflm_sparse.targets import Target
-from tflm_sparse.workflows.conversion import ArenaBytes, Flash, Speed
 
 FORMATS = ("dense", "packed", *FORMAT_NAMES[1:])
 

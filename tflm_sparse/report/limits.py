@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
+from tflm_sparse.report.conversion import Flash, Speed
 from tflm_sparse.report.inspection import Inspection, LayerInspection
-from tflm_sparse.workflows.conversion import Flash, Speed
 
 _WELL_PRUNED = 0.6
 _WORTH_SAYING = 0.02

@@ -5,10 +5,12 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from tflm_sparse import costs, host, load, packed, samples
+from tflm_sparse.choices import PJ_PER_CYCLE, PJ_PER_FLASH_BYTE
+from tflm_sparse.costs import power, reads
 from tflm_sparse.emulator.boards import board_for
 from tflm_sparse.errors import SparseError
 from tflm_sparse.files import StrPath
-from tflm_sparse.firmware import folder, link, power, reads
+from tflm_sparse.firmware import folder, link
 from tflm_sparse.firmware.emulate import Emulated, emulate
 from tflm_sparse.firmware.packed_ops import PackedOp, inputs_of, packed_ops
 from tflm_sparse.layers import to_operator
@@ -64,8 +66,8 @@ def bench(
     data: StrPath | None = None,
     clock: str | int | None = None,
     flash_bandwidth: str | int | None = None,
-    pj_per_cycle: float = power.PJ_PER_CYCLE,
-    pj_per_flash_byte: float = power.PJ_PER_FLASH_BYTE,
+    pj_per_cycle: float = PJ_PER_CYCLE,
+    pj_per_flash_byte: float = PJ_PER_FLASH_BYTE,
     tflm: Sequence[StrPath] = (),
     include: Sequence[StrPath] = (),
     define: Sequence[str] = (),

@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import Literal
 
 from tflm_sparse import diagnose, host, load
+from tflm_sparse.arena import Arena
 from tflm_sparse.baseline import Baseline, baseline_for, read_baselines
 from tflm_sparse.budget import FILE_NAME, Budget, BudgetFile, find_budgets, read_budgets
 from tflm_sparse.errors import SparseError
 from tflm_sparse.files import StrPath
-from tflm_sparse.footprint import Arena
 from tflm_sparse.footprint.usage import Footprint, footprint
 from tflm_sparse.model import Model, Op, Operator, Source, read, read_bytes, support
 from tflm_sparse.parity import Parity

@@ -7,8 +7,8 @@ from tflm_sparse.layers import Kind, Site
 from tflm_sparse.model import Model, Source, read, read_bytes
 from tflm_sparse.model import write as to_bytes
 from tflm_sparse.parity import compare
+from tflm_sparse.report.conversion import Conversion, Flash, LayerReport, Speed
 from tflm_sparse.targets import DEFAULT_TARGET, Target, target_named
-from tflm_sparse.workflows.conversion import Conversion, Flash, LayerReport, Speed
 from tflm_sparse.workflows.destination import destination
 from tflm_sparse.workflows.rewriting import Rewritten, Settings, builtin_cycles, rewrite
 

@@ -14,11 +14,11 @@ from tflm_sparse.model import Model, Operator, Source, read, read_bytes, write
 from tflm_sparse.plan import Choice
 from tflm_sparse.plan.options import PackedOptions
 from tflm_sparse.report import page
+from tflm_sparse.report.conversion import Conversion
 from tflm_sparse.report.inspection import FORMATS, Candidate, Inspection, LayerInspection
 from tflm_sparse.report.limits import limits
 from tflm_sparse.report.pattern import describe, zero_share
 from tflm_sparse.targets import DEFAULT_TARGET, Target, target_named
-from tflm_sparse.workflows.conversion import Conversion
 from tflm_sparse.workflows.convert import convert
 
 

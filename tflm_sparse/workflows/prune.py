@@ -8,12 +8,13 @@ from importlib.util import find_spec
 import numpy as np
 
 from tflm_sparse import diagnose, host, layers, load, samples
+from tflm_sparse.choices import DISTILL_STEPS, SPARSITY, SPREADS
 from tflm_sparse.errors import SparseError
 from tflm_sparse.files import StrPath, write_atomically
 from tflm_sparse.host import litert
 from tflm_sparse.model import Model, Source, read
 from tflm_sparse.model import write as to_bytes
-from tflm_sparse.pruning import allocation, goals, magnitude, options, patterns, scope, views
+from tflm_sparse.pruning import allocation, goals, magnitude, patterns, scope, views
 from tflm_sparse.pruning.accuracy import Accuracy, Judge
 from tflm_sparse.pruning.calibration import Calibration
 from tflm_sparse.pruning.progress import Track, silently
@@ -36,7 +37,7 @@ def prune(
     layer_sparsity: Mapping[int, float] | None = None,
     calibration: StrPath | None = None,
     distill: bool = False,
-    steps: int = options.DISTILL_STEPS,
+    steps: int = DISTILL_STEPS,
     eval: StrPath | None = None,
     max_flash: str | int | None = None,
     max_drop: float | None = None,
@@ -140,8 +141,8 @@ def _check_numbers(
     for sparsity in sparsities:
         if sparsity is not None and not 0 <= sparsity < 1:
             raise SparseError(f"A sparsity of {sparsity:g} is out of range. For 70%, give 0.7.")
-    if spread not in options.SPREADS:
-        raise SparseError(f"unknown spread {spread!r}; choose one of {', '.join(options.SPREADS)}")
+    if spread not in SPREADS:
+        raise SparseError(f"unknown spread {spread!r}; choose one of {', '.join(SPREADS)}")
     for name, value, least in ("steps", steps, 1), ("seed", seed, 0), ("max-drop", max_drop, 0):
         if value is not None and not value >= least:
             raise SparseError(f"--{name} is {value}. Give {least} or more.")
@@ -153,7 +154,7 @@ def _reachable(
     """By default, pinned layers are the only ones pruned, and N:M goes on all that can take it."""
     is_n_of_m = isinstance(pattern, patterns.NofM)
     if sparsity is None:
-        sparsity = 0 if has_pins else ceiling if is_n_of_m else options.SPARSITY
+        sparsity = 0 if has_pins else ceiling if is_n_of_m else SPARSITY
     if sparsity > max(ceiling, pattern.grid[-1] if is_n_of_m else 0) + 1e-9:
         raise SparseError(
             f"With {pattern.name} pruning and its spared layers, this model reaches a sparsity of "

@@ -5,16 +5,16 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from tflm_sparse import costs, host, passes
+from tflm_sparse.arena import Arena
 from tflm_sparse.backends import kernels, litert, stock
 from tflm_sparse.backends.stored import Stored
 from tflm_sparse.choices import FORMAT_NAMES, GOALS, RUNTIMES
 from tflm_sparse.errors import SparseError
-from tflm_sparse.footprint import Arena
 from tflm_sparse.footprint.usage import Footprint, footprint
 from tflm_sparse.model import Model, read, write
 from tflm_sparse.plan import Plan, make_plan
+from tflm_sparse.report.conversion import ArenaBytes
 from tflm_sparse.targets import Target
-from tflm_sparse.workflows.conversion import ArenaBytes
 
 _NO_GAIN = "no rewrite kept the promises"
 

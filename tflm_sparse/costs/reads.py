@@ -1,6 +1,6 @@
 """How much of its weights a stock operator reads."""
 
-from tflm_sparse import cmsis
+from tflm_sparse.costs import cmsis
 from tflm_sparse.model import Operator
 from tflm_sparse.targets import Target
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from tflm_sparse import cmsis
+from tflm_sparse.costs import cmsis
 from tflm_sparse.layers.sites import KINDS
 from tflm_sparse.model import Op, Operator, Tensor, TensorType
 from tflm_sparse.targets import Family

@@ -6,11 +6,6 @@ from dataclasses import dataclass
 from tflm_sparse.errors import SparseError
 from tflm_sparse.quantities import parse_count, parse_size
 
-PJ_PER_CYCLE = 100.0
-"""Assumed: a core that draws 30 uA/MHz at 3.3 V."""
-PJ_PER_FLASH_BYTE = 1250.0
-"""Assumed: a NOR flash that draws 15 mA at 3.3 V while it delivers 40 MB/s."""
-
 
 @dataclass(frozen=True)
 class Device:

@@ -11,10 +11,10 @@ from functools import cached_property
 from itertools import accumulate
 
 from tflm_sparse import packed
-from tflm_sparse.cmsis import round_up
-from tflm_sparse.footprint.greedy import Buffer, planned_bytes
-from tflm_sparse.footprint.lifetimes import lifetimes
-from tflm_sparse.footprint.needs import Needs, packed_needs, stock_needs
+from tflm_sparse.arena.greedy import Buffer, planned_bytes
+from tflm_sparse.arena.lifetimes import lifetimes
+from tflm_sparse.arena.needs import Needs, packed_needs, stock_needs
+from tflm_sparse.costs.cmsis import round_up
 from tflm_sparse.model import Model, Op, Operator, Tensor
 from tflm_sparse.targets import Target
 
