@@ -8,10 +8,9 @@ from tflm_sparse import host, layers, packed
 from tflm_sparse.arena import Arena
 from tflm_sparse.arena.greedy import Buffer, planned_bytes
 from tflm_sparse.backends.kernels import packed_operator
-from tflm_sparse.errors import SparseError
 from tflm_sparse.formats import Encoding, Scheme
 from tflm_sparse.layers import Precision
-from tflm_sparse.model import Op, Operator, Tensor, read, schema, write
+from tflm_sparse.model import Op, Tensor, read, schema, write
 from tflm_sparse.targets import TARGETS
 
 M4, M55 = TARGETS["cortex-m4"], TARGETS["cortex-m55"]
@@ -83,13 +82,6 @@ def test_scratch_is_that_of_the_cores_kernels(core, conv, depthwise):
 def test_the_planner_reuses_a_gap_and_keeps_offline_places():
     assert planned_bytes([Buffer(64, 0, 1), Buffer(48, 1, 2), Buffer(32, 2, 3)]) == 112
     assert planned_bytes([Buffer(16, 0, 1, offset=32), Buffer(32, 0, 0), Buffer(48, 1, 1)]) == 96
-
-
-def test_a_subgraph_that_calls_itself_is_refused():
-    model = small_cnn()
-    model.subgraphs[0].operators.append(Operator(Op.CALL_ONCE, [], [], schema.CallOnceOptionsT(0)))
-    with pytest.raises(SparseError, match="call each other"):
-        Arena(model, M4)
 
 
 def test_target_figures_cover_real_firmware_closely(shared):

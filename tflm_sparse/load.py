@@ -5,7 +5,7 @@ from dataclasses import replace
 from tflm_sparse import packed, passes
 from tflm_sparse.errors import SparseError
 from tflm_sparse.layers import Kind, Layer, find, to_operator
-from tflm_sparse.model import Model, Op, Operator, Source, Subgraph, Tensor, TensorType, read
+from tflm_sparse.model import Model, Op, Operator, Source, Subgraph, TensorType, read
 from tflm_sparse.targets import Target
 
 
@@ -48,7 +48,7 @@ def unpacked(operator: Operator) -> Layer:
     assert blob is not None and source is not None
     ends = source, operator.outputs[0]
     try:
-        layer = packed.unpack(blob, *map(_scale, ends))
+        layer = packed.unpack(blob, *(tensor.affine[0] for tensor in ends))
     except SparseError as error:
         raise SparseError(f"Op {operator.index} ({operator.name}): {error}") from None
     if layer.kind is Kind.DEPTHWISE_CONV_2D and layer.geometry.groups != layer.geometry.channels:
@@ -83,11 +83,6 @@ def runtime_of(operator: Operator) -> str | None:
 def _describes(header: packed.Header, layer: Layer) -> bool:
     wanted = packed.make_header(layer, header.encoding, header.target, header.scratch_bytes)
     return header == replace(wanted, wide_rows=header.wide_rows)
-
-
-def _scale(tensor: Tensor) -> float:
-    scales = tensor.quantization
-    return float(scales.scale[0]) if scales and scales.scale.size else 1.0
 
 
 def _damaged(operator: Operator, cause: str) -> SparseError:

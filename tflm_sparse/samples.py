@@ -105,10 +105,8 @@ def _is_real(values: NDArray[Any], tensor: Tensor) -> bool:
 
 def _steps(values: NDArray[Any], tensor: Tensor) -> NDArray[np.float64]:
     """Real values on the tensor's integer scale, not yet rounded or clipped."""
-    scales, real = tensor.quantization, values.astype(np.float64)
-    if scales is None or not scales.scale.size or not scales.scale[0] > 0:
-        return real
-    return real / float(scales.scale[0]) + int(scales.zero_point[:1].sum())
+    scale, zero_point = tensor.affine
+    return values.astype(np.float64) / scale + zero_point
 
 
 def _check_range(path: StrPath, stored: NDArray[Any], tensor: Tensor) -> None:

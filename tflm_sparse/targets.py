@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from tflm_sparse.errors import SparseError
+from tflm_sparse.errors import require_choice
 
 Family = Literal["portable", "dsp", "helium"]
 
@@ -36,6 +36,5 @@ DEFAULT_TARGET = TARGETS["cortex-m4"]
 
 
 def target_named(name: str) -> Target:
-    if name not in TARGETS:
-        raise SparseError(f"unknown target {name!r}; choose one of {', '.join(TARGETS)}")
+    require_choice("target", name, TARGETS)
     return TARGETS[name]

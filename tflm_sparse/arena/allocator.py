@@ -14,8 +14,8 @@ from tflm_sparse import packed
 from tflm_sparse.arena.greedy import Buffer, planned_bytes
 from tflm_sparse.arena.lifetimes import lifetimes
 from tflm_sparse.arena.needs import Needs, packed_needs, stock_needs
-from tflm_sparse.costs.cmsis import round_up
 from tflm_sparse.model import Model, Op, Operator, Tensor
+from tflm_sparse.rounding import round_up
 from tflm_sparse.targets import Target
 
 ALIGNMENT = 16

@@ -8,6 +8,7 @@ from tflm_sparse.costs import cmsis
 from tflm_sparse.costs.cmsis import Call, Kernel
 from tflm_sparse.layers import Geometry
 from tflm_sparse.model import Operator
+from tflm_sparse.rounding import ceil_div
 from tflm_sparse.targets import Family
 
 Counts = dict[str, int]
@@ -45,7 +46,7 @@ def _layer(call: Call, family: Family) -> Counts:
                 **_matrix_product(products, pixels, rows // g.groups, taps * depth, family),
             }
         case Kernel.REFERENCE_CONV | Kernel.REFERENCE_FULLY_CONNECTED:
-            outputs, inside = g.pixels * rows, _taps_inside(g) * rows
+            outputs, inside = g.pixels * rows, g.taps_inside * rows
             return {
                 "output": outputs,
                 "kernel row": outputs * g.kernel[0],
@@ -60,7 +61,7 @@ def _matrix_by_vector(call: Call, family: Family) -> Counts:
     lanes = 8 if call.kernel is Kernel.FULLY_CONNECTED_16 else 16
     height, width = {"portable": (3, 1), "dsp": (2, 4), "helium": (3, lanes)}[family]
     groups, spare_rows = divmod(call.rows, height)
-    steps = -(-columns // width)
+    steps = ceil_div(columns, width)
     return {
         "vector": batches,
         "output": batches * call.rows,
@@ -76,7 +77,7 @@ def _matrix_product(products: int, pixels: int, rows: int, columns: int, family:
     tiles_across, spare_pixels = divmod(pixels, 4 if helium else 2)
     tiles_down, spare_rows = divmod(rows, 1 if helium else 2)
     tiles = tiles_across * tiles_down
-    steps = -(-columns // 16) if helium else columns
+    steps = ceil_div(columns, 16) if helium else columns
     counts = {
         "product": 1,
         "pixel": pixels,
@@ -98,9 +99,9 @@ def _depthwise(call: Call, family: Family) -> Counts:
     g, rows = call.geometry, call.rows
     every_tap = g.pixels * g.kernel[0] * g.kernel[1]
     copies = call.kernel in _IM2COL_DEPTHWISE
-    taps = every_tap if copies else _taps_inside(g)
-    fours, spare = (-(-rows // 4), 0) if copies and family == "helium" else divmod(rows, 4)
-    blocks = -(-rows // cmsis.HELIUM_CHANNEL_BLOCK) if family == "helium" else 1
+    taps = every_tap if copies else g.taps_inside
+    fours, spare = (ceil_div(rows, 4), 0) if copies and family == "helium" else divmod(rows, 4)
+    blocks = ceil_div(rows, cmsis.HELIUM_CHANNEL_BLOCK) if family == "helium" else 1
     return {
         "pixel": g.pixels,
         "input channel": g.pixels * g.channels,
@@ -113,19 +114,6 @@ def _depthwise(call: Call, family: Family) -> Counts:
         "tap copied": every_tap * blocks if copies else 0,
         "multiply of a spare pixel": every_tap // g.pixels * (g.pixels % 4) * rows if copies else 0,
     }
-
-
-def _taps_inside(g: Geometry) -> int:
-    """How many taps, over all output pixels, fall on the image and not on its padding."""
-    total = g.batches
-    axes = zip(g.input, g.output, g.kernel, g.stride, g.dilation, g.padding, strict=True)
-    for size, output, kernel, stride, dilation, padding in axes:
-        starts = (tap * dilation - padding for tap in range(kernel))
-        total *= sum(
-            max(min(output, -((start - size) // stride)) - max(-(start // stride), 0), 0)
-            for start in starts
-        )
-    return total
 
 
 def _as_matrix_product(operator: Operator) -> Call | None:

@@ -4,11 +4,12 @@ This follows CMSIS-NN's wrappers and buffer-size queries as built by GCC or clan
 shapes and types, so it also serves layers that cannot be converted.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum
 
-from tflm_sparse.layers import Geometry, window
+from tflm_sparse.layers import Geometry
 from tflm_sparse.model import Op, Operator, Padding, Tensor, TensorType
+from tflm_sparse.rounding import ceil_div, round_up
 from tflm_sparse.targets import Family
 
 HELIUM_CHANNEL_BLOCK = 124
@@ -45,10 +46,6 @@ class Call:
     """Row sums that Helium's FullyConnected keeps for the interpreter's lifetime."""
 
 
-def round_up(count: int, multiple: int) -> int:
-    return -(-count // multiple) * multiple
-
-
 def dispatch(operator: Operator, family: Family) -> Call | None:
     """The call that a Conv, depthwise or FullyConnected operator makes; None for any other."""
     source, weights = operator.input(0), operator.input(1)
@@ -77,16 +74,13 @@ def _geometry(
     def option(name: str) -> int:
         return max(getattr(operator.options, name, 1), 1)
 
-    batches, height, width, channels = source.shape
-    kernel = weights.shape[1], weights.shape[2]
+    kernel, channels = (weights.shape[1], weights.shape[2]), source.shape[3]
     stride = option("strideH"), option("strideW")
     dilation = option("dilationHFactor"), option("dilationWFactor")
     same = getattr(operator.options, "padding", None) == Padding.SAME
-    top = window(height, kernel[0], stride[0], dilation[0], same)[1]
-    left = window(width, kernel[1], stride[1], dilation[1], same)[1]
     groups = max(channels // weights.shape[3], 1) if operator.code == Op.CONV_2D else channels
-    sizes = (height, width), (output.shape[1], output.shape[2])
-    return Geometry(batches, channels, *sizes, kernel, stride, dilation, (top, left), same, groups)
+    geometry = Geometry.over(source.shape, kernel, stride, dilation, same, groups)
+    return replace(geometry, output=(output.shape[1], output.shape[2]))
 
 
 def _fully_connected(source: Tensor, weights: Tensor, output: Tensor, family: Family) -> Call:
@@ -128,7 +122,7 @@ def _one_row(g: Geometry, rows: int) -> Call | None:
     """Helium's conv along one row copies only its padded ends, unless those meet."""
     left, stride, taps = g.padding[1], g.stride[1], g.kernel[1]
     uneven = ((g.output[1] - 1) * stride + taps - g.input[1]) % 2
-    left_pixels, right_pixels = (-(-padding // stride) for padding in (left, left + uneven))
+    left_pixels, right_pixels = (ceil_div(padding, stride) for padding in (left, left + uneven))
     if left_pixels + right_pixels > g.output[1]:
         return None
     pixels = taps + max(left, (right_pixels if uneven else left) - 1)

@@ -7,6 +7,7 @@ from tflm_sparse.formats import Scheme
 from tflm_sparse.packed import Header
 from tflm_sparse.packed.depthwise import LONGEST_STEP, rows_together, scalar_loop, tuned_loop
 from tflm_sparse.packed.tilings import HELIUM_LANES
+from tflm_sparse.rounding import ceil_div
 
 _BAND_PIXELS = 256
 _CHUNK = 16
@@ -16,7 +17,7 @@ _LANES = 4
 def depthwise_work(header: Header, entries: int) -> dict[str, float]:
     g, rows = header.geometry, header.rows
     counts: defaultdict[str, float] = defaultdict(float)
-    bands = g.batches * -(-g.output[0] // -(-_BAND_PIXELS // g.output[1]))
+    bands = g.batches * ceil_div(g.output[0], ceil_div(_BAND_PIXELS, g.output[1]))
     job_rows = min(rows_together(header), rows if rows == g.channels else rows // g.channels)
     if header.encoding.scheme is not Scheme.TAPS:
         counts["expanded row"] = rows
@@ -33,8 +34,8 @@ def depthwise_work(header: Header, entries: int) -> dict[str, float]:
     general = f"{header.precision.name} general"
     counts[f"{general} row"] = bands * general_rows
     counts[f"{general} output"] = g.pixels * general_rows
-    counts[f"{general} line"] = g.batches * _inside(header, 0) * g.output[1] * general_rows
-    counts[f"{general} tap"] = g.batches * _inside(header, 0) * _inside(header, 1) * general_rows
+    counts[f"{general} line"] = g.batches * g.inside(0) * g.output[1] * general_rows
+    counts[f"{general} tap"] = g.taps_inside * general_rows
 
     shares = {loop: rows - general_rows}
     if loop == "HELIUM":  # It runs over the wide rows too, which are then done again.
@@ -51,18 +52,6 @@ def _is_rectified(header: Header) -> bool:
     return header.limits[0] >= header.zero_points[1]
 
 
-def _inside(header: Header, axis: int) -> int:
-    """The taps that lie inside the image, over every output position along one axis."""
-    g = header.geometry
-    size, stride, inside = g.input[axis], g.stride[axis], 0
-    for tap in range(g.kernel[axis]):
-        start = tap * g.dilation[axis] - g.padding[axis]
-        inside += max(
-            0, min(g.output[axis], -((start - size) // stride)) - max(0, -(start // stride))
-        )
-    return inside
-
-
 def _small(header: Header, bands: int, job_rows: int) -> dict[str, float]:
     return {"output": header.geometry.pixels}
 
@@ -75,7 +64,7 @@ def _slide(header: Header, bands: int, job_rows: int) -> dict[str, float]:
     possible = g.stride[0] <= 2 and max(steps[0]) <= LONGEST_STEP
     downwards = possible and height > (1 if equal[0] else 3) * width
     along, across = (0, 1) if downwards else (1, 0)
-    edges = 3 * g.output[across] - _inside(header, across)
+    edges = 3 * g.output[across] - g.inside(across)
     quick = equal[along] and _is_rectified(header)
     if quick and g.input == g.output == (3, 3):
         return {"image": g.batches}
@@ -90,11 +79,11 @@ def _slide(header: Header, bands: int, job_rows: int) -> dict[str, float]:
 def _lanes(header: Header, bands: int, job_rows: int) -> dict[str, float]:
     g = header.geometry
     lanes = _LANES if job_rows >= _LANES else 1
-    passes = -(-job_rows // lanes) / job_rows
-    chunks = -(-job_rows // _CHUNK) / job_rows
-    ys, xs = _inside(header, 0), _inside(header, 1)
+    passes = ceil_div(job_rows, lanes) / job_rows
+    chunks = ceil_div(job_rows, _CHUNK) / job_rows
+    ys, xs = g.inside(0), g.inside(1)
     runs = g.output[0] * xs if g.kernel[0] > g.kernel[1] else ys * g.output[1]
-    padded = g.batches * ys * xs < g.pixels * header.columns
+    padded = g.taps_inside < g.pixels * header.columns
     loop = f"x{lanes} {'channels' if header.rows == g.channels else 'multiplied'}"
     return {
         "chunk": bands * chunks,
@@ -102,17 +91,16 @@ def _lanes(header: Header, bands: int, job_rows: int) -> dict[str, float]:
         "unfolded tap": bands * header.columns * (padded and header.zero_points[0] != 0),
         f"x{lanes} pixel": g.pixels * passes,
         f"x{lanes} run": g.batches * runs * passes,
-        f"{loop} tap": g.batches * ys * xs * passes,
+        f"{loop} tap": g.taps_inside * passes,
     }
 
 
 def _helium(header: Header, bands: int, job_rows: int) -> dict[str, float]:
     g = header.geometry
-    vectors = -(-job_rows // HELIUM_LANES) / job_rows
+    vectors = ceil_div(job_rows, HELIUM_LANES) / job_rows
     edge_lines, edge_pixels = (edge_count(g, axis) for axis in (0, 1))
     lines = min(g.batches * g.output[0], g.batches * edge_lines + bands)
     regions = lines * min(g.output[1], edge_pixels + 1)
-    taps = g.batches * _inside(header, 0) * _inside(header, 1)
     whole = job_rows // HELIUM_LANES / job_rows if header.rows == g.channels else 0
     return {
         "region": regions / job_rows,
@@ -120,8 +108,8 @@ def _helium(header: Header, bands: int, job_rows: int) -> dict[str, float]:
         "region vector": regions * vectors,
         "region vector tap": regions * vectors * header.columns,
         "vector": g.pixels * vectors,
-        "whole tap": taps * whole,
-        "partial tap": taps * (vectors - whole),
+        "whole tap": g.taps_inside * whole,
+        "partial tap": g.taps_inside * (vectors - whole),
     }
 
 

@@ -5,32 +5,29 @@ from tflm_sparse.layers import Geometry
 from tflm_sparse.packed import Header
 from tflm_sparse.packed.bands import FOUR_ROWS, TRIPLE, Bands
 from tflm_sparse.packed.tilings import HELIUM_LANES, is_pointwise
-
-
-def _pieces(total: int, each: int) -> int:
-    return -(-total // each)
+from tflm_sparse.rounding import ceil_div
 
 
 def edge_count(g: Geometry, axis: int) -> int:
     """How many windows along the axis have a tap in the padding."""
     room = g.input[axis] - (g.kernel[axis] - 1) * g.dilation[axis]
-    first, end = (_pieces(g.padding[axis] + limit, g.stride[axis]) for limit in (0, room))
+    first, end = (ceil_div(g.padding[axis] + limit, g.stride[axis]) for limit in (0, room))
     return g.output[axis] - max(0, min(end, g.output[axis]) - first)
 
 
 def band_work(header: Header, entries: int, bands: Bands) -> dict[str, float]:
     g, scheme = header.geometry, header.encoding.scheme
     rows = header.rows // g.groups
-    sweeps = g.groups * _pieces(rows, bands.rows)
-    triples = _pieces(g.pixels, TRIPLE)
-    blocks = _pieces(g.pixels // TRIPLE * TRIPLE, bands.pixels) + (g.pixels % TRIPLE > 0)
-    pairs, fours = (g.groups * _pieces(rows, size) for size in (2, FOUR_ROWS))
+    sweeps = g.groups * ceil_div(rows, bands.rows)
+    triples = ceil_div(g.pixels, TRIPLE)
+    blocks = ceil_div(g.pixels // TRIPLE * TRIPLE, bands.pixels) + (g.pixels % TRIPLE > 0)
+    pairs, fours = (g.groups * ceil_div(rows, size) for size in (2, FOUR_ROWS))
     counts: dict[str, float] = {
         "sweep": sweeps,
         "block": sweeps * blocks,
         "block of four rows": fours * blocks,
         "pair": pairs * triples,
-        "pair vector": pairs * triples * _pieces(header.columns, HELIUM_LANES),
+        "pair vector": pairs * triples * ceil_div(header.columns, HELIUM_LANES),
         "four rows": fours * triples,
         "wide block": header.wide_rows * blocks,
         "wide triple": header.wide_rows * triples,
@@ -51,7 +48,7 @@ def _copying(header: Header, blocks: int) -> dict[str, float]:
     edges = lines * edge_count(g, 1)
     segments = blocks + lines
     runs_each = g.kernel[0] * g.kernel[1] / taps
-    vectors = _pieces(taps * depth, HELIUM_LANES)
+    vectors = ceil_div(taps * depth, HELIUM_LANES)
     return {
         "copied block": blocks,
         "copied segment": segments,

@@ -2,6 +2,7 @@
 
 from tflm_sparse.costs import cmsis
 from tflm_sparse.model import Operator
+from tflm_sparse.rounding import ceil_div
 from tflm_sparse.targets import Target
 
 
@@ -11,7 +12,7 @@ def builtin_bytes_read(operator: Operator, target: Target) -> int:
     call = cmsis.dispatch(operator, target.family)
     if call is None:
         return constants
-    return constants * -(-call.geometry.pixels // _pixels_a_pass(call.kernel, target))
+    return constants * ceil_div(call.geometry.pixels, _pixels_a_pass(call.kernel, target))
 
 
 def _pixels_a_pass(kernel: cmsis.Kernel, target: Target) -> int:

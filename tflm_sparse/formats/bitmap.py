@@ -10,12 +10,13 @@ import numpy as np
 from tflm_sparse.formats import stream
 from tflm_sparse.formats.encoding import Shape, Size
 from tflm_sparse.formats.matrix import Array, Matrix
+from tflm_sparse.rounding import ceil_div
 
 MASK_BYTES = 4
 
 
 def size(matrix: Matrix, block: Shape) -> Size:
-    masks = matrix.rows * -(-matrix.columns // 8)
+    masks = matrix.rows * ceil_div(matrix.columns, 8)
     return Size(masks + matrix.nonzeros * matrix.value_bytes, matrix.nonzeros)
 
 
@@ -29,7 +30,7 @@ def encode(matrix: Matrix, block: Shape) -> bytes:
 
 def decode(data: Array, block: Shape, out: Array) -> None:
     rows, columns = out.shape
-    whole, rest = divmod(-(-columns // 8), MASK_BYTES)
+    whole, rest = divmod(ceil_div(columns, 8), MASK_BYTES)
     raw, masks, values, at = data.tobytes(), bytearray(), bytearray(), 0
     for length in ([MASK_BYTES] * whole + [rest]) * rows:
         mask = raw[at : at + length]

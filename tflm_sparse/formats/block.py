@@ -13,6 +13,7 @@ import numpy as np
 from tflm_sparse.formats import stream
 from tflm_sparse.formats.encoding import Shape, Size
 from tflm_sparse.formats.matrix import Array, Matrix
+from tflm_sparse.rounding import ceil_div
 
 
 def _occupied(matrix: Matrix, block: Shape) -> Matrix:
@@ -59,7 +60,7 @@ def encode(matrix: Matrix, block: Shape) -> bytes:
 def decode(data: Array, block: Shape, out: Array) -> None:
     rows, columns = block
     length = 1 + rows * columns * out.itemsize
-    counts, offsets = stream.read_counts(data, -(-len(out) // rows), 8 * length)
+    counts, offsets = stream.read_counts(data, ceil_div(len(out), rows), 8 * length)
     at = np.repeat(offsets, counts) + stream.ranks(counts) * length
     top = np.repeat(np.arange(len(counts)) * rows, counts)
     left = stream.positions(data[at], counts) * gcd(columns, out.shape[1])

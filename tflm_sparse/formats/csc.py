@@ -8,12 +8,13 @@ import numpy as np
 from tflm_sparse.formats import stream
 from tflm_sparse.formats.encoding import Shape, Size
 from tflm_sparse.formats.matrix import Array, Matrix
+from tflm_sparse.rounding import ceil_div
 
 BAND = 64
 
 
 def size(matrix: Matrix, block: Shape) -> Size:
-    counts = -(-matrix.rows // BAND) * matrix.columns
+    counts = ceil_div(matrix.rows, BAND) * matrix.columns
     return Size(counts + matrix.nonzeros * (1 + matrix.value_bytes), matrix.nonzeros)
 
 
@@ -28,7 +29,7 @@ def encode(matrix: Matrix, block: Shape) -> bytes:
 
 def decode(data: Array, block: Shape, out: Array) -> None:
     (rows, columns), length = out.shape, 1 + out.itemsize
-    counts, offsets = stream.read_counts(data, -(-rows // BAND) * columns, 8 * length)
+    counts, offsets = stream.read_counts(data, ceil_div(rows, BAND) * columns, 8 * length)
     at = np.repeat(offsets, counts) + stream.ranks(counts) * length
     band, column = np.divmod(np.repeat(np.arange(len(counts)), counts), columns)
     stream.place(out, band * BAND + data[at], column, stream.gather(data, at + 1, out.dtype)[:, 0])

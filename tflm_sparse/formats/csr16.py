@@ -11,12 +11,13 @@ import numpy as np
 from tflm_sparse.formats import stream
 from tflm_sparse.formats.encoding import Shape, Size
 from tflm_sparse.formats.matrix import Array, Matrix
+from tflm_sparse.rounding import ceil_div
 
 GROUP = 4
 
 
 def size(matrix: Matrix, block: Shape) -> Size | None:
-    groups = -(-matrix.counts // GROUP)
+    groups = ceil_div(matrix.counts, GROUP)
     heads = stream.count_bytes(groups)
     if heads is None or matrix.columns > 1 << 16:
         return None
@@ -25,7 +26,7 @@ def size(matrix: Matrix, block: Shape) -> Size | None:
 
 
 def encode(matrix: Matrix, block: Shape) -> bytes:
-    groups = -(-matrix.counts // GROUP)
+    groups = ceil_div(matrix.counts, GROUP)
     columns = np.zeros((groups.sum(), GROUP), "<u2")
     values = np.zeros(columns.shape, matrix.weights.dtype)
     places = np.repeat(GROUP * stream.starts(groups), matrix.counts) + stream.ranks(matrix.counts)

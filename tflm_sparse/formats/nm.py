@@ -11,6 +11,7 @@ import numpy as np
 from tflm_sparse.formats import stream
 from tflm_sparse.formats.encoding import Shape, Size
 from tflm_sparse.formats.matrix import Array, Matrix
+from tflm_sparse.rounding import ceil_div
 
 GROUP_WIDTHS = (2, 4, 8, 16)
 RUN = 8
@@ -25,9 +26,9 @@ def group_counts(matrix: Matrix, m: int) -> Array:
 def _layout(columns: int, block: Shape, value_bytes: int) -> tuple[int, int, Array]:
     """A row's entries, the bits of a place, and which of the row's bytes hold places."""
     n, m = block
-    entries, bits = n * -(-columns // m), m.bit_length() - 1
+    entries, bits = n * ceil_div(columns, m), m.bit_length() - 1
     whole, rest = divmod(entries, RUN)
-    lengths = [bits, RUN * value_bytes] * whole + [-(-rest * bits // 8), rest * value_bytes]
+    lengths = [bits, RUN * value_bytes] * whole + [ceil_div(rest * bits, 8), rest * value_bytes]
     return entries, bits, np.repeat([True, False] * (whole + 1), lengths)
 
 

@@ -5,6 +5,7 @@ import numpy as np
 from tflm_sparse.formats import block, nm
 from tflm_sparse.formats.encoding import Shape
 from tflm_sparse.formats.matrix import Array, Matrix
+from tflm_sparse.rounding import ceil_div
 
 _BLOCK_SIDES = (*range(1, 17), 32)
 _SAMPLED_LINES = 48
@@ -34,7 +35,7 @@ def block_shapes(matrix: Matrix) -> list[Shape]:
     return [shape for shape in shapes if shape != (1, 1)]
 
 
-def is_pruned_in(matrix: Matrix, shape: Shape) -> bool:
+def _is_pruned_in(matrix: Matrix, shape: Shape) -> bool:
     """Whether blocks of this shape are nearly full, and account for most of the zeros."""
     size = block.size(matrix, shape)
     if size is None:
@@ -43,13 +44,19 @@ def is_pruned_in(matrix: Matrix, shape: Shape) -> bool:
     return 0 < size.entries <= 1.25 * matrix.nonzeros and 3 * stored_zeros < zeros
 
 
+def pruned_blocks(matrix: Matrix) -> list[Shape]:
+    """The block shapes in which the matrix was pruned, the likeliest first."""
+    return [shape for shape in block_shapes(matrix) if _is_pruned_in(matrix, shape)]
+
+
 def n_of_m(matrix: Matrix) -> Shape:
     """The N:M that holds the matrix in the fewest values; M:M if there is no such structure."""
     fits = [(max(1, int(nm.group_counts(matrix, m).max())), m) for m in nm.GROUP_WIDTHS]
-    return min(fits, key=lambda fit: fit[0] * -(-matrix.columns // fit[1]))
+    return min(fits, key=lambda fit: fit[0] * ceil_div(matrix.columns, fit[1]))
 
 
-def is_n_of_m(matrix: Matrix, shape: Shape) -> bool:
-    """Whether groups are so nearly full that the matrix was pruned this way."""
-    n, m = shape
-    return n < m <= matrix.columns and matrix.nonzeros >= 0.85 * matrix.weights.size * n / m
+def pruned_n_of_m(matrix: Matrix) -> Shape | None:
+    """The N:M whose groups are so nearly full that the matrix was pruned that way, if any."""
+    n, m = n_of_m(matrix)
+    full = matrix.nonzeros >= 0.85 * matrix.weights.size * n / m
+    return (n, m) if full and n < m <= matrix.columns else None

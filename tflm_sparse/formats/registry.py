@@ -5,7 +5,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from tflm_sparse.choices import FORMAT_NAMES
-from tflm_sparse.errors import SparseError
+from tflm_sparse.errors import SparseError, require_choice
 from tflm_sparse.formats import (
     bitmap,
     block,
@@ -81,19 +81,17 @@ def decode(data: bytes, encoding: Encoding, shape: Shape, dtype: Any) -> Array:
 
 
 def _blocks(matrix: Matrix, forced: bool) -> list[Encoding]:
-    shapes = patterns.block_shapes(matrix)
-    found = [shape for shape in shapes if patterns.is_pruned_in(matrix, shape)]
+    found = patterns.pruned_blocks(matrix)
     if forced and not found:
-        found = [*shapes[:1], (1, min(4, matrix.columns)), (4, 1)]
+        found = [*patterns.block_shapes(matrix)[:1], (1, min(4, matrix.columns)), (4, 1)]
     blocks = [Encoding(Scheme.BLOCK, shape) for shape in dict.fromkeys(found)]
     return [*blocks, Encoding(Scheme.QUAD)] if (1, quad.WIDTH) in found else blocks
 
 
 def _n_of_m(matrix: Matrix, forced: bool) -> list[Encoding]:
-    shape = patterns.n_of_m(matrix)
-    if patterns.is_n_of_m(matrix, shape):
+    if shape := patterns.pruned_n_of_m(matrix):
         return [Encoding(Scheme.BITMAP, shape), Encoding(Scheme.NM, shape)]
-    return [Encoding(Scheme.NM, shape)] if forced else []
+    return [Encoding(Scheme.NM, patterns.n_of_m(matrix))] if forced else []
 
 
 def candidates(weights: Array, name: str = "auto") -> dict[Encoding, Size]:
@@ -101,8 +99,7 @@ def candidates(weights: Array, name: str = "auto") -> dict[Encoding, Size]:
 
     For "auto", those are the block and N:M shapes that its pattern shows, then all the rest.
     """
-    if name not in FORMAT_NAMES:
-        raise SparseError(f"unknown format {name!r}; choose one of {', '.join(FORMAT_NAMES)}")
+    require_choice("format", name, FORMAT_NAMES)
     matrix = Matrix(weights)
     encodings = []
     if name in ("auto", "block"):

@@ -1,8 +1,8 @@
 """Layers as matrices: the one view of Conv and FullyConnected that the rest of the tool uses."""
 
-from tflm_sparse.layers.layer import Geometry, Kind, Layer, Precision, Quantization
+from tflm_sparse.layers.layer import Geometry, Kind, Layer, Precision, Quantization, window
 from tflm_sparse.layers.operators import activations, one_op_model, store, to_operator
-from tflm_sparse.layers.sites import KINDS, PRECISIONS, Site, bias_types, find, window
+from tflm_sparse.layers.sites import KINDS, PRECISIONS, Site, bias_types, find
 
 __all__ = [
     "KINDS",

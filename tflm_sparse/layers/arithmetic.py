@@ -64,9 +64,13 @@ def accumulator_bounds(layer: Layer) -> tuple[Array, Array]:
     """Each row's least and greatest sum over every possible input, bias included."""
     limits = np.iinfo(ACTIVATION_TYPES[layer.precision])
     zero_point = _quantization(layer).input_zero_point
-    low, high = limits.min - zero_point, limits.max - zero_point
+    return sum_bounds(layer, limits.min - zero_point, limits.max - zero_point)
+
+
+def sum_bounds(layer: Layer, low: int | Array, high: int | Array) -> tuple[Array, Array]:
+    """The same for inputs from `low` to `high`, less their zero point: for all rows, or each."""
     positive = np.maximum(layer.weights, 0).sum(axis=1, dtype=np.int64)
-    negative = np.minimum(layer.weights, 0).sum(axis=1, dtype=np.int64)
+    negative = layer.weights.sum(axis=1, dtype=np.int64) - positive
     return (
         layer.bias + positive * low + negative * high,
         layer.bias + positive * high + negative * low,

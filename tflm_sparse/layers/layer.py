@@ -6,6 +6,8 @@ from typing import Any
 
 from numpy.typing import NDArray
 
+from tflm_sparse.rounding import ceil_div
+
 
 class Kind(IntEnum):
     """The builtin operator. Converted models store these numbers, and those of Precision."""
@@ -21,6 +23,18 @@ class Precision(IntEnum):
     FLOAT32 = 2
 
 
+Pair = tuple[int, int]
+
+
+def window(
+    size: int, kernel: int, stride: int, dilation: int, same_padding: bool
+) -> tuple[int, int]:
+    """Along one axis, the output's size and the padding before the input."""
+    reach = (kernel - 1) * dilation + 1
+    output = (size + stride - (1 if same_padding else reach)) // stride
+    return output, max((output - 1) * stride + reach - size, 0) // 2
+
+
 @dataclass(frozen=True)
 class Geometry:
     """How a layer walks its NHWC input. Pairs are (y, x).
@@ -32,20 +46,45 @@ class Geometry:
     batches: int
     channels: int
     """Input channels, over all groups."""
-    input: tuple[int, int] = (1, 1)
-    output: tuple[int, int] = (1, 1)
-    kernel: tuple[int, int] = (1, 1)
-    stride: tuple[int, int] = (1, 1)
-    dilation: tuple[int, int] = (1, 1)
-    padding: tuple[int, int] = (0, 0)
+    input: Pair = (1, 1)
+    output: Pair = (1, 1)
+    kernel: Pair = (1, 1)
+    stride: Pair = (1, 1)
+    dilation: Pair = (1, 1)
+    padding: Pair = (0, 0)
     """Pixels of padding above and to the left."""
     same_padding: bool = False
     groups: int = 1
+
+    @staticmethod
+    def over(
+        shape: tuple[int, ...], kernel: Pair, stride: Pair, dilation: Pair, same: bool, groups: int
+    ) -> "Geometry":
+        """That of a window over an NHWC input, with the output and padding that TFLM gives it."""
+        batches, height, width, channels = shape
+        out_y, top = window(height, kernel[0], stride[0], dilation[0], same)
+        out_x, left = window(width, kernel[1], stride[1], dilation[1], same)
+        sizes, padding = ((height, width), (out_y, out_x)), (top, left)
+        return Geometry(batches, channels, *sizes, kernel, stride, dilation, padding, same, groups)
 
     @property
     def pixels(self) -> int:
         """Output pixels, over all batches."""
         return self.batches * self.output[0] * self.output[1]
+
+    def inside(self, axis: int) -> int:
+        """Along one axis, the taps that fall on the image, summed over the output's positions."""
+        size, stride, inside = self.input[axis], self.stride[axis], 0
+        for tap in range(self.kernel[axis]):
+            start = tap * self.dilation[axis] - self.padding[axis]
+            first, end = ceil_div(-start, stride), ceil_div(size - start, stride)
+            inside += max(0, min(end, self.output[axis]) - max(first, 0))
+        return inside
+
+    @property
+    def taps_inside(self) -> int:
+        """The taps, over all output pixels, that fall on the image and not on its padding."""
+        return self.batches * self.inside(0) * self.inside(1)
 
 
 @dataclass(frozen=True, eq=False)

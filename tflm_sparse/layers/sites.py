@@ -60,15 +60,6 @@ def find(model: Model) -> list[Site]:
     return sites
 
 
-def window(
-    size: int, kernel: int, stride: int, dilation: int, same_padding: bool
-) -> tuple[int, int]:
-    """Along one axis, the output's size and the padding before the input."""
-    reach = (kernel - 1) * dilation + 1
-    output = (size + stride - (1 if same_padding else reach)) // stride
-    return output, max((output - 1) * stride + reach - size, 0) // 2
-
-
 def _need(condition: object, reason: str) -> None:
     if not condition:
         raise _Declined(reason)
@@ -143,27 +134,20 @@ def _fully_connected(
 def _convolution(
     kind: Kind, source: Tensor, weights: Tensor, output: Tensor, options: Any
 ) -> tuple[NDArray[Any], Geometry]:
-    batches, height, width, channels = source.shape
-    kernel = weights.shape[1], weights.shape[2]
+    if kind is Kind.DEPTHWISE_CONV_2D:
+        groups = source.shape[3]
+        matrix = np.ascontiguousarray(weights.array.reshape(-1, weights.shape[3]).T)
+    else:
+        groups = source.shape[3] // weights.shape[3]
+        matrix = weights.array.reshape(weights.shape[0], -1)
+    _need(options.padding in (Padding.SAME, Padding.VALID), "unknown padding")
+    kernel, same = (weights.shape[1], weights.shape[2]), options.padding == Padding.SAME
     stride = options.strideH, options.strideW
     dilation = options.dilationHFactor, options.dilationWFactor
-    _need(options.padding in (Padding.SAME, Padding.VALID), "unknown padding")
-    same = options.padding == Padding.SAME
-    out_y, top = window(height, kernel[0], stride[0], dilation[0], same)
-    out_x, left = window(width, kernel[1], stride[1], dilation[1], same)
-    _need(max(top, left) < 1 << 15, "padding beyond TFLM's 16 bits")
-    _need(output.shape[1:3] == (out_y, out_x), "output size does not follow from the padding")
-
-    if kind is Kind.DEPTHWISE_CONV_2D:
-        rows, groups = weights.shape[3], channels
-        matrix = np.ascontiguousarray(weights.array.reshape(-1, rows).T)
-    else:
-        rows, groups = weights.shape[0], channels // weights.shape[3]
-        matrix = weights.array.reshape(rows, -1)
-    size = (height, width), (out_y, out_x)
-    return matrix, Geometry(
-        batches, channels, *size, kernel, stride, dilation, (top, left), same, groups
-    )
+    geometry = Geometry.over(source.shape, kernel, stride, dilation, same, groups)
+    _need(max(geometry.padding) < 1 << 15, "padding beyond TFLM's 16 bits")
+    _need(output.shape[1:3] == geometry.output, "output size does not follow from the padding")
+    return matrix, geometry
 
 
 def _per_tensor(tensor: Tensor, role: str) -> tuple[float, int]:

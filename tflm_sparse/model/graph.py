@@ -13,6 +13,12 @@ from numpy.typing import ArrayLike, NDArray
 
 from tflm_sparse.model.tflite import DTYPES, Op, element_bits, names, type_name
 
+_CALLS = {
+    Op.CALL_ONCE: ("initSubgraphIndex",),
+    Op.IF: ("thenSubgraphIndex", "elseSubgraphIndex"),
+    Op.WHILE: ("condSubgraphIndex", "bodySubgraphIndex"),
+}
+
 
 @dataclass(frozen=True, eq=False)
 class Scales:
@@ -77,6 +83,14 @@ class Tensor:
         return type_name(self.type)
 
     @property
+    def affine(self) -> tuple[float, int]:
+        """An activation's scale and zero point; 1 and 0 if it is not quantised."""
+        scales, is_float = self.quantization, self.type_name.startswith("float")
+        if is_float or scales is None or not scales.scale.size or not scales.scale[0] > 0:
+            return 1.0, 0
+        return float(scales.scale[0]), int(scales.zero_point[:1].sum())
+
+    @property
     def is_constant(self) -> bool:
         """Whether `data` is the dense value, and stays so."""
         return self.data is not None and self.sparsity is None and not self.is_variable
@@ -111,6 +125,11 @@ class Operator:
         if self.code == Op.CUSTOM:
             return self.custom_code or "CUSTOM"
         return names(Op).get(self.code, f"BUILTIN_{self.code}")
+
+    @property
+    def calls(self) -> list[int]:
+        """The numbers of the subgraphs that it runs."""
+        return [getattr(self.options, name, -1) for name in _CALLS.get(self.code, ())]
 
     def input(self, position: int) -> Tensor | None:
         return self.inputs[position] if position < len(self.inputs) else None

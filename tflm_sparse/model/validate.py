@@ -8,12 +8,6 @@ from tflm_sparse.model.graph import Model, Operator, Subgraph, Tensor
 from tflm_sparse.model.limits import damaged
 from tflm_sparse.model.tflite import Op, TensorType, names
 
-_CALLS = {
-    Op.CALL_ONCE: ("initSubgraphIndex",),
-    Op.IF: ("thenSubgraphIndex", "elseSubgraphIndex"),
-    Op.WHILE: ("condSubgraphIndex", "bodySubgraphIndex"),
-}
-
 
 def validate(model: Model) -> None:
     if any(name == "COMPRESSION_METADATA" for name, _ in model.metadata):
@@ -87,7 +81,7 @@ def _check_operator(operator: Operator) -> None:
         optional = operator.code == Op.UNIDIRECTIONAL_SEQUENCE_LSTM
         if len(operator.inputs) < needed or (None in operator.inputs[:needed] and not optional):
             raise damaged(f"{_label(operator)} lacks an input")
-        if not operator.outputs and operator.code not in (*_CALLS, Op.ASSIGN_VARIABLE):
+        if not (operator.outputs or operator.calls or operator.code == Op.ASSIGN_VARIABLE):
             raise damaged(f"{_label(operator)} has no output")
     if operator.code == Op.VAR_HANDLE and getattr(operator.options, "sharedName", None) is None:
         raise damaged(f"{_label(operator)} does not name its variable")
@@ -110,9 +104,9 @@ def _check_calls(model: Model, number: int, callers: tuple[int, ...], costs: dic
     if number not in costs:
         operators = model.subgraphs[number].operators
         costs[number] = len(operators) + sum(
-            _check_calls(model, getattr(operator.options, field, -1), (*callers, number), costs)
+            _check_calls(model, called, (*callers, number), costs)
             for operator in operators
-            for field in _CALLS.get(operator.code, ())
+            for called in operator.calls
         )
         limits.require(costs[number], limits.OPERATORS, "operators, counting each call")
     return costs[number]

@@ -6,6 +6,7 @@ from tflm_sparse.formats import Scheme
 from tflm_sparse.layers.layer import Precision
 from tflm_sparse.packed.header import Header
 from tflm_sparse.packed.tilings import HELIUM_TILE_SCHEMES, is_pointwise
+from tflm_sparse.rounding import round_up
 
 TRIPLE = 3
 FOUR_ROWS = 4
@@ -52,7 +53,7 @@ def band_scratch_sizes(header: Header) -> set[int]:
         return set()
     rows = header.rows // header.geometry.groups
     expands = header.encoding.scheme is not Scheme.DENSE
-    band_slots = {min(band, -(-rows // FOUR_ROWS) * FOUR_ROWS) for band in _BANDS_OFFERED}
+    band_slots = {min(band, round_up(rows, FOUR_ROWS)) for band in _BANDS_OFFERED}
     windows = (0,) if is_pointwise(header.geometry) else (TRIPLE, 6, 12, _MOST_PIXELS)
     # Windows get more than a triple only once the band holds every row.
     slots = {band * expands + windows[0] for band in band_slots}

@@ -7,6 +7,7 @@ from tflm_sparse.packed.bands import band_scratch_sizes
 from tflm_sparse.packed.depthwise import rows_together
 from tflm_sparse.packed.header import Header
 from tflm_sparse.packed.tilings import Tiling, is_pointwise, tilings
+from tflm_sparse.rounding import ceil_div
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,7 @@ def _sweep(header: Header, tiling: Tiling, left: int) -> int:
     if tile_bytes <= header.scratch_bytes or (tiling.lanes == 1 and is_pointwise(header.geometry)):
         return left // tiling.lanes + (left % tiling.lanes >= tiling.fewest_pixels)
     pixel_bytes = header.rows * ACTIVATION_TYPES[header.precision].itemsize
-    borrowed_pixels = -(-(tile_bytes + 3) // pixel_bytes)
+    borrowed_pixels = ceil_div(tile_bytes + 3, pixel_bytes)
     return max(0, left - borrowed_pixels) // tiling.lanes
 
 

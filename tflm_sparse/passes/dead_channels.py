@@ -127,10 +127,9 @@ def _pattern(weights: NDArray[Any]) -> tuple[int, int]:
     rows, columns = (np.count_nonzero(matrix.mask.any(axis)) for axis in (1, 0))
     if matrix.nonzeros >= _NEARLY_DENSE * rows * columns:
         return 1, 1  # Any pattern is that of the dead channels themselves.
-    if patterns.is_n_of_m(matrix, shape := patterns.n_of_m(matrix)):
-        return 1, shape[1]
-    shapes = patterns.block_shapes(matrix)
-    return next((shape for shape in shapes if patterns.is_pruned_in(matrix, shape)), (1, 1))
+    if n_of_m := patterns.pruned_n_of_m(matrix):
+        return 1, n_of_m[1]
+    return next(iter(patterns.pruned_blocks(matrix)), (1, 1))
 
 
 def _needed(reader: Layer, source: Range) -> _Mask:

@@ -79,10 +79,8 @@ def _through_layer(layer: Layer, source: Range, operator: Operator) -> Range:
         return _zero_where(silent & (layer.bias <= 0 if rectified else layer.bias == 0), output)
 
     source = _with_zero(source) if reads_padding(layer) else source
-    positive = np.maximum(layer.weights, 0).sum(axis=1, dtype=np.int64)
-    negative = layer.weights.sum(axis=1, dtype=np.int64) - positive
-    inputs, unsafe = source.astype(np.int64), overflows(layer)
-    sums = np.where(unsafe, 0, layer.bias + positive * inputs + negative * inputs[::-1])
+    unsafe = overflows(layer)
+    sums = np.where(unsafe, 0, arithmetic.sum_bounds(layer, *source.astype(np.int64)))
     # Requantisation is monotonic. The range has to hold for both generations of TFLM.
     old, new = (arithmetic.requantize(layer, sums, product) for product in (True, False))
     values = np.stack([np.minimum(old[0], new[0]), np.maximum(old[1], new[1])]).astype(np.float64)

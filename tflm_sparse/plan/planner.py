@@ -6,7 +6,7 @@ from math import inf
 
 from tflm_sparse import costs, passes
 from tflm_sparse.choices import GOALS
-from tflm_sparse.errors import SparseError
+from tflm_sparse.errors import require_choice
 from tflm_sparse.formats import Encoding
 from tflm_sparse.layers import KINDS, Site
 from tflm_sparse.model import Model, Operator, write
@@ -124,8 +124,7 @@ def make_plan(
     dense: Model | None = None,
 ) -> Plan:
     """`dense` is the model before any pass shrank it: its arena and cycles are the limits."""
-    if optimize not in GOALS:
-        raise SparseError(f"unknown goal {optimize!r}; choose one of {', '.join(GOALS)}")
+    require_choice("goal", optimize, GOALS)
     grouped = groups(model, target, format)
     members = [member for group in grouped for member in group]
     promises = format == "auto" and target.timing is not None

@@ -92,7 +92,7 @@ def _real(tensor: Tensor, stored: Stored) -> Array:
 
 
 def _unsaturated(operator: Operator, output: Array) -> Array:
-    scale, zero_point = real.scale_of(operator.outputs[0])
+    scale, zero_point = operator.outputs[0].affine
     low, high = (limit / scale + zero_point for limit in operators.limits(operator))
     if output.dtype.kind != "f":
         low, high = round(low), round(high)

@@ -63,7 +63,7 @@ class Pixels:
     def inputs(self, stored: Array, tensor: Tensor) -> Array:
         """The real values that each group's columns multiply."""
         geometry, count = self.layer.geometry, len(self.chosen)
-        every = windows.gather(stored, geometry, real.scale_of(tensor)[1])
+        every = windows.gather(stored, geometry, tensor.affine[1])
         taps = every[np.unravel_index(self.chosen, every.shape[:3])]
         grouped = taps.reshape(count, -1, geometry.groups, geometry.channels // geometry.groups)
         return real.values(grouped.swapaxes(1, 2).reshape(count, geometry.groups, -1), tensor)

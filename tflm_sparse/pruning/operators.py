@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from tflm_sparse.host import litert
-from tflm_sparse.layers import Geometry, window
+from tflm_sparse.layers import Geometry
 from tflm_sparse.layers.arithmetic import REAL_RANGES
 from tflm_sparse.model import Activation, Model, Op, Operator, Padding, Subgraph, Tensor, TensorType
 from tflm_sparse.model.support import RESHAPES, codes
@@ -96,10 +96,6 @@ def reduced_axes(operator: Operator) -> tuple[int, ...]:
 
 
 def pool_geometry(operator: Operator) -> Geometry:
-    options, (batches, height, width, channels) = operator.options, operator.tensors[0].shape
+    options, shape = operator.options, operator.tensors[0].shape
     kernel, stride = (options.filterHeight, options.filterWidth), (options.strideH, options.strideW)
-    same = options.padding == Padding.SAME
-    out_y, top = window(height, kernel[0], stride[0], 1, same)
-    out_x, left = window(width, kernel[1], stride[1], 1, same)
-    sizes = (height, width), (out_y, out_x)
-    return Geometry(batches, channels, *sizes, kernel, stride, (1, 1), (top, left), same, channels)
+    return Geometry.over(shape, kernel, stride, (1, 1), options.padding == Padding.SAME, shape[3])

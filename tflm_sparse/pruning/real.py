@@ -16,16 +16,8 @@ _LARGEST_BIAS = 2**29
 """Leaves an int32 accumulator room for the products."""
 
 
-def scale_of(tensor: Tensor) -> tuple[float, int]:
-    """An activation's scale and zero point; 1 and 0 if it is not quantised."""
-    scales = tensor.quantization
-    if tensor.dtype.kind == "f" or scales is None or not scales.scale.size:
-        return 1.0, 0
-    return float(scales.scale[0]), int(scales.zero_point[:1].sum())
-
-
 def values(stored: Array, tensor: Tensor) -> Array:
-    scale, zero_point = scale_of(tensor)
+    scale, zero_point = tensor.affine
     real = stored.astype(np.float32)
     real -= zero_point
     real *= scale

@@ -53,8 +53,7 @@ def _structure(layer: Layer, shrunk: Layer) -> str:
     if shrunk.zeros < _FEW_ZEROS:
         return "unpruned" if layer.zeros < _FEW_ZEROS else "channels"
     matrix = Matrix(shrunk.weights)
-    for shape in patterns.block_shapes(matrix):
-        if patterns.is_pruned_in(matrix, shape):
-            return "block {}x{}".format(*shape)
-    shape = patterns.n_of_m(matrix)
-    return "{}:{}".format(*shape) if patterns.is_n_of_m(matrix, shape) else "unstructured"
+    if blocks := patterns.pruned_blocks(matrix):
+        return "block {}x{}".format(*blocks[0])
+    n_of_m = patterns.pruned_n_of_m(matrix)
+    return "{}:{}".format(*n_of_m) if n_of_m else "unstructured"

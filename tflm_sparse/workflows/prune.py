@@ -9,7 +9,7 @@ import numpy as np
 
 from tflm_sparse import diagnose, host, layers, load, samples
 from tflm_sparse.choices import DISTILL_STEPS, SPARSITY, SPREADS
-from tflm_sparse.errors import SparseError
+from tflm_sparse.errors import SparseError, require_choice
 from tflm_sparse.files import StrPath, write_atomically
 from tflm_sparse.host import litert
 from tflm_sparse.model import Model, Source, read
@@ -141,8 +141,7 @@ def _check_numbers(
     for sparsity in sparsities:
         if sparsity is not None and not 0 <= sparsity < 1:
             raise SparseError(f"A sparsity of {sparsity:g} is out of range. For 70%, give 0.7.")
-    if spread not in SPREADS:
-        raise SparseError(f"unknown spread {spread!r}; choose one of {', '.join(SPREADS)}")
+    require_choice("spread", spread, SPREADS)
     for name, value, least in ("steps", steps, 1), ("seed", seed, 0), ("max-drop", max_drop, 0):
         if value is not None and not value >= least:
             raise SparseError(f"--{name} is {value}. Give {least} or more.")

@@ -9,7 +9,7 @@ from tflm_sparse.arena import Arena
 from tflm_sparse.backends import kernels, litert, stock
 from tflm_sparse.backends.stored import Stored
 from tflm_sparse.choices import FORMAT_NAMES, GOALS, RUNTIMES
-from tflm_sparse.errors import SparseError
+from tflm_sparse.errors import SparseError, require_choice
 from tflm_sparse.footprint.usage import Footprint, footprint
 from tflm_sparse.model import Model, read, write
 from tflm_sparse.plan import Plan, make_plan
@@ -29,8 +29,7 @@ class Settings:
 
     def __post_init__(self) -> None:
         for option, allowed in ("optimize", GOALS), ("format", FORMAT_NAMES), ("runtime", RUNTIMES):
-            if (value := getattr(self, option)) not in allowed:
-                raise SparseError(f"unknown {option} {value!r}; choose one of {', '.join(allowed)}")
+            require_choice(option, getattr(self, option), allowed)
         if self.runtime == "stock" and self.format != "auto":
             raise SparseError(
                 "--runtime stock has one format, TFLM_DECODE's bitmap, and uses it where it pays. "
