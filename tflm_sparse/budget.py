@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from tflm_sparse import files
 from tflm_sparse.errors import SparseError
 from tflm_sparse.quantities import parse_count, parse_size
 from tflm_sparse.targets import target_named
@@ -65,11 +66,7 @@ def read_budgets(path: Path) -> BudgetFile:
 def _table(path: Path) -> object:
     """The part of a file that holds budgets, or None for a pyproject.toml without any."""
     try:
-        if path.stat().st_size > MAX_FILE_BYTES:
-            raise SparseError(f"{path} is over 1 MiB, so it is no budget file")
-        document = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except OSError as error:
-        raise SparseError(f"cannot read {path}: {error.strerror}") from None
+        document = tomllib.loads(files.read_bytes(path, MAX_FILE_BYTES).decode("utf-8-sig"))
     except UnicodeDecodeError:
         raise SparseError(f"{path} is not UTF-8 text; save it as UTF-8") from None
     except (ValueError, RecursionError) as error:

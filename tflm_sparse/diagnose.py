@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
-from tflm_sparse import layers, packed
+from tflm_sparse import layers, load
 from tflm_sparse.model import Activation, Model, Op, Operator, Quirk, Tensor, TensorType, support
 
 
@@ -14,6 +14,11 @@ class Finding:
     remedy: str
     serious: bool = True
     """Whether TFLM refuses the model or gives other outputs than were meant."""
+
+    @property
+    def cured(self) -> bool:
+        """Whether it is a misreading that no file written by this tool suffers."""
+        return self.remedy == _REWRITE
 
     def __str__(self) -> str:
         return f"{self.cause}. {self.remedy}."
@@ -27,13 +32,12 @@ _FULL_INT8 = (
     "target_spec.supported_ops = [tf.lite.OpsSet.TFLITE_BUILTINS_INT8]"
 )
 _NO_SPARSITY = "Convert the model again without Optimize.EXPERIMENTAL_SPARSITY"
-REWRITE = "`tflm-sparse convert` and `densify` write a file that TFLM reads correctly"
-"""The remedy of the hazards that any file written by this tool is free of."""
+_REWRITE = "`tflm-sparse convert` and `densify` write a file that TFLM reads correctly"
 _QUIRKS = {
     Quirk.OFFSET_BUFFERS: Finding(
         "Weights are stored by offset after the flatbuffer, where stock TFLM does not look: "
         "it runs this file and returns garbage",
-        REWRITE,
+        _REWRITE,
     ),
     Quirk.MISALIGNED_BUFFERS: Finding(
         "Some buffers are not 16-byte aligned, as the schema asks and some vector kernels need",
@@ -59,9 +63,9 @@ def obstacles(model: Model, own_kernels: bool = False) -> list[Finding]:
     With `own_kernels`, the firmware is trusted to register whatever custom operators there are.
     """
 
-    def missing(operator: Operator, makers: _Makers) -> Iterator[Finding]:
+    def missing(operator: Operator, _: _Makers) -> Iterator[Finding]:
         if not (own_kernels and operator.code == Op.CUSTOM):
-            yield from _missing_operator(operator, makers)
+            yield from _missing_operator(operator)
 
     return _by_operator(model, missing) + _by_operator(model, _unsupported_layer)
 
@@ -99,7 +103,7 @@ def _ops(indices: list[int]) -> str:
     return f"op{'s' * (len(indices) > 1)} {', '.join(map(str, indices[:3]))}{more}"
 
 
-def _missing_operator(operator: Operator, makers: _Makers) -> Iterator[Finding]:
+def _missing_operator(operator: Operator) -> Iterator[Finding]:
     name, source = operator.name, operator.input(0)
     if name == "ethos-u":
         yield Finding(
@@ -111,7 +115,7 @@ def _missing_operator(operator: Operator, makers: _Makers) -> Iterator[Finding]:
             f"TFLM cannot run the TensorFlow operator {name}",
             "Convert the model again without SELECT_TF_OPS",
         )
-    elif operator.code == Op.CUSTOM and name not in (*support.CUSTOM, packed.OP_NAME):
+    elif load.is_foreign(operator):
         yield Finding(
             f"TFLM lacks the custom operator {name}", "Register your own kernel in the firmware"
         )
@@ -169,10 +173,10 @@ def _from_variable(weights: Tensor, makers: _Makers) -> bool:
 
 def _misread_operator(operator: Operator, makers: _Makers) -> Iterator[Finding]:
     if operator.code == Op.DENSIFY:
-        yield Finding("Stock TFLM refuses this file, as it has no DENSIFY", REWRITE)
+        yield Finding("Stock TFLM refuses this file, as it has no DENSIFY", _REWRITE)
     elif any(tensor and tensor.sparsity for tensor in operator.inputs):
         yield Finding(
-            "Stock TFLM takes sparse weights for dense ones, and returns garbage", REWRITE
+            "Stock TFLM takes sparse weights for dense ones, and returns garbage", _REWRITE
         )
 
     source, weights, bias = (operator.input(position) for position in range(3))
@@ -192,7 +196,7 @@ def _misread_operator(operator: Operator, makers: _Makers) -> Iterator[Finding]:
             _NO_SPARSITY,
         )
     if operator.code == Op.DEPTHWISE_CONV_2D and operator.inputs[2:] == [None]:
-        yield Finding("Stock TFLM crashes on a depthwise layer whose bias is tensor -1", REWRITE)
+        yield Finding("Stock TFLM crashes on a depthwise layer whose bias is tensor -1", _REWRITE)
     if maker == Op.DEQUANTIZE:
         cause = "DEQUANTIZE expands the weights to float32 in the arena on each inference"
         yield Finding(cause, _FULL_INT8, serious=False)

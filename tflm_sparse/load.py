@@ -1,12 +1,22 @@
-"""Opens any model, converted or not, as an ordinary dense one."""
+"""Reads back what `convert` writes: any model as a dense one, and what its operators hold."""
 
 from dataclasses import replace
 
 from tflm_sparse import packed, passes
 from tflm_sparse.errors import SparseError
-from tflm_sparse.layers import Kind, Layer, find, to_operator
-from tflm_sparse.model import Model, Op, Operator, Source, Subgraph, TensorType, read
-from tflm_sparse.targets import Target
+from tflm_sparse.layers import KINDS, Kind, Layer, find, to_operator
+from tflm_sparse.model import (
+    Model,
+    Op,
+    Operator,
+    Source,
+    Subgraph,
+    TensorType,
+    decode,
+    read,
+    support,
+)
+from tflm_sparse.targets import DEFAULT_TARGET, Target, target_named
 
 
 def open_model(source: Source) -> Model:
@@ -28,6 +38,16 @@ def densified(original: Model) -> Model:
 
 def is_packed(operator: Operator) -> bool:
     return operator.code == Op.CUSTOM and operator.custom_code == packed.OP_NAME
+
+
+def is_layer(operator: Operator) -> bool:
+    """Whether it is a Conv, depthwise or FullyConnected operator, builtin or packed."""
+    return operator.code in KINDS or is_packed(operator)
+
+
+def is_foreign(operator: Operator) -> bool:
+    """Whether it is a custom operator that neither TFLM nor this project has."""
+    return operator.code == Op.CUSTOM and operator.name not in (*support.CUSTOM, packed.OP_NAME)
 
 
 def packed_blob(operator: Operator) -> bytes | None:
@@ -66,6 +86,18 @@ def recorded_target(model: Model) -> Target | None:
     return packed.read_header(blob).target if blob else None
 
 
+def target_for(name: str | None, *models: Model) -> Target:
+    """The named core, or else the first that a model was converted for, or else the default."""
+    recorded = next(filter(None, map(recorded_target, models)), DEFAULT_TARGET)
+    return target_named(name) if name else recorded
+
+
+def features(*models: Model) -> frozenset[str]:
+    """The kernel switches that the models' packed layers need."""
+    blobs = (packed_blob(operator) for model in models for operator in model.operators)
+    return frozenset().union(*map(packed.features, filter(None, blobs)))
+
+
 def converted_for(model: Model) -> str | None:
     """The `--runtime` whose form the model has as read, or None for an ordinary one."""
     return next(filter(None, map(runtime_of, model.operators)), None)
@@ -77,7 +109,7 @@ def runtime_of(operator: Operator) -> str | None:
         return "kernels"
     if any(tensor and tensor.sparsity is not None for tensor in operator.inputs):
         return "litert"
-    return "stock" if operator.name == "TFLM_DECODE" else None
+    return "stock" if operator.name == decode.NAME else None
 
 
 def _describes(header: packed.Header, layer: Layer) -> bool:

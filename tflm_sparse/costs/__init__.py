@@ -1,6 +1,6 @@
 """Estimates of cycles and code size, for our kernels and for CMSIS-NN's, with no emulator."""
 
-from tflm_sparse.costs.builtin import builtin_cycles, stock_code_bytes
+from tflm_sparse.costs.builtin import builtin_cycles, stock_code_bytes, total_builtin_cycles
 from tflm_sparse.costs.dispatch import dispatch_cycles
 from tflm_sparse.costs.packed import STACK_BYTES, code_bytes, effort, packed_cycles
 
@@ -12,4 +12,5 @@ __all__ = [
     "effort",
     "packed_cycles",
     "stock_code_bytes",
+    "total_builtin_cycles",
 ]

@@ -37,6 +37,10 @@ def builtin_cycles(operator: Operator, target: Target) -> int:
     return price(*work(operator, target.family), _prices()["cycles"][target.timing])
 
 
+def total_builtin_cycles(operators: Iterable[Operator], target: Target) -> int:
+    return sum(builtin_cycles(operator, target) for operator in operators)
+
+
 def price(kernel: str, counts: Counts, prices: Mapping[str, Mapping[str, float]]) -> int:
     """The cost of `counts` at the prices of `kernel`, or of the nearest kernel that has any."""
     name, *variant = kernel.split(" ")

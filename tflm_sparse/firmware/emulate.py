@@ -1,13 +1,13 @@
 """A model's packed layers on an emulated core, each held to the host's outputs."""
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from dataclasses import dataclass
 
 import numpy as np
 
 from tflm_sparse import emulator, host
 from tflm_sparse.errors import CheckFailed
-from tflm_sparse.firmware.packed_ops import PackedOp, features_of
+from tflm_sparse.firmware.packed_ops import PackedOp
 from tflm_sparse.model import Operator
 from tflm_sparse.parity import inputs as made_up
 from tflm_sparse.parity.outputs import largest_error
@@ -23,13 +23,16 @@ class Emulated:
 
 
 def emulate(
-    target: Target, ops: Sequence[PackedOp], activations: host.Arrays, count_reads: bool = False
+    target: Target,
+    ops: Sequence[PackedOp],
+    features: Set[str],
+    activations: host.Arrays,
+    count_reads: bool = False,
 ) -> dict[Operator, Emulated]:
     """Times the first layers on `activations` and any others on noise, and stresses them all.
 
-    The kernels are built with only the model's features, as its export builds them.
+    The kernels are built with only the model's `features`, as its export builds them.
     """
-    features = features_of(ops)
     emulated = {}
     for number, op in enumerate(ops):
         inputs = [*activations[number : number + 1], *made_up.for_layer(op.layer)]

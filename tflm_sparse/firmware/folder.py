@@ -11,7 +11,7 @@ from tflm_sparse import __version__, diagnose, load
 from tflm_sparse.arena import Arena
 from tflm_sparse.errors import SparseError
 from tflm_sparse.firmware import answers, library
-from tflm_sparse.firmware.packed_ops import features_of, packed_ops
+from tflm_sparse.firmware.packed_ops import packed_ops
 from tflm_sparse.firmware.resolver import resolver_for, resource_variables
 from tflm_sparse.model import Model, write
 from tflm_sparse.targets import Target
@@ -64,7 +64,7 @@ def render(models: Mapping[str, Model], target: Target, section: str | None = No
     """The models, by name, and one copy of the kernels that any of them needs."""
     exported = tuple(_model(model, name, target, section) for name, model in models.items())
     ops = [op for model in models.values() for op in packed_ops(model)]
-    features = features_of(ops)
+    features = load.features(*models.values())
     asks_product = any(answers.depends_on_product(op.layer) for op in ops)
     sources = library.files(features, target, asks_product)
     for model in exported:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from tflm_sparse import host, load, packed
+from tflm_sparse import host, load
 from tflm_sparse.layers import Layer
 from tflm_sparse.model import Model, Operator, write
 
@@ -24,10 +24,6 @@ def packed_ops(model: Model) -> list[PackedOp]:
         for index, operator in enumerate(subgraph.operators)
         if (blob := load.packed_blob(operator)) is not None
     ]
-
-
-def features_of(ops: Sequence[PackedOp]) -> frozenset[str]:
-    return frozenset().union(*(packed.features(op.blob) for op in ops))
 
 
 def inputs_of(model: Model, op_indices: Sequence[int], inputs: host.Arrays) -> host.Arrays:

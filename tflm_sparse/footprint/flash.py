@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from tflm_sparse.layers import KINDS
 from tflm_sparse.load import is_packed
-from tflm_sparse.model import Model, Op, Operator, Tensor
+from tflm_sparse.model import Model, Op, Operator, Tensor, decode
 
 PARTS = (
     "weights",
@@ -70,5 +70,5 @@ def _role(operator: Operator | None, constant: Tensor) -> str:
         return "packed layers"
     if operator.code in KINDS:
         return "biases" if constant is operator.input(2) else "weights"
-    expands = operator.code in (Op.DENSIFY, Op.DEQUANTIZE) or operator.name == "TFLM_DECODE"
+    expands = operator.code in (Op.DENSIFY, Op.DEQUANTIZE) or operator.name == decode.NAME
     return "weights" if expands else "other constants"

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from tflm_sparse import costs, load, packed
 from tflm_sparse.arena import Arena
 from tflm_sparse.footprint.flash import bytes_by_operator
-from tflm_sparse.layers import KINDS
+from tflm_sparse.layers import KINDS, Kind
 from tflm_sparse.model import Model, Operator
 from tflm_sparse.targets import Target
 
@@ -50,22 +50,21 @@ class Footprint:
 def footprint(model: Model, file_bytes: int, target: Target) -> Footprint:
     """That of a model as it was read from a file of `file_bytes`, converted or not."""
     arena, flash = Arena(model, target), bytes_by_operator(model)
-    operators, features, packed_kinds = [], set[str](), set()
+    operators, features = [], load.features(model)
     for number, subgraph in enumerate(model.subgraphs):
         for index, operator in enumerate(subgraph.operators):
             name, cycles = _name_and_cycles(operator, target)
             live = arena.live_bytes(operator) + arena.scratch_bytes(operator)
             operators.append(OperatorUsage(number, index, name, flash[operator], live, cycles))
-            if blob := load.packed_blob(operator):
-                features |= packed.features(blob)
-                packed_kinds.add(packed.read_header(blob).kind)
     stock_kinds = {KINDS[operator.code] for operator in model.operators if operator.code in KINDS}
-    stock_code = costs.stock_code_bytes(stock_kinds, target)
+    dense_kinds = {kind for kind in Kind if any(usage.type == kind.name for usage in operators)}
+    dense_code, code = (
+        costs.stock_code_bytes(kinds, target) for kinds in (dense_kinds, stock_kinds)
+    )
     return Footprint(
         model_bytes=file_bytes,
-        kernel_code_bytes=costs.code_bytes(frozenset(features), target) if features else 0,
-        stock_code_freed_bytes=costs.stock_code_bytes(stock_kinds | packed_kinds, target)
-        - stock_code,
+        kernel_code_bytes=costs.code_bytes(features, target),
+        stock_code_freed_bytes=dense_code - code,
         arena_bytes=arena.size(),
         kernel_stack_bytes=costs.STACK_BYTES if features else 0,
         operators=tuple(operators),
@@ -77,8 +76,5 @@ def _name_and_cycles(operator: Operator, target: Target) -> tuple[str, int]:
     if blob is None:
         return operator.name, costs.builtin_cycles(operator, target)
     layer, header = load.unpacked(operator), packed.read_header(blob)
-    if target.timing is None:
-        return layer.kind.name, 0
-    return layer.kind.name, costs.packed_cycles(
-        layer, header.encoding, target, header.scratch_bytes
-    )
+    cycles = costs.packed_cycles(layer, header.encoding, target, header.scratch_bytes)
+    return layer.kind.name, cycles

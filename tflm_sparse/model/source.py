@@ -1,6 +1,7 @@
 """From what the user gave to a model, or to a message that says what the file is instead."""
 
 import re
+from pathlib import Path
 
 from tflm_sparse import files
 from tflm_sparse.errors import SparseError
@@ -28,6 +29,11 @@ _FOREIGN = {
 }
 # A flatbuffer starts with a small 32-bit offset. Text has no zero byte there, unless it is UTF-16.
 _TEXT = re.compile(rb"\xff\xfe|\xfe\xff|[^\0]{8}")
+
+
+def path_of(source: Source) -> Path | None:
+    """None for a model that is given as bytes."""
+    return None if isinstance(source, bytes | bytearray | memoryview) else Path(source)
 
 
 def read_bytes(source: Source) -> bytes:
@@ -58,11 +64,11 @@ def read(source: Source) -> Model:
             raise SparseError(
                 f"{_label(source)} is not a .tflite model. Give a .tflite file or a C array of one."
             ) from error
-        if isinstance(source, bytes | bytearray | memoryview):
+        if path_of(source) is None:
             raise
-        raise SparseError(f"{source}: {error}") from error
+        raise SparseError(f"{_label(source)}: {error}") from error
     return model
 
 
 def _label(source: Source) -> str:
-    return "The input" if isinstance(source, bytes | bytearray | memoryview) else str(source)
+    return str(source) if path_of(source) else "The input"

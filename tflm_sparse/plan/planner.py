@@ -129,9 +129,9 @@ def make_plan(
     members = [member for group in grouped for member in group]
     promises = format == "auto" and target.timing is not None
     dense = dense or model
-    dense_cycles = sum(costs.builtin_cycles(operator, target) for operator in dense.operators)
+    dense_cycles = costs.total_builtin_cycles(dense.operators, target)
     others = (operator for operator in model.operators if operator.code not in KINDS)
-    other_cycles = sum(costs.builtin_cycles(operator, target) for operator in others)
+    other_cycles = costs.total_builtin_cycles(others, target)
     problem = goals.Problem(
         layers=[],
         target=target,

@@ -16,7 +16,7 @@ from tflm_sparse.firmware.packed_ops import PackedOp, inputs_of, packed_ops
 from tflm_sparse.layers import to_operator
 from tflm_sparse.model import Model, Operator, Source, read
 from tflm_sparse.parity import inputs as made_up
-from tflm_sparse.targets import DEFAULT_TARGET, Target, target_named
+from tflm_sparse.targets import Target
 
 
 @dataclass(frozen=True)
@@ -84,12 +84,12 @@ def bench(
     energies = pj_per_cycle, pj_per_flash_byte
     device = None if clock is None else power.device(clock, flash_bandwidth, *energies)
     graph = read(model)
-    core = target_named(target) if target else load.recorded_target(graph) or DEFAULT_TARGET
+    core = load.target_for(target, graph)
     board_for(core)
 
     ops, inputs = packed_ops(graph), _model_inputs(graph, data)
     activations, source = _activations(graph, ops, inputs, data)
-    runs = emulate(core, ops, activations, count_reads=flash_bandwidth is not None)
+    runs = emulate(core, ops, load.features(graph), activations, flash_bandwidth is not None)
     rows = [
         _operator_cost(number, index, operator, runs.get(operator), core)
         for number, subgraph in enumerate(graph.subgraphs)

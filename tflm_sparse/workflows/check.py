@@ -13,10 +13,10 @@ from tflm_sparse.budget import FILE_NAME, Budget, BudgetFile, find_budgets, read
 from tflm_sparse.errors import SparseError
 from tflm_sparse.files import StrPath
 from tflm_sparse.footprint.usage import Footprint, footprint
-from tflm_sparse.model import Model, Op, Operator, Source, read, read_bytes, support
+from tflm_sparse.model import Model, Source, path_of, read, read_bytes
 from tflm_sparse.parity import Parity
 from tflm_sparse.quantities import parse_count, parse_size
-from tflm_sparse.targets import DEFAULT_TARGET, Target, target_named
+from tflm_sparse.targets import Target
 from tflm_sparse.workflows.verify import verify
 
 MOST_RESPONSIBLE = 5
@@ -124,10 +124,10 @@ def _budgets(model: Source | None, target: str | None, file: BudgetFile | None) 
             )
         return listed
     defaults = file.defaults if file else Budget()
-    if not isinstance(model, str | os.PathLike):
+    if (path := path_of(model)) is None:
         return [defaults]
-    own = [b for b in listed if b.path and os.path.realpath(b.path) == os.path.realpath(model)]
-    return [budget.overridden_by(Budget(Path(model))) for budget in own or [defaults]]
+    own = [b for b in listed if b.path and os.path.realpath(b.path) == os.path.realpath(path)]
+    return [budget.overridden_by(Budget(path)) for budget in own or [defaults]]
 
 
 def _name(path: Path | None, file: BudgetFile | None) -> str:
@@ -146,8 +146,7 @@ def _check(
 ) -> ModelCheck:
     data = read_bytes(source)
     model = read(data)
-    recorded = load.recorded_target(model)
-    target = target_named(budget.target) if budget.target else recorded or DEFAULT_TARGET
+    recorded, target = load.recorded_target(model), load.target_for(budget.target, model)
     if budget.max_cycles is not None and target.timing is None:
         raise SparseError(
             f"Nothing is known of the speed of target {target.name}, so cycles cannot be checked. "
@@ -185,11 +184,11 @@ def _allocate(model: Model, budget: Budget) -> tuple[int | None, list[str]]:
     A file that TFLM cannot run has no arena and no cycles, so limits on them are refused.
     """
     hazards = [finding for finding in diagnose.hazards(model) if finding.serious]
-    misread = [finding for finding in hazards if finding.remedy == diagnose.REWRITE]
+    misread = [finding for finding in hazards if finding.cured]
     problems = [str(finding) for finding in misread or diagnose.obstacles(model, own_kernels=True)]
-    notes = [str(finding) for finding in hazards if finding not in misread]
+    notes = [str(finding) for finding in hazards if not finding.cured]
     size = None
-    if foreign := sorted({operator.name for operator in model.operators if _is_foreign(operator)}):
+    if foreign := sorted({operator.name for operator in filter(load.is_foreign, model.operators)}):
         notes.append(f"The arena and cycles of custom operator {', '.join(foreign)} are guesses.")
     elif host.available() and not problems:
         try:
@@ -199,11 +198,6 @@ def _allocate(model: Model, budget: Budget) -> tuple[int | None, list[str]]:
     if problems and (budget.max_arena is not None or budget.max_cycles is not None):
         raise SparseError(f"TFLM cannot run this file, so only flash can be checked. {problems[0]}")
     return size, problems + notes
-
-
-def _is_foreign(operator: Operator) -> bool:
-    known = operator.name in support.CUSTOM or load.is_packed(operator)
-    return operator.code == Op.CUSTOM and not known
 
 
 def _measure(

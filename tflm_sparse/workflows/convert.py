@@ -8,9 +8,9 @@ from tflm_sparse.model import Model, Source, read, read_bytes
 from tflm_sparse.model import write as to_bytes
 from tflm_sparse.parity import compare
 from tflm_sparse.report.conversion import Conversion, Flash, LayerReport, Speed
-from tflm_sparse.targets import DEFAULT_TARGET, Target, target_named
+from tflm_sparse.targets import Target
 from tflm_sparse.workflows.destination import destination
-from tflm_sparse.workflows.rewriting import Rewritten, Settings, builtin_cycles, rewrite
+from tflm_sparse.workflows.rewriting import Rewritten, Settings, rewrite
 
 
 def convert(
@@ -35,13 +35,13 @@ def convert(
     path = destination(model, output, "sparse") if write else None
     given = read_bytes(model)
     original = read(given)
-    core = target_named(target) if target else load.recorded_target(original) or DEFAULT_TARGET
+    core = load.target_for(target, original)
     settings = Settings(core, optimize, format, runtime, keep_names)
     dense = load.densified(original)
     sites = layers.find(dense)
     obstacles = [] if runtime == "litert" else _obstacles(dense, sites)
     hazards = [hazard for hazard in diagnose.hazards(original) if hazard.serious]
-    lasting = [hazard for hazard in hazards if hazard.remedy != diagnose.REWRITE]
+    lasting = [hazard for hazard in hazards if not hazard.cured]
     inputs = samples.for_model(data, dense)
 
     is_ordinary = not load.converted_for(original) and hazards == lasting
@@ -105,5 +105,5 @@ def _speed(dense: Model, rewritten: Rewritten, target: Target) -> Speed | None:
         for stored, cycles in zip(rewritten.stored, layer_cycles, strict=True)
         if stored.format == "packed"
     )
-    before = builtin_cycles(dense, target)
+    before = costs.total_builtin_cycles(dense.operators, target)
     return Speed(before, usage.cycles, usage.cycles + owed_to_packing, target.unit)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from tflm_sparse.errors import SparseError
 from tflm_sparse.files import StrPath
-from tflm_sparse.model import Source
+from tflm_sparse.model import Source, path_of
 
 _SOURCE_SUFFIXES = (".c", ".cc", ".cpp", ".h", ".hpp")
 
@@ -15,7 +15,7 @@ def destination(source: Source, output: StrPath | None, tag: str) -> Path | None
 
     A model given as bytes has no place beside it, so by default it has no destination.
     """
-    origin = None if isinstance(source, bytes | bytearray | memoryview) else Path(source)
+    origin = path_of(source)
     if output is not None:
         path = Path(output)
     elif origin:

@@ -1,6 +1,5 @@
 """`export`: a model and its kernels as a folder of sources for firmware."""
 
-import os
 import re
 import shlex
 from dataclasses import dataclass
@@ -11,8 +10,7 @@ from tflm_sparse.errors import SparseError
 from tflm_sparse.files import StrPath
 from tflm_sparse.firmware.folder import Folder, identifier, render
 from tflm_sparse.firmware.manifest import write_folder
-from tflm_sparse.model import Source, read
-from tflm_sparse.targets import DEFAULT_TARGET, target_named
+from tflm_sparse.model import Source, path_of, read
 
 
 @dataclass(frozen=True)
@@ -36,22 +34,21 @@ def export(
     if section is not None and not re.fullmatch(r"[\w.$-]{1,100}", section, re.ASCII):
         raise SparseError(f"{section!r} is not a linker section; write it like .qspi_flash")
     sources = model if isinstance(model, list) else [model]
-    paths = [os.fspath(s) if isinstance(s, str | os.PathLike) else "model.tflite" for s in sources]
-    names = [identifier(name or Path(path).name.partition(".")[0]) for path in paths]
+    paths = [path_of(source) or Path("model.tflite") for source in sources]
+    names = [identifier(name or path.name.partition(".")[0]) for path in paths]
     if not names or len(set(names)) < len(names):
         raise SparseError(
             "Give one or more models whose file names differ, and --name for one only."
         )
 
     models = [read(source) for source in sources]
-    recorded = [load.recorded_target(graph) for graph in models]
-    core = target_named(target) if target else next(filter(None, recorded), DEFAULT_TARGET)
-    for path, tuned in zip(paths, recorded, strict=True):
+    core = load.target_for(target, *models)
+    for path, tuned in zip(paths, map(load.recorded_target, models), strict=True):
         if tuned and tuned.timing and (tuned.family != core.family or core.timing is None):
             raise SparseError(
                 f"The model is tuned for {tuned.name}, and may be slower than dense on "
                 f"{core.name}. Convert it again: "
-                f"tflm-sparse convert {shlex.quote(path)} --target {core.name}"
+                f"tflm-sparse convert {shlex.quote(str(path))} --target {core.name}"
             )
     folder = render(dict(zip(names, models, strict=True)), core, section)
     write_folder(Path(output), folder.files)

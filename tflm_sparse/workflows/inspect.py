@@ -1,6 +1,5 @@
 """`inspect`: what would a model gain from `convert`, and why not more?"""
 
-import os
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -9,8 +8,7 @@ from tflm_sparse import costs, diagnose, layers, load, packed
 from tflm_sparse.errors import SparseError
 from tflm_sparse.files import StrPath, write_atomically
 from tflm_sparse.footprint.flash import bytes_by_operator, bytes_by_part
-from tflm_sparse.layers import KINDS
-from tflm_sparse.model import Model, Operator, Source, read, read_bytes, write
+from tflm_sparse.model import Model, Operator, Source, path_of, read, read_bytes, write
 from tflm_sparse.plan import Choice
 from tflm_sparse.plan.options import PackedOptions
 from tflm_sparse.report import page
@@ -18,7 +16,7 @@ from tflm_sparse.report.conversion import Conversion
 from tflm_sparse.report.inspection import FORMATS, Candidate, Inspection, LayerInspection
 from tflm_sparse.report.limits import limits
 from tflm_sparse.report.pattern import describe, zero_share
-from tflm_sparse.targets import DEFAULT_TARGET, Target, target_named
+from tflm_sparse.targets import Target
 from tflm_sparse.workflows.convert import convert
 
 
@@ -27,7 +25,7 @@ def inspect(model: Source, *, target: str | None = None, html: StrPath | None = 
 
     Given `html`, it also writes one page there that needs no network.
     """
-    path = Path(model) if isinstance(model, str | os.PathLike) else None
+    path = path_of(model)
     page_path = None if html is None else Path(html)
     data = read_bytes(model)
     if page_path and (page_path.suffix == ".tflite" or _is_same_file(path, page_path)):
@@ -35,7 +33,7 @@ def inspect(model: Source, *, target: str | None = None, html: StrPath | None = 
             f"--html would overwrite a model at {html}. Give a name like report.html."
         )
     original = read(data)
-    core = target_named(target) if target else load.recorded_target(original) or DEFAULT_TARGET
+    core = load.target_for(target, original)
     dense = load.densified(original)
     obstacles = diagnose.obstacles(dense)
     try:
@@ -73,7 +71,7 @@ def _is_same_file(first: Path | None, second: Path) -> bool:
 
 def _layer_operators(model: Model) -> list[Operator]:
     """No pass adds, drops or moves a layer, so these pair up across a model's forms."""
-    return [op for op in model.operators if op.code in KINDS or load.is_packed(op)]
+    return list(filter(load.is_layer, model.operators))
 
 
 def _layer_bytes(model: Model) -> list[int]:

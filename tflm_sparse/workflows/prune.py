@@ -19,7 +19,6 @@ from tflm_sparse.pruning.accuracy import Accuracy, Judge
 from tflm_sparse.pruning.calibration import Calibration
 from tflm_sparse.pruning.progress import Track, silently
 from tflm_sparse.quantities import parse_size
-from tflm_sparse.targets import DEFAULT_TARGET, target_named
 from tflm_sparse.workflows.destination import destination
 from tflm_sparse.workflows.pruned import Pruned, PrunedLayer
 from tflm_sparse.workflows.rewriting import Settings, rewrite
@@ -60,7 +59,7 @@ def prune(
     if max_drop is not None and calibration is None and eval is None:
         raise SparseError("--max-drop is measured on samples. Give --eval or --calibration.")
     original = read(model)
-    core = target_named(target) if target else load.recorded_target(original) or DEFAULT_TARGET
+    core = load.target_for(target, original)
     flash = partial(_flash, Settings(core, optimize, "auto", "kernels", keep_names=False))
     dense = load.densified(original)
     parts = scope.parts(dense, shape, pinned)

@@ -67,7 +67,7 @@ def rewrite(dense: Model, dense_data: bytes, settings: Settings) -> Rewritten:
     A plan rests on estimates of the file and the arena. Here both are measured.
     """
     arena = None if settings.runtime == "litert" else _dense_arena(dense)
-    cycles = builtin_cycles(dense, settings.target)
+    cycles = costs.total_builtin_cycles(dense.operators, settings.target)
     for attempt in _attempts(dense, settings):
         if settings.promises_size and len(attempt.data) > len(dense_data):
             continue
@@ -77,10 +77,6 @@ def rewrite(dense: Model, dense_data: bytes, settings: Settings) -> Rewritten:
         if not (grew and settings.promises_arena) and not (slowed and settings.promises_speed):
             return result
     return _measured(Rewritten(dense_data, kernels.unchanged(dense, _NO_GAIN)), arena, settings)
-
-
-def builtin_cycles(model: Model, target: Target) -> int:
-    return sum(costs.builtin_cycles(operator, target) for operator in model.operators)
 
 
 def _attempts(dense: Model, settings: Settings) -> Iterator[Rewritten]:

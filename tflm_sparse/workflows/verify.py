@@ -5,8 +5,7 @@ from dataclasses import dataclass
 from tflm_sparse import diagnose, load, samples
 from tflm_sparse.errors import SparseError
 from tflm_sparse.files import StrPath
-from tflm_sparse.layers import KINDS
-from tflm_sparse.model import Model, Operator, Source, read
+from tflm_sparse.model import Model, Source, read
 from tflm_sparse.parity import Parity, compare
 
 
@@ -33,9 +32,6 @@ def verify(dense: Source, sparse: Source, data: StrPath | None = None) -> Verifi
 
 def _how_converted(model: Model) -> tuple[int, bool]:
     """Sorts first the model that still has its dead channels, or else the ordinary one."""
-    channels = sum(sum(op.outputs[0].shape[-1:]) for op in model.operators if _is_layer(op))
+    layers = [operator for operator in model.operators if load.is_layer(operator)]
+    channels = sum(sum(output.shape[-1:]) for operator in layers for output in operator.outputs[:1])
     return -channels, load.converted_for(model) is not None
-
-
-def _is_layer(operator: Operator) -> bool:
-    return bool(operator.outputs) and (operator.code in KINDS or load.is_packed(operator))
