@@ -173,3 +173,10 @@ def test_a_long_command_stays_one_command(capsys):
     out = capsys.readouterr().out
     assert_fits(out)
     assert shlex.split(out.replace("\\\n", "")) == ["tflm-sparse", *words]
+
+
+@pytest.mark.parametrize("command", ["convert", "inspect", "check", "densify"])
+def test_a_damaged_model_is_named(run, tmp_path, command):
+    (tmp_path / "cut.tflite").write_bytes(write(small_cnn())[:200])
+    status, _, error = run(f"{command} cut.tflite")
+    assert status == 2 and "cut.tflite: The model is damaged" in error

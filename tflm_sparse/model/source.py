@@ -54,6 +54,11 @@ def read_bytes(source: Source) -> bytes:
 
 def read(source: Source) -> Model:
     """Parse and validate a model."""
+    return read_with_bytes(source)[0]
+
+
+def read_with_bytes(source: Source) -> tuple[Model, bytes]:
+    """As `read`, and also the `.tflite` bytes that the model was parsed from."""
     data = read_bytes(source)
     try:
         model = parse(data)
@@ -67,7 +72,7 @@ def read(source: Source) -> Model:
         if path_of(source) is None:
             raise
         raise SparseError(f"{_label(source)}: {error}") from error
-    return model
+    return model, data
 
 
 def _label(source: Source) -> str:

@@ -13,7 +13,7 @@ from tflm_sparse.budget import FILE_NAME, Budget, BudgetFile, find_budgets, read
 from tflm_sparse.errors import SparseError
 from tflm_sparse.files import StrPath
 from tflm_sparse.footprint.usage import Footprint, footprint
-from tflm_sparse.model import Model, Source, path_of, read, read_bytes
+from tflm_sparse.model import Model, Source, path_of, read_with_bytes
 from tflm_sparse.parity import Parity
 from tflm_sparse.quantities import parse_count, parse_size
 from tflm_sparse.targets import Target
@@ -144,8 +144,7 @@ def _check(
     baselines: Sequence[Baseline] | None,
     only_model: bool,
 ) -> ModelCheck:
-    data = read_bytes(source)
-    model = read(data)
+    model, data = read_with_bytes(source)
     recorded, target = load.recorded_target(model), load.target_for(budget.target, model)
     if budget.max_cycles is not None and target.timing is None:
         raise SparseError(

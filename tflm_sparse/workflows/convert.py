@@ -4,7 +4,7 @@ from tflm_sparse import costs, diagnose, layers, load, samples
 from tflm_sparse.errors import CheckFailed, SparseError
 from tflm_sparse.files import StrPath, write_atomically
 from tflm_sparse.layers import Kind, Site
-from tflm_sparse.model import Model, Source, read, read_bytes
+from tflm_sparse.model import Model, Source, read, read_with_bytes
 from tflm_sparse.model import write as to_bytes
 from tflm_sparse.parity import compare
 from tflm_sparse.report.conversion import Conversion, Flash, LayerReport, Speed
@@ -33,8 +33,7 @@ def convert(
     CheckFailed, and nothing is written.
     """
     path = destination(model, output, "sparse") if write else None
-    given = read_bytes(model)
-    original = read(given)
+    original, given = read_with_bytes(model)
     core = load.target_for(target, original)
     settings = Settings(core, optimize, format, runtime, keep_names)
     dense = load.densified(original)

@@ -6,7 +6,7 @@ from pathlib import Path
 from tflm_sparse import load
 from tflm_sparse.errors import SparseError
 from tflm_sparse.files import StrPath, write_atomically
-from tflm_sparse.model import Source, read, read_bytes, write
+from tflm_sparse.model import Source, read, read_with_bytes, write
 from tflm_sparse.parity import Parity, compare
 from tflm_sparse.workflows.destination import destination
 
@@ -29,8 +29,8 @@ def densify(model: Source, output: StrPath | None = None) -> Densified:
 
     Removed dead channels and names do not come back. The outputs are the same.
     """
-    path, given = destination(model, output, "dense"), read_bytes(model)
-    converted = read(given)
+    path = destination(model, output, "dense")
+    converted, given = read_with_bytes(model)
     runtime, data = load.converted_for(converted), write(load.densified(converted))
     parity = compare(read(data), converted) if runtime in ("kernels", "stock") else None
     if parity and parity.mismatch:

@@ -8,7 +8,15 @@ from tflm_sparse import costs, diagnose, layers, load, packed
 from tflm_sparse.errors import SparseError
 from tflm_sparse.files import StrPath, write_atomically
 from tflm_sparse.footprint.flash import bytes_by_operator, bytes_by_part
-from tflm_sparse.model import Model, Operator, Source, path_of, read, read_bytes, write
+from tflm_sparse.model import (
+    Model,
+    Operator,
+    Source,
+    path_of,
+    read,
+    read_with_bytes,
+    write,
+)
 from tflm_sparse.plan import Choice
 from tflm_sparse.plan.options import PackedOptions
 from tflm_sparse.report import page
@@ -27,12 +35,11 @@ def inspect(model: Source, *, target: str | None = None, html: StrPath | None = 
     """
     path = path_of(model)
     page_path = None if html is None else Path(html)
-    data = read_bytes(model)
+    original, data = read_with_bytes(model)
     if page_path and (page_path.suffix == ".tflite" or _is_same_file(path, page_path)):
         raise SparseError(
             f"--html would overwrite a model at {html}. Give a name like report.html."
         )
-    original = read(data)
     core = load.target_for(target, original)
     dense = load.densified(original)
     obstacles = diagnose.obstacles(dense)
