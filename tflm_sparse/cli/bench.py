@@ -1,4 +1,4 @@
-"""The `bench` command."""
+"""`tflm-sparse bench`."""
 
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import tflm_sparse
 from tflm_sparse.choices import PJ_PER_CYCLE, PJ_PER_FLASH_BYTE
-from tflm_sparse.cli import options
+from tflm_sparse.cli import cells, options
 from tflm_sparse.cli.output import Output
 
 if TYPE_CHECKING:
@@ -74,7 +74,7 @@ def run(arguments: Namespace, output: Output) -> "Bench":
 
 def _row(row: "OperatorCost") -> tuple[object, ...]:
     return (
-        f"{row.subgraph}:{row.op_index}" if row.subgraph else row.op_index,
+        cells.place(row.subgraph, row.op_index),
         row.op,
         row.format or "stock",
         "" if row.instructions is None else f"{row.instructions:,}",

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import tflm_sparse
-from tflm_sparse.cli import options
+from tflm_sparse.cli import cells, options
 from tflm_sparse.cli.output import Output, counted
 
 if TYPE_CHECKING:
@@ -61,8 +61,8 @@ def _show(result: "Check", output: Output) -> None:
 
 
 def _show_markdown(result: "Check", output: Output) -> None:
-    def row(cells: Sequence[str]) -> None:
-        output.raw(f"| {' | '.join(cells)} |")
+    def row(texts: Sequence[str]) -> None:
+        output.raw(f"| {' | '.join(texts)} |")
 
     output.raw(f"### tflm-sparse check\n\n**{_escape(_verdict(result))}**\n")
     for model in result.models:
@@ -70,8 +70,8 @@ def _show_markdown(result: "Check", output: Output) -> None:
         output.raw(f"#### {mark} {_escape(model.name)} on {model.target.name}\n")
         row(_HEADER)
         row(["---:" if name in _NUMBERS else "---" for name in _HEADER])
-        for *cells, verdict in _rows(model):
-            row([*cells, f"**{verdict}**" if verdict.isupper() else verdict])
+        for *figures, verdict in _rows(model):
+            row([*figures, f"**{verdict}**" if verdict.isupper() else verdict])
         output.raw()
         for label, text in _facts(model):
             output.raw(f"- **{label}**: {_escape(text)}")
@@ -124,7 +124,7 @@ def _facts(model: "ModelCheck") -> Iterator[tuple[str, str]]:
 
 
 def _share(share: "Share") -> str:
-    place = f"{share.subgraph}:{share.op_index}" if share.subgraph else share.op_index
+    place = cells.place(share.subgraph, share.op_index)
     change = f" ({share.change:+,})" if share.change else ""
     return f"op {place} {share.type} {share.used:,}{change}"
 

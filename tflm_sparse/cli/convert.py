@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import tflm_sparse
 from tflm_sparse.choices import FORMAT_NAMES, GOALS, RUNTIMES
-from tflm_sparse.cli import options
+from tflm_sparse.cli import cells, options
 from tflm_sparse.cli.output import Output
 from tflm_sparse.cli.verify import show_parity
 
@@ -74,10 +74,10 @@ def run(arguments: Namespace, output: Output) -> "Conversion":
 def _row(layer: "LayerReport") -> list[object]:
     sizes = dict.fromkeys(f"{size:,}" for size in (layer.dense_bytes, layer.bytes))
     return [
-        f"{layer.subgraph}:{layer.op_index}" if layer.subgraph else layer.op_index,
+        cells.place(layer.subgraph, layer.op_index),
         layer.type,
-        "x".join(map(str, layer.shape)),
-        "" if layer.zeros is None else f"{layer.zeros:.0%}",
+        cells.shape(layer.shape),
+        cells.zeros(layer.zeros),
         layer.format,
         " -> ".join(sizes),
         layer.note,

@@ -1,4 +1,4 @@
-"""The `export` command."""
+"""`tflm-sparse export`."""
 
 from argparse import ArgumentParser, Namespace
 from pathlib import Path

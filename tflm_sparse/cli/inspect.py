@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import tflm_sparse
-from tflm_sparse.cli import options
+from tflm_sparse.cli import cells, options
 from tflm_sparse.cli.convert import show_gains
 from tflm_sparse.cli.output import Output
 
@@ -63,8 +63,8 @@ def _row(layer: "LayerInspection") -> list[object]:
     return [
         layer.place,
         _TYPES[layer.type],
-        "x".join(map(str, layer.shape)),
-        "" if layer.zeros is None else f"{layer.zeros:.0%}",
+        cells.shape(layer.shape),
+        cells.zeros(layer.zeros),
         *pattern,
         layer.choice,
         f"{layer.reason}; now {layer.stored}" if changes else layer.reason,

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import tflm_sparse
 from tflm_sparse.choices import DISTILL_STEPS, GOALS, SPARSITY, SPREADS
-from tflm_sparse.cli import options
+from tflm_sparse.cli import cells, options
 from tflm_sparse.cli.output import Output, counted
 from tflm_sparse.pruning.progress import Item
 
@@ -143,8 +143,8 @@ def _track(items: Sequence[Item], description: str, /) -> Iterable[Item]:
 
 
 def _row(layer: "PrunedLayer") -> tuple[object, ...]:
-    zeros = "" if layer.zeros is None else f"{layer.zeros:.0%}"
-    return layer.op_index, layer.type, "x".join(map(str, layer.shape)), zeros, layer.spared
+    place = cells.place(layer.subgraph, layer.op_index)
+    return place, layer.type, cells.shape(layer.shape), cells.zeros(layer.zeros), layer.spared
 
 
 def _show(accuracy: "Accuracy", noun: str, output: Output) -> None:
