@@ -197,6 +197,14 @@ def test_max_drop_prunes_as_far_as_it_may(dense, data):
     assert not prune(dense, max_drop=10, eval=data, sparsity=result.zeros + 0.01).passed
 
 
+def test_max_drop_with_nothing_to_prune_says_so(dense, data):
+    dense.write_bytes(write(Net((1, 64), Precision.FLOAT32).dense(8, zeros=0.0).model()))
+    samples = data.with_name("real.npy")
+    np.save(samples, np.random.default_rng(0).normal(size=(10, 64)).astype("f4"))
+    result = prune(dense, pattern="channel", max_drop=1, eval=samples)
+    assert result.passed and result.zeros == 0 and "Nothing was pruned" in result.warnings[0]
+
+
 def test_labels_may_be_numbers_or_one_hot(dense, data, tmp_path):
     inputs = tflm_sparse.samples.load(data, mlp().inputs[0])
     y = np.array([run_stock(dense.read_bytes(), [inputs[i]])[0].argmax() for i in range(50)])

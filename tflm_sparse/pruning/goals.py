@@ -21,7 +21,7 @@ def least_that_fits(
 
 def most_that_holds(ceiling: float, holds: Callable[[float], bool]) -> float:
     """The most sparsity that `holds`, or else the least above none."""
-    levels = _levels(ceiling, _DROP_STEP)[1:]
+    levels = _levels(ceiling, _DROP_STEP)[1:] or [ceiling]
     return levels[max(bisect_left(levels, True, key=lambda level: not holds(level)) - 1, 0)]
 
 
