@@ -9,20 +9,21 @@ import argparse
 import sys
 import tempfile
 
-from layer_set import SHARED
+from baselines import SHARED, model_path
+from markdown_table import header, row
 
 import tflm_sparse
 
-MODELS = "pruned/kws_80", "pruned/resnet8_80", "pruned/ad01_80", "third_party/mlperf_vww_int8"
-HEADER = (
-    "| Model | Image, dense | Image | Arena, dense | Arena | `kArenaBytes` | Stack "
-    "| Cycles, dense | Cycles | `bench` total |"
+MODELS = "kws_80", "resnet8_80", "ad01_80", "mlperf_vww_int8"
+COLUMNS = (
+    *("Model", "Image, dense", "Image", "Arena, dense", "Arena", "`kArenaBytes`", "Stack"),
+    *("Cycles, dense", "Cycles", "`bench` total"),
 )
 
 
 def measure(name: str, arguments: argparse.Namespace) -> list[str]:
     """Prints the model's row, and returns the targets that it misses."""
-    path, target = SHARED / "models" / f"{name}.tflite", arguments.target
+    path, target = model_path(SHARED, name), arguments.target
     converted = tflm_sparse.convert(path, target=target, write=False).data
     link = {"target": target, "tflm": arguments.tflm, "include": arguments.include}
     dense, sparse = (tflm_sparse.bench(model, **link).firmware for model in (path, converted))
@@ -33,15 +34,14 @@ def measure(name: str, arguments: argparse.Namespace) -> list[str]:
 
     figures = [dense.flash_bytes, sparse.flash_bytes, dense.arena_bytes, sparse.arena_bytes]
     figures += [constant, sparse.stack_bytes, dense.cycles, sparse.cycles]
-    cells = [path.stem, *(f"{figure:,}" for figure in figures), f"{total / sparse.cycles - 1:+.1%}"]
-    print(f"| {' | '.join(cells)} |", flush=True)
+    row(name, *(f"{figure:,}" for figure in figures), f"{total / sparse.cycles - 1:+.1%}")
     spare = constant - sparse.arena_bytes
     met = {
         "a smaller image": sparse.flash_bytes < dense.flash_bytes,
         "an arena constant within 5% or 1 KB": 0 <= spare <= max(1000, 0.05 * sparse.arena_bytes),
         "a total within 5%": abs(total / sparse.cycles - 1) <= 0.05,
     }
-    return [f"{path.stem} misses {goal}" for goal, reached in met.items() if not reached]
+    return [f"{name} misses {goal}" for goal, reached in met.items() if not reached]
 
 
 def main() -> None:
@@ -50,7 +50,7 @@ def main() -> None:
     parser.add_argument("--tflm", action="append", required=True)
     parser.add_argument("-I", "--include", action="append", required=True)
     arguments = parser.parse_args()
-    print(HEADER, "|---|" + "--:|" * (HEADER.count("|") - 2), sep="\n")
+    header(*COLUMNS, rule="--:")
     missed = [miss for name in MODELS for miss in measure(name, arguments)]
     sys.exit("\n".join(missed) or None)
 

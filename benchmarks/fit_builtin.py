@@ -1,6 +1,6 @@
 """Fits costs/builtin.json, the price of stock TFLM with CMSIS-NN, and reports its error.
 
-    python benchmarks/fit_builtin.py --shared ../shared --include TFLM_ROOT --include ... \\
+    python benchmarks/fit_builtin.py --include TFLM_ROOT --include ... \\
         --tflm cortex-m4=m4/libtflm.a --tflm cortex-m55=m55/libtflm.a --tflm ... [--write]
 
 The baselines hold real models, which reach few of CMSIS-NN's kernels, so seeded operators of every
@@ -8,20 +8,22 @@ other shape and type are run too, on your own prebuilt library for each core.
 """
 
 import argparse
-import csv
 import itertools
 import json
 import re
 import sys
 from collections import Counter, defaultdict
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
+import baselines
 import numpy as np
-from scipy.optimize import nnls
+from fitting import FOLDS, choose, errors, fit_prices, store
 
-from tflm_sparse.costs import builtin
+from tflm_sparse.costs.builtin import kernel_cycles
 from tflm_sparse.costs.builtin_work import Counts, work
+from tflm_sparse.costs.prices import BUILTIN
 from tflm_sparse.emulator import tools
 from tflm_sparse.firmware import folder, link
 from tflm_sparse.layers import Kind, Precision
@@ -32,7 +34,6 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
 from builders import Net, random_input
 
 SHAPES = "vector", "pointwise", "conv", "row", "depthwise", "depthwise", "multiplied", "dilated"
-FOLDS = 5
 BASELINE_WEIGHT = 4
 MAX_MACS = {Precision.INT8: 400_000, Precision.INT16X8: 100_000, Precision.FLOAT32: 20_000}
 POOLS = Op.AVERAGE_POOL_2D, Op.MAX_POOL_2D
@@ -52,8 +53,7 @@ class Sample(NamedTuple):
 
 
 def random_layer_net(rng, shape_of, precision):
-    def pick(*values):
-        return values[rng.integers(len(values))]
+    pick = partial(choose, rng)
 
     def width():
         return int(pick(1, 4, 8, 8, 16) * rng.integers(1, 13))
@@ -167,23 +167,17 @@ def code_bytes(target, tflm):
     return {" ".join(kind.name for kind in kinds): image(kinds) - image(()) for kinds in sets}
 
 
-def baseline_rows(shared, name, target):
-    with (shared / "baselines" / name).open(newline="") as file:
-        rows = list(csv.DictReader(file))
-    return [row for row in rows if target.name.removesuffix("plus") == f"cortex-{row['core']}"]
-
-
 def model_samples(shared, target):
-    rows = baseline_rows(shared, "cmsis_nn_ops.csv", target)
+    rows = baselines.rows(shared, "cmsis_nn_ops.csv", target)
     for name, group in itertools.groupby(rows, key=lambda row: row["model"]):
-        operators = read(next(shared.glob(f"models/*/{name}.tflite"))).operators
+        operators = read(baselines.model_path(shared, name)).operators
         for row in group:
             operator = operators[int(row["op_index"])]
             yield Sample(name, *work(operator, target.family), int(row["cycles"]))
 
 
 def layer_set_samples(shared, target):
-    for row in baseline_rows(shared, "cmsis_nn_layers.csv", target):
+    for row in baselines.rows(shared, "cmsis_nn_layers.csv", target):
         numbers = [int(digits) for digits in re.findall(r"\d+", row["shape"])]
         if len(numbers) == 2:
             net = Net((1, numbers[1])).dense(numbers[0], per_channel=False)
@@ -194,28 +188,25 @@ def layer_set_samples(shared, target):
 
 
 def fit(samples):
-    """For each kernel, the prices, none negative, with the least squared relative error."""
+    """For each kernel, the prices of its loops."""
     by_kernel = defaultdict(list)
     for sample in samples:
         by_kernel[sample.kernel].append(sample)
     prices = {}
     for kernel, group in sorted(by_kernel.items()):
-        weights = np.array([1 if s.group.startswith("seeded") else BASELINE_WEIGHT for s in group])
-        shares = np.array([np.divide(list(s.counts.values()), s.cycles) for s in group])
-        solution, _ = nnls(shares * weights[:, None], weights, maxiter=10_000)
-        each = zip(group[0].counts, solution.round(3).tolist(), strict=True)
-        prices[kernel] = {loop: price for loop, price in each if price}
+        weights = [1 if s.group.startswith("seeded") else BASELINE_WEIGHT for s in group]
+        each = fit_prices(group[0].counts, [(s.counts, s.cycles) for s in group], weights)
+        prices[kernel] = {loop: price for loop, price in each.items() if price}
     return prices
 
 
 def report(label, pairs):
-    if errors := [abs(estimate / measured - 1) for estimate, measured in pairs]:
-        median, ninetieth, worst = np.percentile(errors, (50, 90, 100))
-        print(f"  {label:36}{len(errors):6}{median:9.1%}{ninetieth:9.1%}{worst:9.1%}")
+    if pairs := list(pairs):
+        print(f"  {label:36}{len(pairs):6}", *(f"{error:9.1%}" for error in errors(pairs)), sep="")
 
 
 def compare(samples, prices):
-    return [(builtin.price(s.kernel, s.counts, prices), s.cycles) for s in samples]
+    return [(kernel_cycles(s.kernel, s.counts, prices), s.cycles) for s in samples]
 
 
 def held_out(samples, wanted):
@@ -229,19 +220,20 @@ def main():
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("--shared", type=Path, required=True, help="holds baselines/ and models/")
+    parser.add_argument("--shared", type=Path, default=baselines.SHARED)
     parser.add_argument("--tflm", action="append", required=True, metavar="CORE=LIBRARY")
     parser.add_argument("--include", type=Path, action="append", required=True, metavar="DIR")
     parser.add_argument("--write", action="store_true", help="update builtin.json")
     arguments = parser.parse_args()
 
-    table = json.loads(builtin.PRICES.read_bytes())
     for core, library in (pair.split("=", 1) for pair in arguments.tflm):
         target, tflm = TARGETS[core], link.Tflm([Path(library)], arguments.include)
         real = list(model_samples(arguments.shared, target))
         seeded = list(seeded_samples(target, tflm))
-        prices = table["cycles"][core] = fit(real + seeded)
-        table["code"][core] = code_bytes(target, tflm)
+        prices = fit(real + seeded)
+        if arguments.write:
+            store(BUILTIN, "cycles", core, prices)
+            store(BUILTIN, "code", core, code_bytes(target, tflm))
 
         print(f"{core:38}{'count':>6}{'median':>9}{'90%':>9}{'worst':>9}")
         models = list(held_out(real + seeded, real))
@@ -255,8 +247,6 @@ def main():
         others = [sample for sample in seeded if " " in sample.kernel]
         for label, wanted in (("layers", layers), ("other operators", others)):
             report(f"seeded {label}, held out", itertools.chain(*held_out(real + seeded, wanted)))
-    if arguments.write:
-        builtin.PRICES.write_text(json.dumps(table, indent=1, sort_keys=True) + "\n")
 
 
 if __name__ == "__main__":

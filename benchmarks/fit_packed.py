@@ -8,17 +8,19 @@ error is reported on a fifth of the layers, held out. --code measures each switc
 """
 
 import argparse
-import json
 import sys
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
-from scipy.optimize import nnls
+from baselines import CORES
+from fitting import FOLDS, choose, errors, fit_prices, store
 
 from tflm_sparse import emulator, formats, packed
-from tflm_sparse.costs.packed import PRICES, price
+from tflm_sparse.costs.packed import UNMEASURED_PRICE
 from tflm_sparse.costs.packed_work import work
+from tflm_sparse.costs.prices import PACKED, total
 from tflm_sparse.formats import Encoding, Scheme
 from tflm_sparse.layers import Kind, Precision
 from tflm_sparse.packed.schedule import scratch_sizes
@@ -27,17 +29,14 @@ from tflm_sparse.targets import TARGETS
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
 from builders import random_input, random_layer
 
-CORES = [name for name, target in TARGETS.items() if target.timing == name]
 BLOCKS = [(1, 4), (1, 4), (4, 1), (4, 1), (4, 4), (1, 16), (1, 16), (1, 8), (16, 1), (2, 2)]
 RARE = (Scheme.ELL, Scheme.COO, Scheme.CSC)
 CASES = {Scheme.BLOCK: 320, Scheme.TAPS: 320, Scheme.NM: 70, **dict.fromkeys(RARE, 24)}
 MOST_WORK = 120_000
-FOLDS = 5
 
 
 def random_case(rng, scheme, precision, target):
-    def pick(*values):
-        return values[rng.integers(len(values))]
+    pick = partial(choose, rng)
 
     def width():
         return int(pick(1, 4, 8, 8, 16, 16) * rng.integers(1, 13))
@@ -100,24 +99,20 @@ def samples(target):
         for _ in range(0, CASES.get(scheme, 160), step)
     ]
     runs = emulator.run_layers(target, [case[:2] for case in cases])
-    costs = [run.cycles if target.unit == "cycles" else run.instructions for run in runs]
-    return [(case[2], cost) for case, cost in zip(cases, costs, strict=True)]
+    return [(case[2], run.cycles) for case, run in zip(cases, runs, strict=True)]
 
 
 def fit(measured):
     names = sorted({name for counts, _ in measured for name, count in counts.items() if count})
-    shares = np.array([[counts.get(name, 0) / cost for name in names] for counts, cost in measured])
-    scale = shares.max(axis=0)
-    solution, _ = nnls(shares / scale, np.ones(len(measured)), maxiter=100_000)
-    return dict(zip(names, (solution / scale).round(3).tolist(), strict=True))
+    return fit_prices(names, measured)
 
 
 def fit_cycles(target):
     measured = samples(target)
     prices = fit([sample for i, sample in enumerate(measured) if i % FOLDS])
-    errors = [abs(price(counts, prices) / cost - 1) for counts, cost in measured[::FOLDS]]
-    median, ninetieth = np.percentile(errors, (50, 90))
-    print(f"{target.name}: {len(errors)} held out, median {median:.1%}, 90th {ninetieth:.1%}")
+    pairs = [(total(counts, prices, UNMEASURED_PRICE), cost) for counts, cost in measured[::FOLDS]]
+    median, ninetieth, _ = errors(pairs)
+    print(f"{target.name}: {len(pairs)} held out, median {median:.1%}, 90th {ninetieth:.1%}")
     return fit(measured)
 
 
@@ -151,9 +146,7 @@ def main():
     for core in arguments.target or CORES:
         prices = (fit_code if arguments.code else fit_cycles)(TARGETS[core])
         if arguments.write:
-            stored = json.loads(PRICES.read_bytes())
-            stored["code" if arguments.code else "cycles"][core] = prices
-            PRICES.write_text(json.dumps(stored, indent=1, sort_keys=True) + "\n")
+            store(PACKED, "code" if arguments.code else "cycles", core, prices)
 
 
 if __name__ == "__main__":

@@ -1,18 +1,16 @@
 """The eleven layers that baselines/cmsis_nn_layers.csv measures CMSIS-NN on."""
 
-import csv
 import zlib
 from pathlib import Path
 from typing import Any
 
+import baselines
 import numpy as np
 from numpy.typing import NDArray
 
 from tflm_sparse.layers import Geometry, Kind, Layer, Precision, Quantization
 from tflm_sparse.model import Activation
 from tflm_sparse.targets import Target
-
-SHARED = Path(__file__).resolve().parents[2] / "shared"
 
 # height, width, input channels, output channels
 SHAPES = {
@@ -36,17 +34,11 @@ SHAPES = {
 }
 
 
-def short_name(target: Target) -> str:
-    """The core as the baselines name it."""
-    return target.name.removeprefix("cortex-").removesuffix("plus")
-
-
-def baseline(target: Target, shared: Path = SHARED) -> dict[str, int]:
+def baseline(target: Target, shared: Path = baselines.SHARED) -> dict[str, int]:
     """CMSIS-NN's cost for each layer, in the target's unit."""
     column = "modelled_cycles" if target.unit == "cycles" else "instructions"
-    with (shared / "baselines" / "cmsis_nn_layers.csv").open() as file:
-        rows = csv.DictReader(file)
-        return {row["layer"]: int(row[column]) for row in rows if row["core"] == short_name(target)}
+    rows = baselines.rows(shared, "cmsis_nn_layers.csv", target)
+    return {row["layer"]: int(row[column]) for row in rows}
 
 
 def build(

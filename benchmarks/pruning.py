@@ -9,6 +9,7 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
+import markdown_table
 import numpy as np
 from matplotlib import rcParams
 from matplotlib.figure import Figure
@@ -93,13 +94,13 @@ def main() -> None:
     dense = open_model(arguments.model)
     tests = samples.load(arguments.evaluation, dense.inputs[0])
     judge, points = Judge(dense, tests, np.arange(len(tests)), silently), []
-    print("| Zeros |", " | ".join(METHODS), "|\n|---|---|---|---|")
+    markdown_table.header("Zeros", *METHODS)
     for zeros, targets in TARGETS[arguments.name].items():
         row = []
         for method, target in zip(METHODS, (None, *targets), strict=False):
             path = pruned(arguments, zeros, method)
             row.append(Point(zeros, method, judge(open_model(path)), flash(path), target))
-        print(f"| {zeros} |", " | ".join(map(str, row)), "|", flush=True)
+        markdown_table.row(zeros, *row)
         points += row
     print(f"\nDense: {points[0].accuracy.dense:.1f}% of {len(tests):,} samples.")
     if arguments.plot:

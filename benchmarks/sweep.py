@@ -9,6 +9,7 @@ that it is meant for, and runs under QEMU.
 import argparse
 from pathlib import Path
 
+import baselines
 import layer_set
 import matplotlib.pyplot as plt
 import numpy as np
@@ -19,7 +20,7 @@ from tflm_sparse.targets import TARGETS
 
 CONV, FC = ("1x1", "pw6x6_128_128"), ("fc", "fc512x512")
 ZEROS = (0, 0.3, 0.5, 0.6, 0.7, 0.8, 0.85, 0.9, 0.95, 0.98)
-PLAIN = [scheme for scheme in Scheme if scheme not in (Scheme.TAPS, Scheme.BLOCK, Scheme.NM)]
+PLAIN = sorted(set(Scheme) - {Scheme.TAPS, Scheme.BLOCK, Scheme.QUAD, Scheme.NM})
 SERIES = {
     **{Encoding(s).label: [(Encoding(s), zeros) for zeros in ZEROS] for s in PLAIN},
     **{
@@ -57,9 +58,8 @@ def measure(shape, points, target, shared):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
-    cores = [name for name, target in TARGETS.items() if target.timing == name]
-    parser.add_argument("--target", choices=cores, default="cortex-m4")
-    parser.add_argument("--shared", type=Path, default=layer_set.SHARED)
+    parser.add_argument("--target", choices=baselines.CORES, default="cortex-m4")
+    parser.add_argument("--shared", type=Path, default=baselines.SHARED)
     parser.add_argument("-o", "--output", default="docs/sweep.png")
     arguments = parser.parse_args()
     target = TARGETS[arguments.target]

@@ -6,16 +6,18 @@ Every model goes through `convert` and `bench`, so each figure is for a bit-exac
 """
 
 import argparse
-import csv
 import statistics
 import sys
 from pathlib import Path
 
+import baselines
 import layer_set
 import numpy as np
+from baselines import model_path
+from markdown_table import header, row
 
 import tflm_sparse
-from tflm_sparse import costs, emulator, layers, packed
+from tflm_sparse import costs, emulator, layers, load
 from tflm_sparse.model import read, write
 from tflm_sparse.targets import TARGETS
 
@@ -60,27 +62,8 @@ def at_most(value, target):
     return judged(f"{value:,}", value <= target, f"{target:,.0f}")
 
 
-def row(*cells):
-    print("|", " | ".join(map(str, cells)), "|", flush=True)
-
-
-def header(*cells):
-    print()
-    row(*cells)
-    print("|---" * len(cells) + "|")
-
-
-def model_path(shared, name):
-    return next(shared.glob(f"models/*/{name}.tflite"))
-
-
-def table(shared, name):
-    with (shared / "baselines" / name).open(newline="") as file:
-        return list(csv.DictReader(file))
-
-
 def sizes(shared):
-    upstream = {entry["model"]: entry for entry in table(shared, "sizes.csv")}
+    upstream = {entry["model"]: entry for entry in baselines.rows(shared, "sizes.csv")}
     header("Model", "Dense", "Upstream's best", "`size`", "Default", "Dense arena", "Default arena")
     for name, (most, _) in MODELS.items():
         small, default = (
@@ -122,9 +105,8 @@ def layer_speeds(shared):
 def model_speed_up(shared, name, core, goal, errors):
     """Over CMSIS-NN; the same had only sparse layers been packed; and our code's bytes."""
     target = TARGETS[core]
-    wanted = name, layer_set.short_name(target)
-    operators = table(shared, "cmsis_nn_ops.csv")
-    dense = [int(op["cycles"]) for op in operators if (op["model"], op["core"]) == wanted]
+    operators = baselines.rows(shared, "cmsis_nn_ops.csv", target)
+    dense = [int(op["cycles"]) for op in operators if op["model"] == name]
     result = tflm_sparse.convert(model_path(shared, name), target=core, optimize=goal, write=False)
     runs = tflm_sparse.bench(result.data).layers
     estimates = {choice.site.op_index: choice.cycles for choice in result.plan.choices}
@@ -135,9 +117,8 @@ def model_speed_up(shared, name, core, goal, errors):
         saved = sum(dense[run.op_index] - cycles[run.op_index] for run in counted)
         return sum(dense) / (sum(dense) - saved)
 
-    blobs = [op.inputs[1].data for op in read(result.data).operators if op.name == packed.OP_NAME]
-    features = set().union(*map(packed.features, blobs))
-    code = emulator.kernel_bytes(target, features) if blobs else 0
+    features = load.features(read(result.data))
+    code = emulator.kernel_bytes(target, features) if features else 0
     return speed_up(runs), speed_up([run for run in runs if run.format != "packed"]), code
 
 
@@ -168,7 +149,7 @@ def main():
     sections = {"sizes": sizes, "layers": layer_speeds, "models": model_speeds}
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("sections", nargs="*", metavar="|".join(sections))
-    parser.add_argument("--shared", type=Path, default=layer_set.SHARED)
+    parser.add_argument("--shared", type=Path, default=baselines.SHARED)
     arguments = parser.parse_args()
     if unknown := set(arguments.sections) - set(sections):
         parser.error(f"unknown section {unknown.pop()}")

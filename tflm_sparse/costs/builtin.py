@@ -1,17 +1,12 @@
 """What stock TFLM with CMSIS-NN costs, from the prices that benchmarks/fit_builtin.py fits."""
 
-import json
 from collections.abc import Iterable, Mapping
-from functools import cache
-from pathlib import Path
-from typing import Any
 
+from tflm_sparse.costs import prices
 from tflm_sparse.costs.builtin_work import Counts, work
 from tflm_sparse.layers import Kind
 from tflm_sparse.model import Operator
 from tflm_sparse.targets import Target
-
-PRICES = Path(__file__).with_name("builtin.json")
 
 # Operators that were not measured take the price of a measured one that loops alike.
 _STAND_INS = {
@@ -34,28 +29,27 @@ def builtin_cycles(operator: Operator, target: Target) -> int:
     """An estimate in `target.unit` for any operator; 0 if nothing is known of the core's speed."""
     if target.timing is None:
         return 0
-    return price(*work(operator, target.family), _prices()["cycles"][target.timing])
+    return kernel_cycles(
+        *work(operator, target.family), prices.read(prices.BUILTIN)["cycles"][target.timing]
+    )
 
 
 def total_builtin_cycles(operators: Iterable[Operator], target: Target) -> int:
     return sum(builtin_cycles(operator, target) for operator in operators)
 
 
-def price(kernel: str, counts: Counts, prices: Mapping[str, Mapping[str, float]]) -> int:
+def kernel_cycles(kernel: str, counts: Counts, by_kernel: Mapping[str, Mapping[str, float]]) -> int:
     """The cost of `counts` at the prices of `kernel`, or of the nearest kernel that has any."""
     name, *variant = kernel.split(" ")
     name = _STAND_INS.get(name, name)
     nearest = [name, *variant], [name, "int8", *variant[1:]], [name, "int8"], [_OTHER]
-    each = next(prices[key] for key in map(" ".join, nearest) if key in prices)
-    return round(sum(each.get(loop, 0) * count for loop, count in counts.items()))
+    each = next(by_kernel[key] for key in map(" ".join, nearest) if key in by_kernel)
+    return prices.total(counts, each, unpriced=0)
 
 
 def stock_code_bytes(kinds: Iterable[Kind], target: Target) -> int:
     """The flash that the int8 builtin operators of `kinds` add to a firmware; 0 if unknown."""
     key = " ".join(kind.name for kind in sorted(set(kinds)))
-    return int(_prices()["code"][target.timing][key]) if key and target.timing else 0
-
-
-@cache
-def _prices() -> Any:
-    return json.loads(PRICES.read_bytes())
+    return (
+        int(prices.read(prices.BUILTIN)["code"][target.timing][key]) if key and target.timing else 0
+    )
