@@ -1,6 +1,5 @@
 """What the stock and LiteRT back ends share: both rebuild dense weights just before their use."""
 
-from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
@@ -75,7 +74,7 @@ def survey(model: Model, types: set[int]) -> tuple[list[Weights], list[Stored]]:
         weights.sites.append(site)
         weights.uses[user] = model.subgraphs[site.subgraph], slot
 
-    reads = Counter(t.data for operator in model.operators for t in operator.inputs if t)
+    reads = model.reads()
     usable = []
     for weights in found.values():
         scales = [t.quantization for op, (_, slot) in weights.uses.items() if (t := op.input(slot))]

@@ -2,7 +2,7 @@
 
 from tflm_sparse.layers.layer import Geometry, Kind, Layer, Precision, Quantization, window
 from tflm_sparse.layers.operators import activations, one_op_model, store, to_operator
-from tflm_sparse.layers.sites import KINDS, PRECISIONS, Site, bias_types, find
+from tflm_sparse.layers.sites import KINDS, PRECISIONS, Site, bias_types, find, zero_share
 
 __all__ = [
     "KINDS",
@@ -20,4 +20,5 @@ __all__ = [
     "store",
     "to_operator",
     "window",
+    "zero_share",
 ]

@@ -1,5 +1,6 @@
 """Finds a model's layers. What is accepted here is what TFLM's reference kernels compute."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -58,6 +59,13 @@ def find(model: Model) -> list[Site]:
                 except _Declined as reason:
                     sites.append(Site(number, index, operator, None, str(reason)))
     return sites
+
+
+def zero_share(sites: Iterable[Site]) -> float | None:
+    """A model's sparsity: the zeros among its Conv and FullyConnected weights, if it has any."""
+    found = [s.layer for s in sites if s.layer and s.kind is not Kind.DEPTHWISE_CONV_2D]
+    weights = sum(layer.weights.size for layer in found)
+    return sum(layer.zeros * layer.weights.size for layer in found) / weights if found else None
 
 
 def _need(condition: object, reason: str) -> None:

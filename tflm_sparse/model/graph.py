@@ -2,7 +2,7 @@
 
 import copy
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import Any
@@ -220,6 +220,10 @@ class Model:
     def tensors(self) -> list[Tensor]:
         """Those of every subgraph."""
         return [tensor for subgraph in self.subgraphs for tensor in subgraph.tensors]
+
+    def reads(self) -> Counter[bytes | None]:
+        """How often operators read each constant, by its `data`, which the file holds once."""
+        return Counter(tensor.data for op in self.operators for tensor in op.inputs if tensor)
 
     def copy(self) -> "Model":
         """A model that can be edited without changing this one. Constants' bytes are shared."""

@@ -1,7 +1,6 @@
 """Removes the channels that nothing reads or that are constant, without changing any output."""
 
 import math
-from collections import Counter
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -50,7 +49,7 @@ def remove_dead_channels(model: Model) -> list[Span]:
 def _sweep(model: Model, arena: int | None) -> list[Span]:
     sites = find(model)
     # Shrinking one user of shared weights would put a second copy into the file.
-    uses = Counter(tensor.data for op in model.operators for tensor in op.inputs if tensor)
+    uses = model.reads()
     layers = {
         site.operator: site.layer
         for site in sites

@@ -1,6 +1,5 @@
 """Which layers are pruned, and why the others are spared."""
 
-from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -54,7 +53,7 @@ def parts(model: Model, pattern: Pattern, pinned: Mapping[int, float]) -> list[P
             "Give an int8, int16x8 or float32 model."
         )
     small = _SMALL_SHARE * sum(layer.weights.size for layer in layers.values())
-    uses = Counter(tensor.data for op in model.operators for tensor in op.inputs if tensor)
+    uses = model.reads()
     first, last = _ends(model, {site.operator for site in layers})
 
     def spared(site: Site, layer: Layer) -> str:

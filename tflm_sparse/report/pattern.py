@@ -26,8 +26,8 @@ class Pattern:
     """The fewest, the median and the most in a row."""
 
 
-def zero_share(weights: Tensor | None) -> float | None:
-    """That of any plain constant, also one of a type that cannot be converted."""
+def tensor_zeros(weights: Tensor | None) -> float | None:
+    """The share of zeros in any plain constant, also one of a type that cannot be converted."""
     if not (weights and weights.is_constant and weights.size and weights.type in DTYPES):
         return None
     scales = weights.quantization

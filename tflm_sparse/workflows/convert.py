@@ -61,7 +61,7 @@ def convert(
         optimize=optimize,
         format=format,
         layers=tuple(map(LayerReport.of, rewritten.stored)),
-        zeros=_zeros(sites),
+        zeros=layers.zero_share(sites),
         flash=_flash(len(given), len(dense_data), rewritten),
         arena=rewritten.arena,
         speed=None if obstacles else _speed(dense, rewritten, core),
@@ -79,12 +79,6 @@ def _obstacles(dense: Model, sites: list[Site]) -> list[diagnose.Finding]:
         causes = "\n".join(map(str, obstacles))
         raise SparseError(f"TFLM cannot run this model, and no layer can be converted.\n{causes}")
     return obstacles
-
-
-def _zeros(sites: list[Site]) -> float | None:
-    found = [s.layer for s in sites if s.layer and s.kind is not Kind.DEPTHWISE_CONV_2D]
-    weights = sum(layer.weights.size for layer in found)
-    return sum(layer.zeros * layer.weights.size for layer in found) / weights if found else None
 
 
 def _flash(given: int, dense: int, rewritten: Rewritten) -> Flash:

@@ -23,7 +23,7 @@ from tflm_sparse.report import page
 from tflm_sparse.report.conversion import Conversion
 from tflm_sparse.report.inspection import FORMATS, Candidate, Inspection, LayerInspection
 from tflm_sparse.report.limits import limits
-from tflm_sparse.report.pattern import describe, zero_share
+from tflm_sparse.report.pattern import describe, tensor_zeros
 from tflm_sparse.targets import Target
 from tflm_sparse.workflows.convert import convert
 
@@ -108,7 +108,7 @@ def _layers(
             type=site.kind.name,
             name=(outputs[0].name or "") if outputs else "",
             shape=weights.shape if weights else (),
-            zeros=zero_share(weights),
+            zeros=tensor_zeros(weights),
             pattern=describe(site.layer, shrunk) if site.layer and shrunk else None,
             stored=formats[number],
             choice=report.format if report else "dense",
