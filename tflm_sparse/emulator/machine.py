@@ -12,7 +12,7 @@ from pathlib import Path
 from tflm_sparse.emulator import tools
 from tflm_sparse.emulator.boards import board_for
 from tflm_sparse.emulator.program import Program
-from tflm_sparse.emulator.timing import MODELS, Model
+from tflm_sparse.emulator.timing import MODELS, CycleModel
 from tflm_sparse.errors import CheckFailed, SparseError
 from tflm_sparse.targets import Target
 
@@ -108,7 +108,7 @@ def cost(target: Target, program: Program, span: Span) -> Cost:
 
 @lru_cache(maxsize=1 << 16)
 def _block_cycles(
-    model: Model, program: Program, before: int, before_length: int, address: int, length: int
+    model: CycleModel, program: Program, before: int, before_length: int, address: int, length: int
 ) -> int:
     context = program.block(before, before_length)[-CONTEXT:]
     return model(context + program.block(address, length)) - model(context)

@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 
 from tflm_sparse.emulator.program import Instruction, Kind
 
-Model = Callable[[Sequence[Instruction]], int]
+CycleModel = Callable[[Sequence[Instruction]], int]
 
 REFILL = 2
 """Cycles to refill the pipeline after a taken branch."""
@@ -114,7 +114,7 @@ def _m55_cycles(instruction: Instruction) -> tuple[int, int, int]:
             return 1, 1, 1
 
 
-MODELS: dict[str | None, Model] = {
+MODELS: dict[str | None, CycleModel] = {
     "cortex-m0plus": len,
     "cortex-m3": len,
     "cortex-m4": cortex_m4,

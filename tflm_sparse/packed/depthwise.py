@@ -42,7 +42,9 @@ def scalar_loop(header: Header) -> str | None:
 
 
 def depthwise_features(header: Header) -> set[str]:
-    sparse = header.encoding.scheme is not Scheme.TAPS
-    for_wide_rows = header.wide_rows and scalar_loop(header) == "3X3" and "3X3"
-    names = tuned_loop(header), for_wide_rows, sparse and "SPARSE"
+    names = [tuned_loop(header)]
+    if header.wide_rows and scalar_loop(header) == "3X3":  # it takes them over from Helium's
+        names.append("3X3")
+    if header.encoding.scheme is not Scheme.TAPS:
+        names.append("SPARSE")
     return {f"DEPTHWISE_{name}" for name in names if name}

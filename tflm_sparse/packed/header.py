@@ -3,6 +3,8 @@
 import struct
 from dataclasses import dataclass
 from enum import IntFlag
+from itertools import islice
+from typing import Any
 
 from tflm_sparse.errors import SparseError
 from tflm_sparse.formats import Encoding, Scheme
@@ -96,14 +98,18 @@ def read_header(blob: bytes) -> Header:
             f"a layer is in packed format {blob[2]}, and this release reads format {VERSION}; "
             "upgrade tflm-sparse"
         )
-    f = struct.unpack_from(_layout(blob[4]), blob)
-    kind, precision, scheme, flags, target, activation = f[2:8]
-    stride, dilation, input_size, output_size, kernel, padding = (
-        (f[i], f[i + 1]) for i in range(11, 23, 2)
-    )
-    groups, block, (batches, channels, rows) = f[23], (f[24], f[25]), f[26:29]
-    sizes = (*stride, *dilation, *input_size, *output_size, *kernel, *block, *f[26:29], groups)
-    if min(sizes) == 0 or channels % groups or rows % groups:
+    fields = iter(struct.unpack_from(_layout(blob[4]), blob)[2:])
+
+    def take(count: int) -> tuple[Any, ...]:
+        return tuple(islice(fields, count))
+
+    kind, precision, scheme, flags, target, activation = take(6)
+    zero_points, float_product_shift = take(2), next(fields)
+    stride, dilation, input_size, output_size, kernel, padding = (take(2) for _ in range(6))
+    groups, block, (batches, channels, rows) = next(fields), take(2), take(3)
+    limits, multipliers, (wide_rows, scratch_bytes) = take(2), take(2), take(2)
+    sizes = *stride, *dilation, *input_size, *output_size, *kernel, *block
+    if min(*sizes, batches, channels, rows, groups) == 0 or channels % groups or rows % groups:
         raise damaged("impossible shape")
     same = bool(flags & Flag.SAME_PADDING)
     try:
@@ -118,14 +124,14 @@ def read_header(blob: bytes) -> Header:
             ),
             rows=rows,
             activation=activation,
-            limits=(f[29], f[30]),
-            zero_points=(f[8], f[9]),
+            limits=limits,
+            zero_points=zero_points,
             per_row=bool(flags & Flag.PER_ROW),
             wide_accumulator=bool(flags & Flag.WIDE_ACCUMULATOR),
-            multipliers=(f[31], f[32]),
-            float_product_shift=f[10],
-            wide_rows=f[33],
-            scratch_bytes=f[34],
+            multipliers=multipliers,
+            float_product_shift=float_product_shift,
+            wide_rows=wide_rows,
+            scratch_bytes=scratch_bytes,
         )
     except (KeyError, ValueError) as error:
         raise damaged("unknown operator, type, format or target") from error

@@ -81,8 +81,8 @@ def pack(layer: Layer, encoding: Encoding, target: Target, scratch_bytes: int = 
 
 
 def weights_offset(header: Header) -> int:
-    h = header
-    return HEADER_BYTES + tables.table_bytes(h.precision, h.per_row, h.rows, h.wide_rows)
+    shape = header.precision, header.per_row, header.rows, header.wide_rows
+    return HEADER_BYTES + tables.table_bytes(*shape)
 
 
 def unpack(blob: bytes, input_scale: float = 1.0, output_scale: float = 1.0) -> Layer:
