@@ -9,14 +9,6 @@
 namespace tflm_sparse {
 namespace {
 
-#if defined(TFS_HELIUM) && TFS_HELIUM
-constexpr char kLoops[] = "helium";
-#elif TFS_DSP
-constexpr char kLoops[] = "dsp";
-#else
-constexpr char kLoops[] = "portable";
-#endif
-
 // Starts the DWT's counter and reads it, where the core has one and this code may touch it.
 uint32_t Cycles() {
 #if defined(__ARM_ARCH_PROFILE) && __ARM_ARCH_PROFILE == 'M' && __ARM_ARCH_ISA_THUMB == 2
@@ -96,7 +88,7 @@ const char* Check(const KnownModel& known, const MicroOpResolver& resolver, uint
 
 SelfTestResult RunSelfTest(const KnownModel& known, const MicroOpResolver& resolver,
                            uint8_t* arena, size_t arena_bytes) {
-  SelfTestResult result = {nullptr, -1, 0, 0, kLoops, 0};
+  SelfTestResult result = {nullptr, -1, 0, 0, TFS_LOOPS, 0};
   result.failure = Check(known, resolver, arena, arena_bytes, result);
   if (result.op_index >= 0) {
     MicroPrintf("self-test FAILED at op %d: %s", result.op_index, result.failure);
