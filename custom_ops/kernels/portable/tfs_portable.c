@@ -25,7 +25,7 @@ TFS_OUT_OF_LINE static void store_carried(const tfs_job *job, row_walk *w, uint8
   for (uint32_t lane = 0; lane < job->lanes; ++lane) w->totals[lane].i += (int32_t)w->sum[lane];
   tfs_store(job->layer, row, job->product, w->totals, job->lanes, output, job->stride);
   TFS_REPEAT(lane, INT16_LANES) w->totals[lane].i = 0;
-  w->has_carried = 0;
+  w->carried = NULL;
 }
 
 TFS_INLINE void int16_rows(tfs_job *job, uint32_t lanes, walk_function *walk) {
@@ -42,7 +42,7 @@ TFS_INLINE void int16_rows(tfs_job *job, uint32_t lanes, walk_function *walk) {
   first_row(&w, job);
   TFS_REPEAT(lane, lanes) totals[lane].i = 0;
   w.totals = totals;
-  w.has_carried = 0;
+  w.carried = NULL;
   for (int16_t *output = (int16_t *)job->output, *last = output + job->count; output != last;
        ++output, record += words, multiplier += multiplier_step) {
     int16_finish f;
@@ -50,7 +50,7 @@ TFS_INLINE void int16_rows(tfs_job *job, uint32_t lanes, walk_function *walk) {
     next_row(&w);
     f.shift = shifts - (int32_t)(record[0] & 0xFF);
     const int small_bias = record[1] + (MOST_BIAS >> 24) < 2 * (MOST_BIAS >> 24);
-    if (w.has_carried || f.shift < 1 || !small_bias) {
+    if (w.carried || f.shift < 1 || !small_bias) {
       store_carried(job, &w, (uint8_t *)output);
       continue;
     }

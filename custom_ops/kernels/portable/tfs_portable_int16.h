@@ -36,15 +36,15 @@ TFS_INLINE void int16_copy(const int16_sums *s, uint32_t lanes, uint32_t *to) {
 }
 
 /* A host multiplies more at once if it knows that both factors have 16 bits. */
-TFS_INLINE void int16_add_product(uint32_t *sum, int32_t input, int32_t weight) {
-  *sum = TFS_VECTORS ? *sum + (uint32_t)((int16_t)input * (int16_t)weight)
-                     : tfs_add_product(*sum, input, weight);
+TFS_INLINE uint32_t int16_add_product(uint32_t sum, int32_t input, int32_t weight) {
+  return TFS_VECTORS ? sum + (uint32_t)((int16_t)input * (int16_t)weight)
+                     : tfs_add_product(sum, input, weight);
 }
 
 TFS_INLINE void int16_add_column(int16_sums *s, uint32_t lanes, const int16_t *column,
                                  int32_t weight) {
   if (lanes == 1 || !TFS_DSP) {
-    TFS_EACH_LANE(i, lanes) int16_add_product(s->lane + i, column[i], weight);
+    TFS_EACH_LANE(i, lanes) s->lane[i] = int16_add_product(s->lane[i], column[i], weight);
     return;
   }
 #if TFS_HELIUM

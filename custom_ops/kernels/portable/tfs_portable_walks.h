@@ -38,7 +38,6 @@ typedef struct {
   uint32_t sum[MOST_LANES]; /* int8 */
   uint32_t weights;         /* their total, by which the lift is taken off again */
   int16_sums int16;
-  const uint8_t *carried; /* where in the stream those were last cleared */
   float float_sum[FLOAT_LANES];
 } row_sums;
 
@@ -51,7 +50,7 @@ typedef struct {
   uint32_t height, width; /* of a block; N and M for N:M */
   uint32_t line, unit;    /* blocks: the row's place in its band, and the columns in a gap */
   tfs_sum *totals;        /* float sums, or what a long int16 row carried out of `sum`... */
-  int has_carried;        /* ...if this is set */
+  const uint8_t *carried; /* ...up to this place in the stream; NULL if it has not */
 } row_walk;
 
 typedef void walk_function(row_walk *w);
@@ -80,18 +79,16 @@ TFS_INLINE void add_column(row_sums *s, layout l, const uint8_t *column, const u
 }
 
 /* int16 sums are kept in 32 bits, and a long row carries them into 64 after each stretch. */
-TFS_INLINE void carry(row_sums *s, layout l, row_walk *w) {
+TFS_INLINE void carry(row_sums *s, layout l, row_walk *w, const uint8_t *at) {
   int16_copy(&s->int16, l.lanes, w->sum);
   int16_clear(&s->int16, l.lanes);
   for (uint32_t i = 0; i < l.lanes; ++i) w->totals[i].i += (int32_t)w->sum[i];
-  w->has_carried = 1;
+  w->carried = at;
 }
 
 /* For walks that ask before each step of up to 32 weights. Every weight takes a byte. */
 TFS_INLINE void carry_if_due(row_sums *s, layout l, row_walk *w, const uint8_t *at) {
-  if (!is_int16(l) || at - s->carried <= STRETCH) return;
-  carry(s, l, w);
-  s->carried = at;
+  if (is_int16(l) && at - (w->carried ? w->carried : w->at) > STRETCH) carry(s, l, w, at);
 }
 
 /* For walks that count: takes the next stretch off `left`, in items of `weights` each... */
@@ -102,8 +99,8 @@ TFS_INLINE uint32_t take_stretch(layout l, uint32_t *left, uint32_t weights) {
 }
 
 /* ...and carries if another follows. */
-TFS_INLINE int carries_on(row_sums *s, layout l, row_walk *w, uint32_t left) {
-  if (left) carry(s, l, w);
+TFS_INLINE int carries_on(row_sums *s, layout l, row_walk *w, const uint8_t *at, uint32_t left) {
+  if (left) carry(s, l, w, at);
   return left != 0;
 }
 
@@ -153,7 +150,7 @@ TFS_INLINE const uint8_t *add_four(row_sums *s, layout l, const uint8_t *next, c
       input[k] = *column[k];
       TFS_IN_ORDER(input[k]);
     }
-    TFS_REPEAT(k, 4) int16_add_product(s->int16.lane, input[k], weight[k]);
+    TFS_REPEAT(k, 4) s->int16.lane[0] = int16_add_product(s->int16.lane[0], input[k], weight[k]);
   }
   return next + 4 * l.column;
 }
@@ -193,9 +190,12 @@ TFS_INLINE const uint8_t *walk_DENSE(row_sums *s, layout l, row_walk *w) {
   }
   uint32_t left = (uint32_t)(end - at);
   do {
-    for (const uint8_t *stop = at + take_stretch(l, &left, 1); at != stop; at += l.weight)
-      next = add_after(s, l, next, 0, at);
-  } while (carries_on(s, l, w, left));
+    const uint8_t *const stop = at + take_stretch(l, &left, 1);
+    if (is_scalar_pixel(l) && is_int16(l))
+      for (; stop - at >= 8; at += 8, next += 8 * l.column)
+        TFS_REPEAT(i, 8) add_column(s, l, next + i * l.column, at + i);
+    for (; at != stop; at += l.weight) next = add_after(s, l, next, 0, at);
+  } while (carries_on(s, l, w, at, left));
   return end;
 }
 
@@ -212,7 +212,7 @@ TFS_INLINE const uint8_t *walk_CSR8(row_sums *s, layout l, row_walk *w) {
       for (const uint8_t *whole = end - count % 4 * entry; at != whole; at += 4 * entry)
         TFS_REPEAT(i, 4) next = add_after(s, l, next, at[i * entry], at + i * entry + 1);
     for (; at != end; at += entry) next = add_after(s, l, next, at[0], at + 1);
-  } while (carries_on(s, l, w, left));
+  } while (carries_on(s, l, w, at, left));
   return at;
 }
 
@@ -232,7 +232,7 @@ TFS_INLINE const uint8_t *walk_CSR4(row_sums *s, layout l, row_walk *w) {
       next = add_after(s, l, next, at[0] & 15u, at + 1);
       next = add_after(s, l, next, at[0] >> 4, at + 1 + l.weight);
     }
-  } while (carries_on(s, l, w, left));
+  } while (carries_on(s, l, w, at, left));
   return at;
 }
 
@@ -336,7 +336,6 @@ TFS_INLINE void next_row(row_walk *w) {
     const layout l = layout_of(lanes, sizeof(type));           \
     row_sums s;                                                \
     begin_sums(&s, l, w->bias);                                \
-    s.carried = w->at;                                         \
     w->at = walk_##ENCODING(&s, l, w);                         \
     end_sums(&s, l, w);                                        \
   }
