@@ -140,6 +140,7 @@ def test_the_prices_match_todays_kernels(core):
     measured = [getattr(run, target.unit) + costs.dispatch_cycles(target) for run in runs]
     assert np.median(abs(np.divide(estimates, measured) - 1)) < 0.1
 
-    features = {"INT8", "TILES", "CSR4", "CSR4_TILE", "CSR4_PIXEL", "TAPS", "DEPTHWISE"}
-    linked = emulator.kernel_bytes(target, features)
-    assert costs.code_bytes(features, target) == pytest.approx(linked, rel=0.1)
+    for others in ({"INT8", "TAPS", "DEPTHWISE"}, {"INT16X8"}):
+        features = {"TILES", "CSR4", "CSR4_TILE", "CSR4_PIXEL", *others}
+        linked = emulator.kernel_bytes(target, features)
+        assert costs.code_bytes(features, target) == pytest.approx(linked, rel=0.1)

@@ -36,5 +36,8 @@ def packed_cycles(layer: Layer, encoding: Encoding, target: Target, scratch_byte
 
 def code_bytes(features: Iterable[str], target: Target) -> int:
     """An estimate of the flash that kernels with these switches link; 0 for none."""
-    each, names = prices.read(prices.PACKED)["code"][target.timing or _UNKNOWN_CORE], set(features)
+    names, core = set(features), target.timing or _UNKNOWN_CORE
+    if "INT8" not in names and target.family != "portable":
+        core = _UNKNOWN_CORE  # Only int8 has assembly loops; the other types link plain C.
+    each = prices.read(prices.PACKED)["code"][core]
     return sum(each.get(name, 0) for name in {"base", *names}) if names else 0
