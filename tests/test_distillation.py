@@ -7,7 +7,7 @@ from importlib.util import find_spec
 import numpy as np
 import pytest
 from builders import Net, random_input
-from pruning_cases import RELU, STEPS, real_layers, residual_cnn, sandwich, save_samples
+from pruning_cases import RELU, STEPS, mlp, real_layers, residual_cnn, sandwich, save_samples
 
 from tflm_sparse import SparseError, layers, prune
 from tflm_sparse.layers import Precision
@@ -45,14 +45,26 @@ def test_the_rebuilt_graph_computes_what_litert_does(model, tolerance):
 @needs_tensorflow
 def test_distilling_improves_the_fit_and_holds_its_zeros(tmp_path, monkeypatch):
     monkeypatch.setattr(calibration, "_MOST_VIEWS", 100)
-    model = residual_cnn()
-    data = save_samples(tmp_path / "data.npz", model)
+    model = mlp()
+    data, test = (save_samples(tmp_path / f"{seed}.npz", model, seed=seed) for seed in (0, 1))
     options = {"pattern": "1x4", "sparsity": 0.9, "spread": "uniform", "calibration": data}
-    fitted, tuned = (prune(write(model), distill=it, steps=300, **options) for it in (False, True))
+    fitted, tuned = (
+        prune(write(model), distill=it, steps=500, eval=test, **options) for it in (False, True)
+    )
     assert tuned.method == "distilled"
-    assert tuned.held_out.output_error < 0.9 * fitted.held_out.output_error
+    assert tuned.evaluation.output_error < 0.9 * fitted.evaluation.output_error
     for before, after in zip(*(layers.find(read(r.data)) for r in (fitted, tuned)), strict=True):
         assert not after.layer.weights[before.layer.weights == 0].any()
+
+
+@needs_tensorflow
+def test_a_distillation_that_diverges_is_discarded(tmp_path, monkeypatch):
+    monkeypatch.setattr("tflm_sparse.pruning.distillation._LEARNING_RATE", 10.0)
+    model = Net((1, 16)).dense(16, **RELU).dense(4, zeros=0.0).model()
+    data = save_samples(tmp_path / "data.npz", model)
+    result = prune(write(model), calibration=data, distill=True, steps=5)
+    assert result.data == prune(write(model), calibration=data).data
+    assert "discarded" in result.warnings[0]
 
 
 @needs_tensorflow

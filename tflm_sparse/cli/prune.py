@@ -113,8 +113,9 @@ def run(arguments: Namespace, output: Output) -> "Pruned":
         output.fact("warning", unknown + advice)
     for warning in result.warnings:
         output.fact("warning", warning)
-    for goal in result.missed:
-        output.fact("missed", f"This is the closest result, and it was not written: {goal}.")
+    if result.missed:
+        goals = "; ".join(result.missed)
+        output.fact("missed", f"This is the closest result, and it was not written: {goals}.")
     if result.output:
         target = ["--target", arguments.target] * bool(arguments.target)
         optimize = ["--optimize", arguments.optimize] * (arguments.optimize != "balanced")

@@ -1,12 +1,13 @@
 """What pruning did to a model's answers, as LiteRT computes them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from tflm_sparse.errors import SparseError
 from tflm_sparse.model import Model, Tensor, TensorType
-from tflm_sparse.pruning import real
+from tflm_sparse.pruning import operators, real
 from tflm_sparse.pruning.probe import Probe
 from tflm_sparse.pruning.progress import Track
 from tflm_sparse.pruning.real import Array
@@ -56,6 +57,22 @@ class Judge:
         relative = 100 * (error / (square - mean**2 if square > mean**2 else 1)) ** 0.5
         top1 = (None, None) if self._labels is None else (100 * dense, 100 * right)
         return Accuracy(len(self._order), 100 * agreement, relative, *top1)
+
+
+class LogitError:
+    """A model's squared error in the logits, over their variance. Few samples give it steadily."""
+
+    def __init__(self, dense: Model, inputs: Sequence[Array]) -> None:
+        self._tensors, self._inputs = operators.logits(dense), inputs
+        self._dense = self._logits(dense)
+
+    def __call__(self, pruned: Model) -> float:
+        pairs = zip(self._dense, self._logits(pruned), strict=True)
+        return float(sum(np.mean((now - was) ** 2) / (was.var() or 1) for was, now in pairs))
+
+    def _logits(self, model: Model) -> list[Array]:
+        runs = list(map(Probe(model, self._tensors), self._inputs))
+        return [real.values(np.array([run[t] for run in runs]), t) for t in self._tensors]
 
 
 def _is_class_number(output: Tensor) -> bool:

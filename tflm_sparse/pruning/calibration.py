@@ -1,6 +1,6 @@
 """Pruning with unlabelled samples: measure each layer's sensitivity, then refit layer by layer."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -8,6 +8,7 @@ from tflm_sparse.errors import SparseError
 from tflm_sparse.layers import Layer
 from tflm_sparse.model import Model, Op, Operator, Tensor
 from tflm_sparse.pruning import operators, real
+from tflm_sparse.pruning.accuracy import LogitError
 from tflm_sparse.pruning.allocation import Prices, Shares, free, marginal
 from tflm_sparse.pruning.gradients import Backward
 from tflm_sparse.pruning.moments import Moments, Pixels
@@ -19,7 +20,7 @@ from tflm_sparse.pruning.scope import Part
 from tflm_sparse.pruning.solver import Problem
 from tflm_sparse.pruning.views import Views
 
-_SURVEY_MACS, _FEWEST_VIEWS, _MOST_VIEWS = 1.5e11, 512, 2048
+_SURVEY_MACS, _FEWEST_VIEWS, _MOST_VIEWS = 1.5e11, 768, 2048
 """The survey of the dense model takes as many views as these multiplies pay for, within bounds."""
 _TRIAL_SHARE, _REFIT_MULTIPLE = 0.2, 5
 """The views for a trial of one layer, and at most for its refit, beside the survey's."""
@@ -51,14 +52,15 @@ class Calibration:
 
     def prices(self, pattern: Pattern) -> Prices:
         """Each layer's predicted cost, scaled to what pruning it alone does to the logits."""
-        dense, found = self._logits(self.model), {}
+        numbers, found = self.views.first(int(self._effort * _TRIAL_SHARE)), {}
+        error = LogitError(self.model, [self.views[number] for number in numbers])
         for part in self.track(free(self._parts), "Measuring sensitivity"):
             problem, costs, errors = self._problem(part, self._inputs[part]), [], list[float]()
             for cost in problem.sweep(pattern, pattern.grid):
                 costs.append(cost)
                 if not errors or errors[-1] < _CLEAR_ERROR:
                     trial = real.with_layers(self.model, {part.operator: problem.layer()})
-                    errors.append(_error(dense, self._logits(trial)))
+                    errors.append(error(trial))
             depth = self._parts.index(part) / len(self._parts)
             scale = _slope(costs, errors) * _DEPTH_PENALTY**depth
             found[part] = marginal(part, pattern, scale * np.array(costs))
@@ -126,12 +128,6 @@ class Calibration:
             moments.add(pixels.inputs(now[source], source), targets)
         return moments
 
-    def _logits(self, model: Model) -> list[Array]:
-        tensors = operators.logits(self.model)
-        probe, numbers = Probe(model, tensors), self.views.first(int(self._effort * _TRIAL_SHARE))
-        runs = [probe(self.views[number]) for number in numbers]
-        return [real.values(np.array([run[tensor] for run in runs]), tensor) for tensor in tensors]
-
 
 def _pixels(part: Part, views: int, rng: np.random.Generator) -> Pixels:
     count = _OBSERVATIONS_A_COLUMN * max(part.layer.columns, part.layer.rows) // views
@@ -153,11 +149,6 @@ def _skip(model: Model, part: Part) -> list[Tensor]:
         t for op in graph.operators[: graph.operators.index(part.operator)] for t in op.outputs
     }
     return [t for t in operators.operands(readers[0]) if t in earlier and t.shape == output.shape]
-
-
-def _error(dense: Iterable[Array], pruned: Iterable[Array]) -> float:
-    pairs = zip(dense, pruned, strict=True)
-    return float(sum(np.mean((now - was) ** 2) / (was.var() or 1) for was, now in pairs))
 
 
 def _slope(costs: Sequence[float], errors: Sequence[float]) -> float:

@@ -16,7 +16,7 @@ from tflm_sparse.pruning.moments import Moments
 from tflm_sparse.pruning.patterns import Pattern
 from tflm_sparse.pruning.real import Array
 
-_SOLVE_MACS, _FEWEST_STEPS, _MOST_STEPS = 1e11, 150, 600
+_SOLVE_MACS, _FEWEST_STEPS, _MOST_STEPS = 1e11, 250, 600
 """A solution takes as many steps as these multiplies pay for, within bounds."""
 _POLISH_STEPS, _SWEEP_STEPS = 30, 8
 _PENALTY_FROM, _PENALTY_TO, _POLISH_PENALTY = 0.025, 1.0, 0.3

@@ -15,7 +15,7 @@ from tflm_sparse.host import litert
 from tflm_sparse.model import Model, Source, read
 from tflm_sparse.model import write as to_bytes
 from tflm_sparse.pruning import allocation, goals, magnitude, patterns, scope, views
-from tflm_sparse.pruning.accuracy import Accuracy, Judge
+from tflm_sparse.pruning.accuracy import Accuracy, Judge, LogitError
 from tflm_sparse.pruning.calibration import Calibration
 from tflm_sparse.pruning.progress import Track, silently
 from tflm_sparse.quantities import parse_size
@@ -24,6 +24,8 @@ from tflm_sparse.workflows.pruned import Pruned, PrunedLayer
 from tflm_sparse.workflows.rewriting import Settings, rewrite
 
 _FEWEST_SAMPLES = 10
+_NOISE = 1.1
+"""Two equally good models can differ by this factor in their error on the held-out samples."""
 
 
 def prune(
@@ -79,7 +81,7 @@ def prune(
         calibrated = Calibration(dense, parts, fit_on, track)
     judge = evaluation or held_out
 
-    if spread == "uniform" or sparsity == ceiling:
+    if spread == "uniform" or sparsity in (0, ceiling):
         prices = allocation.uniform_prices(parts, shape)
     else:
         prices = calibrated.prices(shape) if calibrated else magnitude.prices(parts, shape)
@@ -104,9 +106,10 @@ def prune(
     warnings = list(map(str, diagnose.obstacles(dense)))
     if not shares(sparsity):
         warnings.append("Nothing was pruned: the model meets the request as it is.")
-    elif finish and calibrated and held_out:
+    elif finish and calibrated:
         tuned = finish(calibrated, pruned, steps)
-        if held_out(tuned).output_error <= held_out(pruned).output_error:
+        error = LogitError(dense, [unlabelled[number] for number in held])
+        if error(tuned) <= _NOISE * error(pruned):
             pruned, method = tuned, "distilled"
         else:
             warnings.append("Distillation made the held-out samples worse, so it was discarded.")
