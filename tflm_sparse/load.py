@@ -88,8 +88,9 @@ def recorded_target(model: Model) -> Target | None:
 
 def target_for(name: str | None, *models: Model) -> Target:
     """The named core, or else the first that a model was converted for, or else the default."""
-    recorded = next(filter(None, map(recorded_target, models)), DEFAULT_TARGET)
-    return target_named(name) if name else recorded
+    if name:
+        return target_named(name)
+    return next(filter(None, map(recorded_target, models)), DEFAULT_TARGET)
 
 
 def features(*models: Model) -> frozenset[str]:
