@@ -6,8 +6,8 @@
 places  .req    r9
 entries .req    lr
 
-/* Adds entries `first` to `first` + 3 of the run. `input` stays at the first one's group. */
-.macro FOUR_ENTRIES n, bits, first
+/* Loads the inputs of entries `first` to `first` + 3, whose groups start at `input`. */
+.macro GATHER n, bits, first
         ubfx    r2, places, #\bits * \first, #\bits
         ubfx    r3, places, #\bits * (\first + 1), #\bits
         ubfx    r4, places, #\bits * (\first + 2), #\bits
@@ -27,61 +27,98 @@ entries .req    lr
         ldrsb   r4, [r4, #2 << \bits]
         ldrsb   r5, [r5, #3 << \bits]
 .endif
-        ldr     r6, [stream, #\bits + \first]
-.if \first
-        ldr     places, [stream, #\bits + 8]!
-.endif
+.endm
+
+/* Multiplies them by the weights in r6. */
+.macro MULTIPLY n, bits
         adds    input, input, #4 / \n << \bits
         DOT_GATHERED r2, r3, r4, r5, r6, r7
 .endm
 
-/* M is 2^bits. */
-.macro NM_PIXEL name, n, bits
+.macro STEP_RUN runs_left, n, bits
+        GATHER  \n, \bits, 0
+        ldr     r6, [stream, #\bits]
+        MULTIPLY \n, \bits
+        GATHER  \n, \bits, 4
+        ldr     r6, [stream, #\bits + 4]
+        ldr     places, [stream, #\bits + 8]!
+        MULTIPLY \n, \bits
+.endm
+
+/* A row's last run, of `left` entries: 2, 4 or 6. Goes to `done`, or on. */
+.macro SHORT_RUN_2OF4 done
+        adds    r2, left, #2
+        add     stream, stream, r2, lsr #2
+        cmp     left, #4
+        blo     6f
+        GATHER  2, 2, 0
+        ldr     r6, [stream], #4
+        MULTIPLY 2, 2
+        cmp     left, #4
+        beq     \done
+        lsr     places, places, #8
+6:      and     r2, places, #3
+        ubfx    r3, places, #2, #2
+        ldrsb   r2, [input, r2]
+        ldrsb   r3, [input, r3]
+        ldrsb   r5, [stream, #1]
+        ldrsb   r4, [stream], #2
+        smlabb  sum, r2, r4, sum
+        smlabb  sum, r3, r5, sum
+.endm
+
+.macro SHORT_RUN_1OFM bits
+        movs    r2, #\bits
+        movs    r3, #7
+        mla     r2, r2, left, r3
+        add     stream, stream, r2, lsr #3
+6:      and     r2, places, #(1 << \bits) - 1
+        lsr     places, places, #\bits
+        ldrsb   r2, [input, r2]
+        ldrsb   r3, [stream], #1
+        smlabb  sum, r2, r3, sum
+        adds    input, input, #1 << \bits
+        subs    left, left, #1
+        bne     6b
+.endm
+
+/* M is 2^bits. A row enters a body of 2^log_runs for its odd runs, and then takes whole bodies. */
+.macro NM_PIXEL name, n, bits, log_runs
         FUNCTION \name
         PIXEL_ENTER
         adds    r2, r2, #(1 << \bits) - 1
         lsrs    r2, r2, #\bits
         lsl     entries, r2, #\n - 1
-1:      ldr     input, [sp, #INPUT]
-        ldr     places, [stream]
-        mov     sum, #0
-        subs    left, entries, #8
-        blt     3f
-2:      FOUR_ENTRIES \n, \bits, 0
-        FOUR_ENTRIES \n, \bits, 4
-        subs    left, left, #8
-        blt     3f
-        FOUR_ENTRIES \n, \bits, 0
-        FOUR_ENTRIES \n, \bits, 4
-        subs    left, left, #8
+        b       1f
+2:      UNROLLED \name, (1 << \log_runs), 1, STEP_RUN, \n, \bits
+        subs    left, left, #1
         bge     2b
-3:      adds    left, left, #8
+        ands    left, entries, #7
         bne     5f
 4:      STORE_SUM
-        bne     1b
-        PIXEL_LEAVE
+        beq     3f
+1:      ubfx    r2, entries, #3, #\log_runs
+        lsr     left, entries, #3 + \log_runs
+        mov     sum, #0
+        adr.w   r3, .L\name\()_table
+        ldr     input, [sp, #INPUT]
+        ldr     places, [stream]
+        ldr     pc, [r3, r2, lsl #2]
+3:      PIXEL_LEAVE
 
-5:      movs    r2, #\bits              /* a short last run */
-        movs    r3, #7
-        mla     r2, r2, left, r3
-        add     stream, stream, r2, lsr #3
-6:
-.rept \n
-        and     r2, places, #(1 << \bits) - 1
-        lsr     places, places, #\bits
-        ldrsb   r2, [input, r2]
-        ldrsb   r3, [stream], #1
-        smlabb  sum, r2, r3, sum
-.endr
-        adds    input, input, #1 << \bits
-        subs    left, left, #\n
-        bne     6b
+5:
+.if \n == 2
+        SHORT_RUN_2OF4 4b
+.else
+        SHORT_RUN_1OFM \bits
+.endif
         b       4b
+        JUMP_TABLE \name, ((1 << \log_runs) - 1)
         END_FUNCTION \name
 .endm
 
-        NM_PIXEL tfs_dsp_2of4_sums, 2, 2
-        NM_PIXEL tfs_dsp_1of4_sums, 1, 2
-        NM_PIXEL tfs_dsp_1of8_sums, 1, 3
+        NM_PIXEL tfs_dsp_2of4_sums, 2, 2, 3
+        NM_PIXEL tfs_dsp_1of4_sums, 1, 2, 1
+        NM_PIXEL tfs_dsp_1of8_sums, 1, 3, 1
 
 #endif
