@@ -145,6 +145,50 @@ def long_rows():
         yield Case(layer, encoding, 16 * layer.columns, random_input(layer, rng))
 
 
+def int16_limits():
+    """The largest sums, in rows and with biases on each side of what 32 bits are trusted with."""
+    lengths = np.repeat([351, 352, 353, 384, 385, 512, 705, 1100], 4)
+    bias = np.resize([2**29 - 1, -(2**29), 2**30, 2**29 - 1, -(2**29) - 1], len(lengths))
+    encodings = [
+        *(Encoding(scheme) for scheme in (Scheme.DENSE, Scheme.CSR4, Scheme.CSR8, Scheme.BITMAP)),
+        *(Encoding(Scheme.BLOCK, block) for block in ((4, 1), (1, 32))),
+        Encoding(Scheme.NM, (1, 2)),
+    ]
+    for encoding in encodings:
+        step = 2 if encoding.scheme is Scheme.NM else 1
+        layer = random_layer(
+            precision=Precision.INT16X8, rows=len(lengths), channels=1100 * step, batches=9
+        )
+        columns = np.arange(layer.columns)
+        weights = np.int8(-128 * (columns % step == 0) * (columns < step * lengths[:, None]))
+        q = replace(layer.quantization, weight_scales=layer.quantization.weight_scales / 128)
+        layer = replace(layer, weights=weights, bias=bias, quantization=q)
+        values = np.empty_like(random_input(layer))
+        values[::2], values[1::2] = -32768, 32767
+        yield Case(layer, encoding, 16 * layer.columns, values)
+
+
+def wide_rows():
+    """Rows whose sums overflow a DSP lane several times over, for tiles of eight and of four."""
+    encodings = [
+        *(Encoding(scheme) for scheme in (Scheme.DENSE, Scheme.CSR4, Scheme.CSR8, Scheme.BITMAP)),
+        *(Encoding(Scheme.BLOCK, block) for block in ((4, 1), (2, 1), (1, 4), (1, 16))),
+        Encoding(Scheme.NM, (2, 4)),
+    ]
+    for encoding in encodings:
+        rng = np.random.default_rng([encoding.scheme, *encoding.block])
+        layer = random_layer(rng, rows=5, channels=1332, zeros=0, batches=12)
+        kept = np.arange(layer.columns) % 4 < (2 if encoding.scheme is Scheme.NM else 4)
+        weights = (np.array([[127], [-127], [1], [90], [127]]) * kept).astype(np.int8)
+        q = replace(layer.quantization, input_zero_point=0, output_zero_point=0)
+        q = replace(q, weight_scales=np.full(1, q.output_scale / q.input_scale / 2**18, np.float32))
+        layer = replace(layer, weights=weights, quantization=q)
+        inputs = random_input(layer, rng)
+        pixels = inputs.reshape(-1, layer.columns)
+        pixels[::3], pixels[1::3] = -128, 127
+        yield Case(layer, encoding, 16 * layer.columns, inputs)
+
+
 def cases(count, first=0):
     """`count` int8 cases for each scheme, and fewer of the other types and of depthwise."""
     for scheme in Scheme:

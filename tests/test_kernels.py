@@ -3,7 +3,7 @@
 import subprocess
 
 import pytest
-from kernel_cases import cases, long_rows
+from kernel_cases import cases, int16_limits, long_rows, wide_rows
 
 from tflm_sparse import emulator, host
 from tflm_sparse.emulator import toolchain
@@ -20,15 +20,19 @@ CASES_BY_CORE = {
 }
 
 
+def edge_cases():
+    return *long_rows(), *wide_rows(), *int16_limits()
+
+
 def test_host_kernels_equal_the_reference():
-    for case in (*cases(80), *long_rows()):
+    for case in (*cases(80), *edge_cases()):
         case.check(host.run_packed(case.blob, case.input))
 
 
 @pytest.mark.parametrize("core", CASES_BY_CORE)
 def test_emulated_kernels_equal_the_reference(core):
     target = TARGETS[core]
-    chosen = [*cases(CASES_BY_CORE[core], first=100 * target.code), *long_rows()]
+    chosen = [*cases(CASES_BY_CORE[core], first=100 * target.code), *edge_cases()]
     runs = emulator.run_layers(target, [(case.blob, case.input.tobytes()) for case in chosen])
     for case, run in zip(chosen, runs, strict=True):
         case.check(run.output)

@@ -41,7 +41,7 @@ TFS_OUT_OF_LINE static void spread_rows(const tfs_tiling *tiling, tfs_job *job) 
 static void tuned_rows(const tfs_tiling *tiling, tfs_job *job) {
   job->records = tfs_record(job->layer, job->row);
   job->multiplier = tfs_shared_multiplier(job->layer, job->product);
-  if (job->multiplier && tiling->lanes > 1)
+  if (tfs_is_int8(job->layer) && job->multiplier && tiling->lanes > 1)
     spread_rows(tiling, job);
   else
     tiling->tuned(job);
@@ -64,10 +64,14 @@ void tfs_rows(const tfs_tiling *tiling, tfs_job *job, uint8_t *output) {
   uint32_t passed = 0;
   do {
     job->output = output + job->row * tfs_element_bytes(job->layer);
-    if (!tiling->tuned || (!(tiling->traits & TFS_ANY_ROW) && starts_wide(job, &passed)))
-      general_rows(tiling, job);
-    else
+    if (tiling->tuned && (tiling->traits & TFS_ANY_ROW || !starts_wide(job, &passed)))
       tuned_rows(tiling, job);
+#if TFS_DSP && !TFS_HELIUM && TFS_WITH_TILES
+    else if (tiling->tuned)
+      tfs_dsp_wide_row(tiling, job);
+#endif
+    else
+      general_rows(tiling, job);
     job->row += job->count;
     job->count = end - job->row;
   } while (job->count);

@@ -80,6 +80,9 @@ tfs_tiling tfs_pixel_tiling(const tfs_layer *layer);
 /* The same for int8 on DSP and Helium cores, with a tuned loop if the build has one. */
 tfs_tiling tfs_dsp_pixel_tiling(const tfs_layer *layer);
 
+/* Computes the job's one row, which is wide, by the tuned loop of a DSP tiling of several lanes. */
+void tfs_dsp_wide_row(const tfs_tiling *tiling, tfs_job *job);
+
 /* Computes job->count rows from job->row on, by the tuned loop wherever it is exact. `output` is
  * row 0's. Leaves job->row and job->stream after them. */
 void tfs_rows(const tfs_tiling *tiling, tfs_job *job, uint8_t *output);

@@ -5,6 +5,7 @@ from collections import defaultdict
 from tflm_sparse.costs.depthwise_work import depthwise_work
 from tflm_sparse.costs.helium_work import band_work
 from tflm_sparse.formats import Scheme
+from tflm_sparse.formats.nm import RUN
 from tflm_sparse.layers import Geometry, Precision
 from tflm_sparse.packed import Header
 from tflm_sparse.packed.bands import bands
@@ -16,6 +17,8 @@ Counts = defaultdict[str, float]
 _BODY = 32
 """Entries that the decoder, or an unrolled loop, takes at a time."""
 _PADDING_BYTES = 64
+_STRETCH = 352
+"""The longest int16x8 row that is finished in 32 bits."""
 
 
 def work(header: Header, entries: int) -> Counts:
@@ -50,7 +53,7 @@ def _tiled(counts: Counts, header: Header, entries: int) -> None:
         height = header.encoding.block[0]
         entries = entries * header.rows // (header.rows + -header.rows % height)
     for tiling, tiles in plan.tiles.items():
-        general_rows = 0 if tiling.any_row else header.wide_rows
+        general_rows = 0 if tiling.any_row or tiling.spills else header.wide_rows
         tuned_share = 1 - general_rows / header.rows if tiling.tuned else 0
         counts["tile"] += tiles * header.geometry.groups
         _packing(counts, header, tiling, tiles, plan.slides)
@@ -67,18 +70,40 @@ def _tuned(counts: Counts, header: Header, entries: int, tiling: Tiling, tiles: 
     filled = 1 + -header.rows % tiling.rows_at_once / header.rows
     counts[f"{loop} entry"] += entries * tiles * filled
     counts[f"{loop} row"] += rows * filled
-    if tiling.partial:
-        quads = min(tiles * tiling.lanes, header.geometry.pixels + 3) // 4
-        counts["quad entry"] += entries * quads
-        counts["quad row"] += header.rows * quads
-    counts["mended wide row" if tiling.any_row else "skipped wide row"] += header.wide_rows * tiles
-    if tiling.lanes == 1 and header.per_row:
-        counts["pixel row scale"] += rows
     counts[f"{loop} long row"] += rows * min(1, max(0, entries / header.rows / _BODY - 0.5))
     if header.encoding.scheme is Scheme.BITMAP:
         counts[f"{loop} mask"] += rows * -(-header.columns // 32)
     if loop.startswith(ANY_BLOCK):
         counts[f"{loop} block"] += entries * tiles / header.encoding.block[1]
+    if header.precision is Precision.INT8:
+        _tuned_int8(counts, header, entries, tiling, tiles)
+        return
+    outputs = header.rows * min(tiles * tiling.lanes, header.geometry.pixels)
+    counts[f"{header.precision.name} x{tiling.lanes} output"] += outputs
+    if header.precision is Precision.INT16X8 and (
+        not header.wide_accumulator or entries > _STRETCH * header.rows
+    ):
+        counts["64-bit row"] += rows
+        counts["64-bit output"] += outputs
+
+
+def _tuned_int8(counts: Counts, header: Header, entries: int, tiling: Tiling, tiles: float) -> None:
+    rows = header.rows * tiles
+    if tiling.partial:
+        quads = min(tiles * tiling.lanes, header.geometry.pixels + 3) // 4
+        counts["quad entry"] += entries * quads
+        counts["quad row"] += header.rows * quads
+    if header.encoding.scheme is Scheme.NM:
+        counts[f"short run entry x{tiling.lanes}"] += rows * (entries // header.rows % RUN)
+    wide_rows = header.wide_rows * tiles
+    if tiling.spills:
+        in_pieces = header.encoding.scheme in (Scheme.DENSE, Scheme.BITMAP)
+        length = header.columns if in_pieces else entries / header.rows
+        counts["spilled lane"] += wide_rows * tiling.lanes
+        counts["spilled column" if in_pieces else "spilled entry"] += wide_rows * length
+    counts["mended wide row" if tiling.any_row else "skipped wide row"] += wide_rows
+    if tiling.lanes == 1 and header.per_row:
+        counts["pixel row scale"] += rows
     counts[f"signed row x{tiling.lanes}"] += rows * (header.zero_points[1] != -128)
     counts["spread row"] += rows * (tiling.lanes > 1 and not header.per_row)
 

@@ -31,6 +31,8 @@ class Tiling:
     partial: bool = False
     any_row: bool = False
     rows_at_once: int = 1
+    spills: bool = False
+    """Whether the tuned loop sums wide rows too, a part at a time."""
 
 
 def is_pointwise(g: Geometry) -> bool:
@@ -46,7 +48,9 @@ def _portable(header: Header) -> list[Tiling]:
     pixel = Tiling(1, 1, ACTIVATION_TYPES[precision].itemsize, loop)
     if precision is Precision.INT8:
         return [Tiling(8, 4, 8, loop, partial=True), pixel]
-    return [Tiling(4, 2, 16) if precision is Precision.FLOAT32 else Tiling(8, 3, 16), pixel]
+    lanes = 4 if precision is Precision.FLOAT32 else 8
+    fewest_pixels = 2 if lanes == 4 or header.target.family == "helium" else 3
+    return [Tiling(lanes, fewest_pixels, 16, loop, partial=True), pixel]
 
 
 def dsp_pixel(encoding: Encoding) -> Tiling:
@@ -67,6 +71,8 @@ def _dsp_tile_loops(header: Header) -> tuple[str | None, str | None]:
     """For eight lanes and for four."""
     scheme, (height, width) = header.encoding.scheme, header.encoding.block
     if scheme is Scheme.BLOCK and width <= _DSP_WIDEST_BLOCK:
+        if (height, width) == (4, 1):
+            return "BLOCK 4x1", ANY_BLOCK
         fixed = width in (1, 4) and header.columns % width == 0
         return f"BLOCK Nx{width}" if fixed else ANY_BLOCK, ANY_BLOCK
     loop = scheme.name if scheme in _DSP_TILE_SCHEMES else None
@@ -79,7 +85,7 @@ def _dsp(header: Header) -> list[Tiling]:
     (eight, four), pixel = _dsp_tile_loops(header), dsp_pixel(header.encoding)
     if header.geometry.pixels == 1 or (pixel.tuned and not eight):
         return [pixel]
-    return [Tiling(8, 5, 16, eight), Tiling(4, 2, 8, four), pixel]
+    return [Tiling(8, 5, 16, eight, spills=True), Tiling(4, 2, 8, four, spills=True), pixel]
 
 
 def _helium_pixel(header: Header) -> Tiling:

@@ -28,7 +28,7 @@ typedef struct {
 } block_line;
 
 typedef void block_function(tfs_job *job, const block_line *line);
-block_function tfs_dsp_narrow_block_tile8, tfs_dsp_word_block_tile8;
+block_function tfs_dsp_block4x1_tile8, tfs_dsp_narrow_block_tile8, tfs_dsp_word_block_tile8;
 block_function tfs_dsp_any_block_tile8, tfs_dsp_any_block_tile4;
 
 static void block_rows(tfs_job *job) {
@@ -38,7 +38,7 @@ static void block_rows(tfs_job *job) {
   if (job->lanes == 4)
     tfs_dsp_any_block_tile4(job, &line);
   else if (width == 1)
-    tfs_dsp_narrow_block_tile8(job, &line);
+    (height == 4 ? tfs_dsp_block4x1_tile8 : tfs_dsp_narrow_block_tile8)(job, &line);
   else if (width == 4 && line.unit == 4)
     tfs_dsp_word_block_tile8(job, &line);
   else
@@ -87,6 +87,33 @@ static tile_loops loops_for(const tfs_layer *layer) {
       break;
   }
   return (tile_loops){NULL, NULL};
+}
+
+/* A lane holds the sum of any 255 products. Rows that start with a count spill as they go. The
+ * others are cut into pieces, each of which is laid out like a row of its own. */
+static uint32_t piece_columns(const tfs_job *job) {
+  enum { PIECE = 7 * 32 };
+  const uint32_t encoding = job->layer->encoding;
+  if (TFS_WITH_NM_TILE && encoding == TFS_NM) return 2 * PIECE;
+  return encoding == TFS_DENSE || encoding == TFS_BITMAP ? PIECE : job->columns;
+}
+
+void tfs_dsp_wide_row(const tfs_tiling *tiling, tfs_job *job) {
+  static const uint32_t record[2] = {0, 0};
+  const uint32_t most = piece_columns(job);
+  tfs_sum sums[8];
+  tfs_job piece = *job;
+  for (uint32_t lane = 0; lane < tiling->lanes; ++lane) sums[lane].i = 0;
+  piece.output = (uint8_t *)sums;
+  piece.records = record;
+  piece.zero_point = INT8_MIN - 1;
+  for (uint32_t first = 0; first < job->columns; first += most) {
+    piece.tile = job->tile + first * tiling->column_bytes;
+    piece.columns = tfs_min(job->columns - first, most);
+    tiling->tuned(&piece);
+  }
+  job->stream = piece.stream;
+  tfs_store(job->layer, job->row, job->product, sums, job->lanes, job->output, job->stride);
 }
 
 uint32_t tfs_dsp_tilings(const tfs_layer *layer, tfs_tiling *tilings) {

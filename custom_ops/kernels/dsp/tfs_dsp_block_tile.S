@@ -69,9 +69,30 @@
         FIXED_WIDTH_TILE tfs_dsp_narrow_block_tile8, 4, 1
         FIXED_WIDTH_TILE tfs_dsp_word_block_tile8, 3, 4
 
-/* Any width up to WIDEST: each block jumps to that many last steps. lr counts the blocks left. */
+/* 4x1 blocks, whose length is a constant. `stream` is at the end of the body's blocks, and lr is
+ * BEHIND bytes before it. */
+.macro OPEN_4X1 words, width
+        ADD_COLUMNS \words, r2
+        add     r3, r2, r2, lsl #2
+        add     stream, stream, r3
+        sub     lr, stream, lr
+.endm
+
+.macro STEP_4X1 left, words, items, width
+        ldrb    r2, [stream, #-5 * \left]
+        ADD_COLUMNS \words, r2
+        ldrsb   weight, [lr, #4 - 5 * \left]
+        COLUMN  \words, (4 * \words * (\items - \left))
+.endm
+
+        COUNTED_TILE tfs_dsp_block4x1_tile8, 4, 4, 1, STEP_4X1, FIRST_BLOCK, OPEN_4X1, \
+                     SETUP_BLOCKS, end=NEXT_LINE
+
+/* Any width up to WIDEST: each block jumps to that many last steps. lr counts the blocks left.
+ * A wide row's blocks go by way of a test that spills the sums before every eighth. */
 #define WIDEST 16
 #define ENTRY SPARE(0)
+#define WIDE_ENTRY STRIDE /* which a wide row does not use */
 
 .macro ANY_WIDTH_TILE name, words
         FUNCTION \name
@@ -84,8 +105,23 @@
         str     r5, [sp, #UNIT]
         adr.w   r3, .L\name\()_table
         ldr     r3, [r3, r4, lsl #2]
+        ldr     r2, [sp, #ZERO_POINT]
+        cmn     r2, #128
+        ittt    mi
+        strmi   r3, [sp, #WIDE_ENTRY]
+        adrmi.w r3, .L\name\()_spill
+        orrmi   r3, r3, #1
         str     r3, [sp, #ENTRY]
         b       .L\name\()_start
+
+.L\name\()_spill:
+        lsls    r2, lr, #29
+        bne     1f
+        ldr     r3, [sp, #OUTPUT]
+        push    {lr}
+        CALL    spill, \words
+        pop     {lr}
+1:      ldr     pc, [sp, #WIDE_ENTRY]
 
         UNROLLED \name, WIDEST, 1, STEP_ADJACENT, \words, WIDEST
         ldr     r2, [sp, #BEHIND]

@@ -8,13 +8,29 @@
         mov     \sum, #0
 .endm
 
-/* Adds to the 64-bit sum at r0, and moves on to the next. */
-.macro ADD_TO_SUM sum
-        ldrd    r2, r3, [r0]
-        adds    r2, r2, \sum
-        adc     r3, r3, \sum, asr #31
-        stm     r0!, {r2, r3}
+/* int8 layers use only the low word of a tfs_sum. */
+.macro MOVE_TO_SUM sum
+        ldr     r2, [r3]
+        add     r2, r2, \sum
+        str     r2, [r3], #8
+        CLEAR   \sum
 .endm
+
+/* Empties the accumulators into the sums at r3, and destroys r2 and r3. `add_lanes` is the entry
+ * for accumulators that are already split. */
+.macro SPILL name, add_lanes, words
+        FUNCTION \name
+        SPLIT_SUMS \words
+        .global \add_lanes
+        .thumb_func
+\add_lanes:
+        ALL_LANES \words, MOVE_TO_SUM
+        bx      lr
+        END_FUNCTION \name
+.endm
+
+        SPILL   tfs_dsp_spill8, tfs_dsp_add_lanes8, 4
+        SPILL   tfs_dsp_spill4, tfs_dsp_add_lanes4, 2
 
 /* `stream` walks the entries, and lr holds the tile. */
 .macro MULTIPLY name, words
@@ -33,10 +49,9 @@
         COLUMN  \words, 0, ldr r1, [sp, #4]
         cmp     stream, r1
         bne     1b
-        SPLIT_SUMS \words
-        pop     {r0, r1}
-        ALL_LANES \words, ADD_TO_SUM
-        pop     {r4-r11, pc}
+        ldr     r3, [sp]
+        CALL    spill, \words
+        pop     {r2-r11, pc}
         END_FUNCTION \name
 .endm
 

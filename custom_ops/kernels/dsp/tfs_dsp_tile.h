@@ -14,6 +14,9 @@
  *         FINISH_ROW
  * start:  LOAD_ROW_START; SEED_SUMS; jump into the body
  *         TILE_LEAVE
+ *
+ * For a wide row, tfs_dsp_wide_row() passes a zero point below -128 and a record of zeros, which
+ * leaves the sums as they are. The loop then adds them to the tfs_sum array at job->output.
  */
 #ifndef TFS_DSP_TILE_H_
 #define TFS_DSP_TILE_H_
@@ -171,6 +174,15 @@ weight  .req    r12
         strb    \sum, [r1, #-1]
 .endm
 
+/* Calls a routine of tfs_dsp_multiply.S, `spill` or `add_lanes`, for the sums at r3. */
+.macro CALL routine, words
+.if \words == 4
+        bl      tfs_dsp_\routine\()8
+.else
+        bl      tfs_dsp_\routine\()4
+.endif
+.endm
+
 /* Requantises and stores the row. Goes on, with the next bias word in r12, if there is another. */
 .macro FINISH_ROW name, words
         SPLIT_SUMS \words
@@ -200,8 +212,12 @@ weight  .req    r12
 /* The parts of FINISH_ROW that lie off the usual path, and the return. */
 .macro TILE_LEAVE name, words
 .L\name\()_signed:
+        bmi     .L\name\()_wide_row
         ALL_LANES \words, ROUND_AWAY
         b       .L\name\()_shift
+.L\name\()_wide_row:
+        mov     r3, r1
+        CALL    add_lanes, \words
 .L\name\()_leave:
         add     sp, sp, #JOB
         pop     {r1}
@@ -212,7 +228,8 @@ weight  .req    r12
 /* A whole loop for rows that start with their count of items, each `width` columns wide.
  *
  * A row of n items jumps to the last n steps of a body of 2^log_items. A longer row takes the odd
- * part first and then whole bodies, and the carry flag says that one more is to come.
+ * part first and then whole bodies, and the carry flag says that one more is to come. A body has
+ * at most 32 weights, and a wide row spills its sums after every fourth.
  *
  * An item lies one place past its gap. `column` takes that one place for all of a body's items at
  * once, and each step's offset gives back what is not yet due.
@@ -231,7 +248,26 @@ weight  .req    r12
         TILE_ENTER (-4 * \words * \width << \log_items)
         \setup
         b       .L\name\()_start
-.L\name\()_whole:
+
+.L\name\()_spill:
+        lsls    r2, r3, #30
+        bne     .L\name\()_spilled
+        ldr     r3, [sp, #OUTPUT]
+        CALL    spill, \words
+        ldr     r3, [sp, #BODIES_LEFT]
+        \first  0
+        b       .L\name\()_spilled
+.L\name\()_next_body:
+        ldr     r3, [sp, #BODIES_LEFT]
+        ldr     r2, [sp, #ZERO_POINT]
+        \first  0
+        cmn     r2, #128
+        bmi     .L\name\()_spill
+.L\name\()_spilled:
+        subs    r3, r3, #1
+        str     r3, [sp, #BODIES_LEFT]
+        mov     r2, #1 << \log_items
+        \open   \words, \width
         UNROLLED \name, (1 << \log_items), 1, \step, \words, (1 << \log_items), \width
         \close
         bcs     .L\name\()_next_body
@@ -263,15 +299,6 @@ weight  .req    r12
         \first  2
         ldrh    r2, [stream], #2
         b       1b
-
-.L\name\()_next_body:
-        ldr     r3, [sp, #BODIES_LEFT]
-        \first  0
-        subs    r3, r3, #1
-        str     r3, [sp, #BODIES_LEFT]
-        mov     r2, #1 << \log_items
-        \open   \words, \width
-        b       .L\name\()_whole
 
         TILE_LEAVE \name, \words
         JUMP_TABLE \name, (1 << \log_items)
