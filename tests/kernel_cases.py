@@ -6,9 +6,9 @@ import numpy as np
 from builders import random_input, random_layer
 
 from tflm_sparse import formats, packed, reference
-from tflm_sparse.firmware import stress
 from tflm_sparse.formats import Encoding, Scheme
 from tflm_sparse.layers import Kind, Layer, Precision
+from tflm_sparse.parity import stress
 from tflm_sparse.targets import DEFAULT_TARGET
 
 BLOCKS = [(1, 4), (4, 1), (4, 4), (1, 16), (1, 8), (2, 2), (16, 1), (3, 5), (8, 4), (1, 32)]

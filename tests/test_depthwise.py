@@ -9,10 +9,10 @@ from builders import random_input, random_layer
 from kernel_cases import Case
 
 from tflm_sparse import emulator, host, packed
-from tflm_sparse.firmware import stress
 from tflm_sparse.formats import Encoding, Scheme
 from tflm_sparse.layers import Kind, arithmetic
 from tflm_sparse.model import Activation
+from tflm_sparse.parity import stress
 from tflm_sparse.targets import TARGETS
 
 CORES = ["cortex-m0plus", "cortex-m3", "cortex-m4", "cortex-m55"]

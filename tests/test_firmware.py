@@ -17,9 +17,10 @@ from tflm_sparse.cli import main
 from tflm_sparse.emulator import toolchain, tools
 from tflm_sparse.emulator.boards import BOARDS
 from tflm_sparse.errors import CheckFailed, SparseError
-from tflm_sparse.firmware import folder, link, stress
+from tflm_sparse.firmware import folder, link
 from tflm_sparse.layers import Kind, Precision
 from tflm_sparse.model import write
+from tflm_sparse.parity import stress
 from tflm_sparse.targets import TARGETS
 
 FAKE = Path(__file__).parent / "fake_tflm"

@@ -4,7 +4,7 @@ from collections import defaultdict
 
 from tflm_sparse.costs.depthwise_work import depthwise_work
 from tflm_sparse.costs.helium_work import band_work
-from tflm_sparse.formats import Scheme
+from tflm_sparse.formats import Scheme, csc
 from tflm_sparse.formats.nm import RUN
 from tflm_sparse.layers import Geometry, Precision
 from tflm_sparse.packed import Header
@@ -12,6 +12,7 @@ from tflm_sparse.packed.bands import bands
 from tflm_sparse.packed.depthwise import rows_together
 from tflm_sparse.packed.schedule import schedule
 from tflm_sparse.packed.tilings import ANY_BLOCK, Tiling, is_pointwise
+from tflm_sparse.rounding import ceil_div
 
 Counts = defaultdict[str, float]
 _BODY = 32
@@ -42,7 +43,7 @@ def work(header: Header, entries: int) -> Counts:
 def _columnwise(counts: Counts, header: Header, entries: int) -> None:
     pixels, kind = header.geometry.pixels, header.precision.name
     counts[f"csc {kind} entry"] += pixels * entries
-    counts["csc column"] += pixels * header.columns * -(-header.rows // 64)
+    counts["csc column"] += pixels * header.columns * ceil_div(header.rows, csc.BAND)
     counts[f"csc {kind} row"] += pixels * header.rows
 
 
@@ -72,7 +73,7 @@ def _tuned(counts: Counts, header: Header, entries: int, tiling: Tiling, tiles: 
     counts[f"{loop} row"] += rows * filled
     counts[f"{loop} long row"] += rows * min(1, max(0, entries / header.rows / _BODY - 0.5))
     if header.encoding.scheme is Scheme.BITMAP:
-        counts[f"{loop} mask"] += rows * -(-header.columns // 32)
+        counts[f"{loop} mask"] += rows * ceil_div(header.columns, 32)
     if loop.startswith(ANY_BLOCK):
         counts[f"{loop} block"] += entries * tiles / header.encoding.block[1]
     if header.precision is Precision.INT8:
@@ -161,5 +162,5 @@ def _pieces(g: Geometry, lanes: int) -> float:
         return g.kernel[1]
     stride, left = g.stride[1], g.padding[1]
     right = max(0, (g.output[1] - 1) * stride + g.kernel[1] - left - g.input[1])
-    crossings = -(-left // stride) + -(-right // stride)
+    crossings = ceil_div(left, stride) + ceil_div(right, stride)
     return min(g.kernel[1], 1 + crossings * min(1, lanes / g.output[1]))

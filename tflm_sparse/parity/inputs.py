@@ -6,12 +6,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tflm_sparse.errors import SparseError
-from tflm_sparse.firmware import stress
 from tflm_sparse.host.steps import Arrays, work
 from tflm_sparse.layers import Layer, activations
 from tflm_sparse.layers.arithmetic import activation_range
 from tflm_sparse.model import Model, Op, Tensor
 from tflm_sparse.model.tflite import DTYPES
+from tflm_sparse.parity import stress
 
 MOST_INPUT_VALUES = 1 << 25
 _WORK_BUDGET = 5e7  # multiplies; cheap models and layers get more inputs, up to about this

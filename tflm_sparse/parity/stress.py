@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tflm_sparse.layers import Layer, Precision
+from tflm_sparse.layers import Layer
+from tflm_sparse.layers.arithmetic import ACTIVATION_TYPES
 
 _INVERTED_WINDOWS = 0x1D
 
@@ -53,5 +54,5 @@ def extremes(layer: Layer, window: Pattern) -> list[NDArray[Any]]:
     number = np.arange(geometry.batches)[:, None, None] + 3 * window_y[:, None] + window_x
     inverted = (_INVERTED_WINDOWS >> number % 8 & 1).astype(bool)
     high = window.signs[tap_y[:, None], tap_x] ^ inverted[..., None]
-    limits = np.iinfo(np.int8 if layer.precision is Precision.INT8 else np.int16)
+    limits = np.iinfo(ACTIVATION_TYPES[layer.precision])
     return [np.where(at, limits.max, limits.min).astype(limits.dtype) for at in (high, ~high)]
