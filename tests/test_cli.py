@@ -180,3 +180,18 @@ def test_a_damaged_model_is_named(run, tmp_path, command):
     (tmp_path / "cut.tflite").write_bytes(write(small_cnn())[:200])
     status, _, error = run(f"{command} cut.tflite")
     assert status == 2 and "cut.tflite: The model is damaged" in error
+
+
+@pytest.mark.parametrize("command", ["convert -o", "densify -o", "prune -o", "inspect --html"])
+@pytest.mark.parametrize(
+    ("output", "cause"),
+    [("new/", "names a folder"), ("m.tflite/x", "not a folder"), ("/dev/null", "a device")],
+)
+def test_a_hopeless_output_is_refused_before_the_model_is_read(run, command, output, cause):
+    status, _, error = run(f"{command} {output} absent.tflite")
+    assert status == 2 and cause in error
+
+
+def test_samples_are_never_the_output(run):
+    status, _, error = run("convert m.tflite --data x.npz -o x.npz")
+    assert status == 2 and "wrong name" in error

@@ -1,7 +1,11 @@
 """What `export` writes, and what it refuses."""
 
+import errno
+import itertools
 import json
+import os
 import re
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -155,17 +159,31 @@ def test_a_second_export_replaces_its_own_files_unless_they_were_edited(tmp_path
     assert (tmp_path / "a").read_text() == "edited"
 
 
-def test_an_interrupted_export_can_be_run_again(tmp_path, monkeypatch):
+def fail_at_third_call(function, failure):
+    calls = itertools.count(1)
+
+    def failing(*arguments):
+        if next(calls) == 3:
+            raise failure
+        return function(*arguments)
+
+    return failing
+
+
+@pytest.mark.parametrize("failure", [OSError(errno.ENOSPC, "No space"), KeyboardInterrupt()])
+def test_a_failed_export_leaves_the_earlier_one_whole(tmp_path, monkeypatch, failure):
     manifest.write_folder(tmp_path, {"a": b"1", "b": b"1"})
-    write_atomically = manifest.write_atomically
+    earlier = tree(tmp_path)
+    monkeypatch.setattr(os, "fsync", fail_at_third_call(os.fsync, failure))
+    with pytest.raises((SparseError, KeyboardInterrupt)):
+        manifest.write_folder(tmp_path, {"a": b"2", "b": b"2"})
+    assert tree(tmp_path) == earlier
 
-    def interrupted(path, content):
-        if path.name == "b":
-            raise KeyboardInterrupt
-        write_atomically(path, content)
 
-    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(manifest, "write_atomically", interrupted)
+def test_an_export_killed_between_renames_can_be_run_again(tmp_path, monkeypatch):
+    manifest.write_folder(tmp_path, {"a": b"1", "b": b"1"})
+    monkeypatch.setattr(Path, "replace", fail_at_third_call(Path.replace, KeyboardInterrupt))
+    with pytest.raises(KeyboardInterrupt):
         manifest.write_folder(tmp_path, {"a": b"2", "b": b"2"})
     manifest.write_folder(tmp_path, {"a": b"3", "b": b"3"})
     assert (tmp_path / "a").read_bytes() == (tmp_path / "b").read_bytes() == b"3"

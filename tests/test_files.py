@@ -42,3 +42,12 @@ def test_folders_are_made_but_never_replaced(tmp_path):
         with pytest.raises(SparseError, match="Cannot write"):
             write_atomically(path, b"2")
     assert (tmp_path / "a/b").read_bytes() == b"1"
+
+
+@pytest.mark.parametrize("locked", ["a", "a/b"])
+def test_what_is_read_only_stays(tmp_path, monkeypatch, locked):
+    write_atomically(tmp_path / "a/b", b"1")
+    monkeypatch.setattr(os, "access", lambda path, _: path != tmp_path / locked)  # root may write
+    with pytest.raises(SparseError, match=f"{locked} is read-only"):
+        write_atomically(tmp_path / "a/b", b"2")
+    assert (tmp_path / "a/b").read_bytes() == b"1"

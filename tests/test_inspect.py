@@ -134,7 +134,7 @@ def test_pictures_show_the_non_zeros(tmp_path):
 @pytest.mark.parametrize("page", ["model.bin", "other.tflite"])
 def test_the_page_never_replaces_a_model(tmp_path, page):
     (tmp_path / "model.bin").write_bytes(CNN)
-    with pytest.raises(SparseError, match="overwrite a model"):
+    with pytest.raises(SparseError, match=r"overwrite a model|is the input"):
         inspect(tmp_path / "model.bin", html=tmp_path / page)
 
 

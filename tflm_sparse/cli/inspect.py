@@ -1,7 +1,6 @@
 """`tflm-sparse inspect`."""
 
 from argparse import ArgumentParser, Namespace
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import tflm_sparse
@@ -22,7 +21,7 @@ _TYPES = {"CONV_2D": "conv", "DEPTHWISE_CONV_2D": "depthwise", "FULLY_CONNECTED"
 def add_arguments(parser: ArgumentParser) -> None:
     options.add_model(parser)
     options.add_target(parser)
-    parser.add_argument("--html", metavar="FILE", type=Path, help="also write a page with pictures")
+    parser.add_argument("--html", metavar="FILE", help="also write a page with pictures")
 
 
 def run(arguments: Namespace, output: Output) -> "Inspection":

@@ -12,7 +12,7 @@ def add_model(parser: ArgumentParser) -> None:
 
 def add_output(parser: ArgumentParser, default: str) -> None:
     parser.add_argument(
-        "-o", "--output", metavar="OUT", type=Path, help=f"where to write (default: {default})"
+        "-o", "--output", metavar="OUT", help=f"where to write (default: {default})"
     )
 
 

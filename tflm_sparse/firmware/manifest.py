@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
 from tflm_sparse.errors import SparseError
-from tflm_sparse.files import read_bytes, write_atomically
+from tflm_sparse.files import read_bytes, writable, write_atomically, write_together
 
 MANIFEST = ".tflm-sparse-export.json"
 """For each file written, the digests that it may have."""
@@ -19,6 +19,7 @@ def write_folder(folder: Path, files: Mapping[str, bytes]) -> None:
     """Writes `files`, and removes those of an earlier export that are no longer needed."""
     if folder.exists() and not folder.is_dir():
         raise SparseError(f"{folder} is not a folder. Choose another path for -o.")
+    writable(folder / MANIFEST)
     earlier = _read_manifest(folder)
     digests = {name: [_digest(content)] for name, content in files.items()}
     either = {name: earlier.get(name, []) + digests.get(name, []) for name in earlier | digests}
@@ -29,17 +30,18 @@ def write_folder(folder: Path, files: Mapping[str, bytes]) -> None:
             "choose another folder."
         )
 
-    # Both generations count as ours until the end, so an interrupted export can be run again.
-    _write_manifest(folder, either)
-    for name, content in files.items():
-        path = folder / name
-        if not path.exists() or path.read_bytes() != content:  # spares the user a rebuild
-            write_atomically(path, content)
+    changed = {  # leaving the others alone spares the user a rebuild
+        path: content
+        for name, content in files.items()
+        if not (path := folder / name).exists() or path.read_bytes() != content
+    }
+    # Both generations count as ours until the end, so an export that is killed can be run again.
+    write_together({folder / MANIFEST: _manifest(either), **changed})
     for name in earlier.keys() - files.keys():
         (folder / name).unlink(missing_ok=True)
         with suppress(OSError):
             (folder / name).parent.rmdir()
-    _write_manifest(folder, digests)
+    write_atomically(folder / MANIFEST, _manifest(digests))
 
 
 def _digest(content: bytes) -> str:
@@ -67,5 +69,5 @@ def _read_manifest(folder: Path) -> dict[str, list[str]]:
     raise SparseError(f"{path} is damaged. Restore it, or export to an empty folder.")
 
 
-def _write_manifest(folder: Path, digests: Mapping[str, list[str]]) -> None:
-    write_atomically(folder / MANIFEST, json.dumps(digests, indent=1, sort_keys=True) + "\n")
+def _manifest(digests: Mapping[str, list[str]]) -> bytes:
+    return f"{json.dumps(digests, indent=1, sort_keys=True)}\n".encode()

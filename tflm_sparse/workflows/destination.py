@@ -1,13 +1,14 @@
-"""Where a command that makes a model writes it."""
+"""Where a command writes the file that it makes."""
 
 import os
 from pathlib import Path
 
 from tflm_sparse.errors import SparseError
-from tflm_sparse.files import StrPath
+from tflm_sparse.files import StrPath, writable
 from tflm_sparse.model import Source, path_of
 
 _SOURCE_SUFFIXES = (".c", ".cc", ".cpp", ".h", ".hpp")
+_SAMPLE_SUFFIXES = (".npy", ".npz")
 
 
 def destination(source: Source, output: StrPath | None, tag: str) -> Path | None:
@@ -16,18 +17,26 @@ def destination(source: Source, output: StrPath | None, tag: str) -> Path | None
     A model given as bytes has no place beside it, so by default it has no destination.
     """
     origin = path_of(source)
-    if output is not None:
-        path = Path(output)
-    elif origin:
-        path = origin.parent / f"{origin.stem}.{tag}.tflite"
-    else:
+    if output is None and origin:
+        output = origin.parent / f"{origin.stem}.{tag}.tflite"
+    if output is None:
         return None
-    resolved = os.path.realpath(path)  # as it will be written, even through a missing folder
-    if origin and origin.exists() and os.path.exists(resolved) and origin.samefile(resolved):
-        raise SparseError(f"{path} is the input, which is never changed. Name another output.")
-    if path.suffix.lower() in _SOURCE_SUFFIXES:
-        raise SparseError(
-            f"The output is a .tflite file, so {path} is the wrong name for it. "
+    path = apart_from(source, output)
+    if path.suffix.lower() in _SOURCE_SUFFIXES + _SAMPLE_SUFFIXES:
+        advice = (
             "`tflm-sparse export` makes C sources of it."
+            if path.suffix.lower() in _SOURCE_SUFFIXES
+            else "It would pass for samples, or replace them."
+        )
+        raise SparseError(
+            f"The output is a .tflite file, so {path} is the wrong name for it. {advice}"
         )
     return path
+
+
+def apart_from(source: Source, output: StrPath) -> Path:
+    """`output`, refused before any work is done if it is the source or cannot be written."""
+    origin, target = path_of(source), writable(output)
+    if origin and os.path.exists(origin) and os.path.exists(target) and origin.samefile(target):
+        raise SparseError(f"{output} is the input, which is never changed. Name another output.")
+    return Path(output)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from pathlib import Path
 
 from tflm_sparse import costs, diagnose, layers, load, packed
 from tflm_sparse.errors import SparseError
@@ -26,6 +25,7 @@ from tflm_sparse.report.limits import limits
 from tflm_sparse.report.pattern import describe, tensor_zeros
 from tflm_sparse.targets import Target
 from tflm_sparse.workflows.convert import convert
+from tflm_sparse.workflows.destination import apart_from
 
 
 def inspect(model: Source, *, target: str | None = None, html: StrPath | None = None) -> Inspection:
@@ -34,9 +34,9 @@ def inspect(model: Source, *, target: str | None = None, html: StrPath | None = 
     Given `html`, it also writes one page there that needs no network.
     """
     path = path_of(model)
-    page_path = None if html is None else Path(html)
+    page_path = None if html is None else apart_from(model, html)
     original, data = read_with_bytes(model)
-    if page_path and (page_path.suffix == ".tflite" or _is_same_file(path, page_path)):
+    if page_path and page_path.suffix == ".tflite":
         raise SparseError(
             f"--html would overwrite a model at {html}. Give a name like report.html."
         )
@@ -70,10 +70,6 @@ def inspect(model: Source, *, target: str | None = None, html: StrPath | None = 
     if page_path:
         write_atomically(page_path, page.render(result))
     return result
-
-
-def _is_same_file(first: Path | None, second: Path) -> bool:
-    return first is not None and second.exists() and second.samefile(first)
 
 
 def _layer_operators(model: Model) -> list[Operator]:
