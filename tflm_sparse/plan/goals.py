@@ -16,6 +16,8 @@ _NEAR_SMALLEST = 1.085
 _MOST_KERNEL_BYTES = 20_000
 _SPEED_FOR_CODE = 0.003 / 1024
 """A kernel must make the whole model this much faster for each byte that it links."""
+_SPEED_FOR_EXCESS = 0.1 / 1024
+"""And this much for each byte by which it takes the model and its code past their allowance."""
 _SPEED_FOR_FILE = 0.03
 """And using all the file's allowance must make it this much faster."""
 
@@ -105,10 +107,11 @@ def _smallest(problem: Problem, most_cycles: float, most_bytes: float) -> _Mix:
 def _fastest(problem: Problem, most_bytes: float, most_flash: float, rival: _Mix) -> _Mix:
     def badness(mix: _Mix) -> tuple[float, ...]:
         weight = _SPEED_FOR_CODE * mix.code_bytes + _SPEED_FOR_FILE * mix.bytes / max(1, most_bytes)
+        weight += _SPEED_FOR_EXCESS * max(0, mix.flash - most_flash)
         return (
             max(0, mix.bytes - most_bytes),
             max(0, mix.cycles - problem.most_cycles),
-            max(0, mix.flash - most_flash) + max(0, mix.kernel_bytes - _MOST_KERNEL_BYTES),
+            max(0, mix.kernel_bytes - _MOST_KERNEL_BYTES),
             (mix.cycles + problem.other_cycles) * (1 + weight),
         )
 
