@@ -101,6 +101,8 @@ def test_litert_users_are_told_to_turn_the_delegate_off(run):
         ("densify m.tflite", 0, "output"),
         ("verify m.tflite other.tflite", 1, "parity"),
         ("convert absent.tflite", 2, "error"),
+        ("convert m.tflite --target m4", 2, "error"),
+        ("export m.tflite", 2, "error"),
     ],
 )
 def test_json_is_one_object_and_text_goes_to_stderr(run, line, status, field):
@@ -128,6 +130,7 @@ def test_every_failure_is_one_line(run, monkeypatch, error, status, message):
     monkeypatch.setattr("tflm_sparse.workflows.densify.densify", fail)
     found, out, err = run("densify m.tflite")
     assert (found, out, err.count("\n")) == (status, "", 1) and message in err
+    assert json.loads(run("densify m.tflite --json")[1])["exit_status"] == status
 
 
 def test_a_closed_pipe_ends_quietly():

@@ -53,11 +53,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Runs one command and returns its exit status."""
     try:
         try:
-            return _run(_parse(sys.argv[1:] if argv is None else argv))
+            return _run(sys.argv[1:] if argv is None else argv)
         finally:
             sys.stdout.flush()
-    except KeyboardInterrupt:
-        Output(sys.stderr).error("interrupted")
+    except KeyboardInterrupt:  # while printing; _run() reports an earlier one
         return INTERRUPTED
     except OSError as error:  # _run() has dealt with all others, so this one is from printing
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # drops what is buffered
@@ -73,9 +72,16 @@ def program() -> NoReturn:
     sys.exit(main())
 
 
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        """Fails like any other bad input, so that `--json` still gives its object."""
+        self.print_usage(sys.stderr)
+        raise SparseError(f"{message}; see `{self.prog} --help`")
+
+
 def _parse(argv: Sequence[str]) -> argparse.Namespace:
     formatter = partial(argparse.RawDescriptionHelpFormatter, width=WIDTH, max_help_position=30)
-    parser = argparse.ArgumentParser(
+    parser = _Parser(
         prog="tflm-sparse",
         description="Make pruned .tflite models smaller and faster on TFLite Micro, bit for bit.",
         epilog=_examples(EXAMPLES) + "\n\nexit status: 0 done, 1 a check failed, 2 not done",
@@ -89,6 +95,7 @@ def _parse(argv: Sequence[str]) -> argparse.Namespace:
             help=summary,
             description=f"{summary[0].upper()}{summary[1:]}.",
             formatter_class=formatter,
+            allow_abbrev=False,
         )
         if argv and argv[0] == name:
             module = import_module(f"{__name__}.{name}")
@@ -105,24 +112,29 @@ def _examples(lines: str) -> str:
     return "\n  ".join(["examples:", *lines.splitlines()])
 
 
-def _run(arguments: argparse.Namespace) -> int:
+def _run(argv: Sequence[str]) -> int:
+    as_json = "--json" in argv
     try:
-        result = arguments.run(arguments, Output(sys.stderr if arguments.json else sys.stdout))
+        arguments = _parse(argv)
+        result = arguments.run(arguments, Output(sys.stderr if as_json else sys.stdout))
         status = DONE if getattr(result, "passed", True) else CHECK_FAILED
     except BrokenPipeError:
         raise
-    except Exception as error:
+    except (Exception, KeyboardInterrupt) as error:
         if os.environ.get(TRACEBACK_VARIABLE):
             raise
-        status = CHECK_FAILED if isinstance(error, CheckFailed) else NOT_DONE
+        failure = CHECK_FAILED if isinstance(error, CheckFailed) else NOT_DONE
+        status = INTERRUPTED if isinstance(error, KeyboardInterrupt) else failure
         result = {"error": _explain(error)}
         Output(sys.stderr).error(result["error"])
-    if arguments.json:
-        print(to_json(arguments.command, status, result))
+    if as_json:
+        print(to_json(argv[0], status, result))
     return status
 
 
-def _explain(error: Exception) -> str:
+def _explain(error: BaseException) -> str:
+    if isinstance(error, KeyboardInterrupt):
+        return "interrupted"
     if isinstance(error, SparseError | CheckFailed):
         return str(error)
     if isinstance(error, OSError) and error.strerror:
