@@ -214,3 +214,14 @@ def test_models_with_nothing_to_convert_get_the_cause(shared, name, message):
 def test_faulty_models_convert_as_far_as_they_can_with_a_warning(shared, name, message):
     result = tflm_sparse.convert(shared / "models" / f"{name}.tflite", format="csr", write=False)
     assert result.parity.layers == 1 and message in " ".join(result.warnings)
+
+
+@pytest.mark.parametrize("runtime", RUNTIMES)
+def test_the_target_is_recorded_even_if_no_layer_is_packed(runtime):
+    model = write(Net((1, 64)).dense(64, zeros=0).dense(64, zeros=0).model())
+    data = tflm_sparse.convert(model, target="generic", runtime=runtime).data
+    assert not load.recorded_target(read(data))
+    assert tflm_sparse.check(data).models[0].target.name == "generic"
+    again = tflm_sparse.convert(data, target="cortex-m4", runtime="stock").data
+    for other in (again, tflm_sparse.densify(data).data):
+        assert load.target_for(None, read(other)).name == "cortex-m4"

@@ -16,7 +16,9 @@ from tflm_sparse.model import (
     read,
     support,
 )
-from tflm_sparse.targets import DEFAULT_TARGET, Target, target_named
+from tflm_sparse.targets import DEFAULT_TARGET, TARGETS, Target, target_named
+
+_TARGET_NOTE = "tflm_sparse.target"
 
 
 def open_model(source: Source) -> Model:
@@ -27,6 +29,7 @@ def open_model(source: Source) -> Model:
 def densified(original: Model) -> Model:
     """As `open_model`, for a model that is read already. That one stays as it is."""
     model = original.copy()
+    model.metadata = [entry for entry in model.metadata if entry[0] != _TARGET_NOTE]
     passes.normalise(model)
     for subgraph in model.subgraphs:
         for operator in filter(is_packed, list(subgraph.operators)):
@@ -86,11 +89,22 @@ def recorded_target(model: Model) -> Target | None:
     return packed.read_header(blob).target if blob else None
 
 
+def note_target(model: Model, target: Target) -> None:
+    """Records in the metadata a target that is not the default, if no packed layer records it."""
+    if target != DEFAULT_TARGET and not recorded_target(model):
+        model.metadata = [*model.metadata, (_TARGET_NOTE, target.name.encode())]
+
+
+def _noted_target(model: Model) -> Target | None:
+    return TARGETS.get(dict(model.metadata).get(_TARGET_NOTE, b"").decode(errors="replace"))
+
+
 def target_for(name: str | None, *models: Model) -> Target:
     """The named core, or else the first that a model was converted for, or else the default."""
     if name:
         return target_named(name)
-    return next(filter(None, map(recorded_target, models)), DEFAULT_TARGET)
+    recorded = [*map(recorded_target, models), *map(_noted_target, models)]
+    return next(filter(None, recorded), DEFAULT_TARGET)
 
 
 def features(*models: Model) -> frozenset[str]:

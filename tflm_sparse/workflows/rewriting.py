@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from tflm_sparse import costs, host, passes
+from tflm_sparse import costs, host, load, passes
 from tflm_sparse.arena import Arena
 from tflm_sparse.backends import kernels, litert, stock
 from tflm_sparse.backends.stored import Stored
@@ -126,6 +126,7 @@ def _constant_bytes(model: Model) -> int:
 def _tidied(original: Model, settings: Settings) -> bytes:
     model = original.copy()
     passes.tidy(model, settings.keep_names)
+    load.note_target(model, settings.target)
     return write(model)
 
 
