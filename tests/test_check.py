@@ -201,3 +201,15 @@ def test_markdown_keeps_names_as_text(capsys):
     assert r":x: a\|b \<img\> \*c\* \[d\](e).tflite on cortex-m4" in text
     assert "| 1,000 B |" in text
     assert "| **OVER** |" in text
+
+
+def test_markdown_has_no_control_characters(capsys):
+    Path("dense.tflite").rename("a\x1b\n.tflite")
+    assert main(["check", "a\x1b\n.tflite", "--markdown"]) == 0
+    assert r"a\\x1b\\n.tflite" in capsys.readouterr().out
+
+
+def test_a_budget_file_that_was_found_is_named(capsys):
+    Path("tflm-sparse.toml").write_text("max-cycles = 1")
+    assert main(["check", "dense.tflite", "--max-flash", "1MB"]) == 1
+    assert "tflm-sparse.toml" in capsys.readouterr().out

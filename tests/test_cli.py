@@ -24,6 +24,7 @@ COMMAND = [sys.executable, "-m", "tflm_sparse"]
 def models(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.delenv(cli.TRACEBACK_VARIABLE, raising=False)
+    monkeypatch.delenv("PYTHONUNBUFFERED", raising=False)
     for name, options in {"m": {}, "other": {"seed": 1}, "my dénse": {"zeros": 0}}.items():
         (tmp_path / f"{name}.tflite").write_bytes(write(small_cnn(**options)))
 
@@ -149,6 +150,13 @@ def test_a_full_disk_under_stdout_is_reported(options):
     assert done.returncode == 2 and done.stderr.endswith("No space left on device\n")
 
 
+@pytest.mark.parametrize(
+    ("line", "status"), [("m.tflite >&-", 0), ("absent 2>&-", 2), ("absent 2>/dev/full", 2)]
+)
+def test_a_lost_stream_is_not_a_failed_check(line, status):
+    assert subprocess.run(f"{shlex.join(COMMAND)} densify {line}", shell=True).returncode == status
+
+
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_an_interrupt_while_writing_leaves_the_earlier_output_whole(number, tmp_path):
     (tmp_path / "out").write_bytes(b"earlier")
@@ -198,3 +206,7 @@ def test_a_hopeless_output_is_refused_before_the_model_is_read(run, command, out
 def test_samples_are_never_the_output(run):
     status, _, error = run("convert m.tflite --data x.npz -o x.npz")
     assert status == 2 and "wrong name" in error
+
+
+def test_a_suggested_path_never_reads_as_an_option(run):
+    assert "export ./-m.tflite -o" in run("convert m.tflite -o ./-m.tflite --no-verify")[1]

@@ -51,3 +51,8 @@ def test_what_is_read_only_stays(tmp_path, monkeypatch, locked):
     with pytest.raises(SparseError, match=f"{locked} is read-only"):
         write_atomically(tmp_path / "a/b", b"2")
     assert (tmp_path / "a/b").read_bytes() == b"1"
+
+
+def test_text_may_quote_a_file_name_that_is_not_utf_8(tmp_path):
+    write_atomically(tmp_path / "page", b"caf\xe9".decode(errors="surrogateescape"))
+    assert (tmp_path / "page").read_text() == r"caf\udce9"

@@ -61,7 +61,9 @@ def write_together(contents: Mapping[Path, bytes | str]) -> None:
         for path, data in contents.items():
             staged[path].parent.mkdir(parents=True, exist_ok=True)
             with open(staged[path], "xb") as file:
-                file.write(data.encode() if isinstance(data, str) else data)
+                file.write(
+                    data.encode(errors="backslashreplace") if isinstance(data, str) else data
+                )
                 file.flush()
                 os.fsync(file.fileno())
             if targets[path].exists():

@@ -14,6 +14,7 @@ import os
 import signal
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import partial
 from importlib import import_module
 from typing import NoReturn
@@ -59,17 +60,21 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:  # while printing; _run() reports an earlier one
         return INTERRUPTED
     except OSError as error:  # _run() has dealt with all others, so this one is from printing
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # drops what is buffered
-        if isinstance(error, BrokenPipeError):
-            return BROKEN_PIPE
-        Output(sys.stderr).error(f"cannot print the result: {error.strerror}")
-        return NOT_DONE
+        reader_left = isinstance(error, BrokenPipeError)
+        if not reader_left:
+            with suppress(OSError):
+                Output(sys.stderr).error(f"cannot print the result: {error.strerror}")
+        for stream in sys.stdout, sys.stderr:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())  # drops what is buffered
+        return BROKEN_PIPE if reader_left else NOT_DONE
 
 
 def program() -> NoReturn:
     """The `tflm-sparse` program. SIGTERM is an interrupt too, so no temporary file stays."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    sys.exit(main())
+    with open(os.devnull, "w") as nowhere:  # for a stream that the caller closed
+        sys.stdout, sys.stderr = sys.stdout or nowhere, sys.stderr or nowhere
+        sys.exit(main())
 
 
 class _Parser(argparse.ArgumentParser):

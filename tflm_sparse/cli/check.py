@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import tflm_sparse
 from tflm_sparse.cli import cells, options
-from tflm_sparse.cli.output import Output, counted
+from tflm_sparse.cli.output import Output, counted, printable
 
 if TYPE_CHECKING:
     from tflm_sparse.workflows.check import Check, Measure, ModelCheck, Share
@@ -57,6 +57,8 @@ def _show(result: "Check", output: Output) -> None:
         for label, text in _facts(model):
             output.fact(label, text)
         output.line()
+    if result.budget_file:
+        output.fact("budgets", str(result.budget_file))
     output.line(_verdict(result))
 
 
@@ -80,7 +82,7 @@ def _show_markdown(result: "Check", output: Output) -> None:
 
 def _escape(text: str) -> str:
     """Keeps names from being read as Markdown, HTML, emoji or mentions."""
-    return re.sub(r"[\\`*_~\[\]<>|&#$@!]|:(?! )", r"\\\g<0>", " ".join(text.split()))
+    return re.sub(r"[\\`*_~\[\]<>|&#$@!]|:(?! )", r"\\\g<0>", printable(text))
 
 
 def _measures(model: "ModelCheck") -> dict[str, "Measure"]:

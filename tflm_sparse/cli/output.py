@@ -3,6 +3,7 @@
 import shlex
 import textwrap
 from collections.abc import Collection, Iterable, Sequence
+from pathlib import Path
 from typing import Literal, TextIO
 
 WIDTH = 100
@@ -26,7 +27,7 @@ class Output:
         wrapper = textwrap.TextWrapper(
             WIDTH, subsequent_indent=" " * indent, break_long_words=False, break_on_hyphens=False
         )
-        self.raw(wrapper.fill(_printable(text)))
+        self.raw(wrapper.fill(printable(text)))
 
     def fact(self, label: str, text: str) -> None:
         """Prints one line of a summary, such as `flash   9,000 -> 4,000 B`."""
@@ -43,7 +44,7 @@ class Output:
     def command(self, label: str, *words: object) -> None:
         """Prints a `tflm-sparse` command that a shell takes as it stands."""
         lines = [f"{label:<{_LABEL_WIDTH}}tflm-sparse"]
-        for word in (shlex.quote(_printable(str(word))) for word in words):
+        for word in map(_shell_word, words):
             if len(lines[-1]) + len(word) + len("  \\") > WIDTH:
                 lines.append(" " * _LABEL_WIDTH)
             lines[-1] += f" {word}"
@@ -52,7 +53,7 @@ class Output:
     def error(self, message: str) -> None:
         """Prints a message on one line of its own, so that logs can be searched for it."""
         for line in f"tflm-sparse: {message}".splitlines():
-            self.raw(_printable(line))
+            self.raw(printable(line))
 
     def table(
         self, header: Sequence[str], rows: Iterable[Sequence[object]], right: Collection[str] = ()
@@ -67,7 +68,7 @@ class Output:
             justify: Literal["left", "right"] = "right" if name in right else "left"
             table.add_column(Text(name), justify=justify, overflow="fold")
         for row in rows:
-            table.add_row(*(Text(_printable(str(cell))) for cell in row))
+            table.add_row(*(Text(printable(str(cell))) for cell in row))
         console = Console(file=self.stream, width=WIDTH, force_terminal=self.stream.isatty())
         with console.capture() as capture:
             console.print(table)
@@ -79,6 +80,11 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
-def _printable(text: str) -> str:
+def printable(text: str) -> str:
     """Shows control characters as escapes, so that a name cannot drive the terminal."""
     return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+
+
+def _shell_word(word: object) -> str:
+    reads_as_option = isinstance(word, Path) and str(word).startswith("-")
+    return shlex.quote(printable(f"./{word}" if reads_as_option else str(word)))
