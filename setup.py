@@ -19,6 +19,11 @@ def matching(*patterns):
 class BuildLibrary(build_ext):
     """Builds a plain C library for ctypes: it has no Python entry point."""
 
+    def run(self):
+        super().run()
+        # Python started in the checkout imports it, even after a plain `pip install .`.
+        self.copy_extensions_to_source()
+
     def get_export_symbols(self, extension):
         return ["tfs_check", "tfs_run"]
 
