@@ -2,9 +2,11 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import combinations
 from math import inf
 
 from tflm_sparse import costs
+from tflm_sparse.formats import Scheme
 from tflm_sparse.layers import Kind
 from tflm_sparse.plan import knapsack
 from tflm_sparse.plan.options import Option
@@ -17,7 +19,7 @@ _MOST_KERNEL_BYTES = 20_000
 _SPEED_FOR_CODE = 0.003 / 1024
 """A kernel must make the whole model this much faster for each byte that it links."""
 _SPEED_FOR_EXCESS = 0.1 / 1024
-"""And this much for each byte by which it takes the model and its code past their allowance."""
+"""And this much for each byte past the allowance for the model and its code, or for code alone."""
 _SPEED_FOR_FILE = 0.03
 """And using all the file's allowance must make it this much faster."""
 
@@ -68,21 +70,24 @@ def _without(layers: Layers, features: frozenset[str]) -> Layers:
 def _search(
     layers: Layers, solve: Callable[[Layers], _Mix], badness: Callable[[_Mix], tuple[float, ...]]
 ) -> _Mix:
-    """Leaves out one kernel after another, for as long as that improves the mix."""
+    """Leaves out kernels, one or two at a time, for as long as that improves the mix."""
     everything = frozenset().union(*(o.features for options in layers for o in options))
     best, dropped = solve(layers), frozenset[str]()
     while True:
+        # Two formats may give way to a third only together.
+        pairs = combinations(sorted(best.features & set(Scheme.__members__)), 2)
+        moves = [*({name} for name in sorted(best.features)), *map(set, pairs)]
         # Leaving one out may only swap it for a like one, so try with no newcomers as well.
         trials = [
-            (solve(_without(layers, others | {name})), name)
-            for name in sorted(best.features)
+            (solve(_without(layers, others | names)), names)
+            for names in moves
             for others in (dropped, everything - best.features)
         ]
         better = [trial for trial in trials if badness(trial[0]) < badness(best)]
         if not better:
             return best
-        best, name = min(better, key=lambda trial: badness(trial[0]))
-        dropped |= {name}
+        best, names = min(better, key=lambda trial: badness(trial[0]))
+        dropped |= names
 
 
 def _scaled(problem: Problem, size: int, factor: float) -> float:
@@ -107,11 +112,11 @@ def _smallest(problem: Problem, most_cycles: float, most_bytes: float) -> _Mix:
 def _fastest(problem: Problem, most_bytes: float, most_flash: float, rival: _Mix) -> _Mix:
     def badness(mix: _Mix) -> tuple[float, ...]:
         weight = _SPEED_FOR_CODE * mix.code_bytes + _SPEED_FOR_FILE * mix.bytes / max(1, most_bytes)
-        weight += _SPEED_FOR_EXCESS * max(0, mix.flash - most_flash)
+        excess = max(0, mix.flash - most_flash, mix.kernel_bytes - _MOST_KERNEL_BYTES)
+        weight += _SPEED_FOR_EXCESS * excess
         return (
             max(0, mix.bytes - most_bytes),
             max(0, mix.cycles - problem.most_cycles),
-            max(0, mix.kernel_bytes - _MOST_KERNEL_BYTES),
             (mix.cycles + problem.other_cycles) * (1 + weight),
         )
 
