@@ -44,11 +44,11 @@ class Judge:
         self._labels = None if samples.labels is None else _classes(samples.labels, self._output)
 
     def __call__(self, pruned: Model) -> Accuracy:
-        probes = [Probe(model, [self._output]) for model in (self._dense, pruned)]
+        probes = [(Probe(it, it.outputs[:1]), it.outputs[0]) for it in (self._dense, pruned)]
         totals = np.zeros(6)
         for number in self._track(self._order.tolist(), "Comparing with dense"):
             sample = self._samples[number]
-            was, now = (real.values(p(sample)[self._output], self._output) for p in probes)
+            was, now = (real.values(probe(sample)[output], output) for probe, output in probes)
             old, new = _top(was, self._output), _top(now, self._output)
             label = -1 if self._labels is None else self._labels[number]
             terms = old == new, old == label, new == label, (now - was) ** 2, was, was**2
