@@ -24,7 +24,7 @@ def preprocess(image: Image.Image) -> np.ndarray:
 
 
 def load(path: Path) -> dict[str, np.ndarray]:
-    """Read a folder of JPEGs, or an .npz whose image `i` is `jpeg[offsets[i]:offsets[i + 1]]`."""
+    """A JPEG folder, or an .npz with labels `y` and images `jpeg[offsets[i]:offsets[i + 1]]`."""
     if path.is_dir():
         files = sorted(f for f in path.rglob("*") if f.suffix.lower() in (".jpg", ".jpeg"))
         return {"x": np.stack([preprocess(Image.open(file)) for file in files])}
