@@ -125,5 +125,7 @@ def _show_advice(result: "Conversion", arguments: Namespace, output: Output) -> 
             "load it in LiteRT with the default delegate off: "
             "experimental_op_resolver_type=OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES",
         )
+    elif result.warnings:
+        output.fact("wrote", str(result.output))
     else:
         output.command("next", "export", result.output, "-o", "firmware/")
