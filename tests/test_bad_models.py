@@ -113,6 +113,14 @@ def test_damage(owner, field, value, cause):
         read(edited(GOOD, lambda model: setattr(owner(model), field, value)))
 
 
+def test_an_input_that_is_a_constant_is_refused():
+    """TFLM would copy each input over the model's own bytes."""
+    model = small_cnn()
+    model.inputs[0].data = bytes(model.inputs[0].nbytes)
+    with pytest.raises(SparseError, match="constant, and is also written"):
+        read(write(model))
+
+
 def ints(*values):
     return Tensor.constant(np.int32(values))
 

@@ -54,6 +54,7 @@ def _check_flow(subgraph: Subgraph) -> None:
     """Nothing writes a constant, and whatever is read has a value by then."""
     ready = set(subgraph.inputs)
     writes = Counter(tensor for operator in subgraph.operators for tensor in operator.outputs)
+    writes.update(subgraph.inputs)  # by the caller
     expanders = [op for op in subgraph.operators if op.name in ("DENSIFY", decode.NAME)]
     expanded = {tensor for operator in expanders for tensor in operator.outputs}
     for tensor, count in writes.items():
