@@ -113,11 +113,10 @@ def test_damage(owner, field, value, cause):
         read(edited(GOOD, lambda model: setattr(owner(model), field, value)))
 
 
-def test_an_input_that_is_a_constant_is_refused():
-    """TFLM would copy each input over the model's own bytes."""
+def test_an_input_that_shares_a_buffer_with_weights_is_refused():
     model = small_cnn()
-    model.inputs[0].data = bytes(model.inputs[0].nbytes)
-    with pytest.raises(SparseError, match="constant, and is also written"):
+    model.inputs[0].data = model.operators[0].inputs[1].data
+    with pytest.raises(SparseError, match="would overwrite a constant"):
         read(write(model))
 
 

@@ -23,6 +23,7 @@ def validate(model: Model) -> None:
     constants += [t for op in operators if op.name == decode.NAME for t in op.outputs]
     decoded = sum(tensor.nbytes for tensor in constants)
     limits.require(decoded, limits.DECODED_BYTES, "bytes of decoded weights")
+    _check_inputs(model)
     for subgraph in model.subgraphs:
         _check_flow(subgraph)
     for operator in operators:
@@ -50,11 +51,18 @@ def _check_tensor(tensor: Tensor) -> None:
         raise damaged(f"its offline memory plan puts {label} at {offset:,}")
 
 
+def _check_inputs(model: Model) -> None:
+    """TFLM copies an input that has a buffer into that buffer, and equal buffers are one."""
+    holders = Counter(tensor.data for tensor in model.tensors if tensor.data)
+    for tensor in model.inputs:
+        if tensor.data and holders[tensor.data] > 1:
+            raise damaged(f"its input, tensor {tensor.index}, would overwrite a constant")
+
+
 def _check_flow(subgraph: Subgraph) -> None:
     """Nothing writes a constant, and whatever is read has a value by then."""
     ready = set(subgraph.inputs)
     writes = Counter(tensor for operator in subgraph.operators for tensor in operator.outputs)
-    writes.update(subgraph.inputs)  # by the caller
     expanders = [op for op in subgraph.operators if op.name in ("DENSIFY", decode.NAME)]
     expanded = {tensor for operator in expanders for tensor in operator.outputs}
     for tensor, count in writes.items():
