@@ -51,7 +51,7 @@ class BuildPackage(build_py):
 
 wheel_port = ["operator/*.c", "ports/wheel.c"] if HAS_TFLM_WHEEL else []
 library = Extension(
-    "tflm_sparse.host._kernels",
+    "tflm_sparse.run.host._kernels",
     sources=matching("kernels/**/*.c", *wheel_port),
     depends=matching("kernels/**/*.h", "kernels/**/*.inc", "operator/*.h"),
     py_limited_api=True,

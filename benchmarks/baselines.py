@@ -3,7 +3,7 @@
 import csv
 from pathlib import Path
 
-from tflm_sparse.targets import TARGETS
+from tflm_sparse.targets.cores import TARGETS
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 """Holds models/ and baselines/."""

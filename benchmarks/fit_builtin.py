@@ -21,14 +21,14 @@ import baselines
 import numpy as np
 from fitting import FOLDS, choose, errors, fit_prices, store
 
-from tflm_sparse.costs.builtin import kernel_cycles
-from tflm_sparse.costs.builtin_work import Counts, work
-from tflm_sparse.costs.prices import BUILTIN
-from tflm_sparse.emulator import tools
 from tflm_sparse.firmware import folder, link
-from tflm_sparse.layers import Kind, Precision
 from tflm_sparse.model import Model, Op, Scales, Subgraph, Tensor, TensorType, read, schema, write
-from tflm_sparse.targets import TARGETS
+from tflm_sparse.ops.layers import Kind, Precision
+from tflm_sparse.run.emulator import tools
+from tflm_sparse.targets.cores import TARGETS
+from tflm_sparse.targets.costs.builtin import kernel_cycles
+from tflm_sparse.targets.costs.builtin_work import Counts, work
+from tflm_sparse.targets.costs.prices import BUILTIN
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
 from builders import Net, random_input

@@ -1,4 +1,4 @@
-"""Fits tflm_sparse/costs/packed.json, the price of our kernels, and reports its error.
+"""Fits tflm_sparse/targets/costs/packed.json, the price of our kernels, and reports its error.
 
     python benchmarks/fit_packed.py [--target CORE ...] [--code] [--write]
 
@@ -17,14 +17,16 @@ import numpy as np
 from baselines import CORES
 from fitting import FOLDS, choose, errors, fit_prices, store
 
-from tflm_sparse import emulator, formats, packed
-from tflm_sparse.costs.packed import UNMEASURED_PRICE
-from tflm_sparse.costs.packed_work import work
-from tflm_sparse.costs.prices import PACKED, total
-from tflm_sparse.formats import Encoding, Scheme
-from tflm_sparse.layers import Kind, Precision
-from tflm_sparse.packed.schedule import scratch_sizes
-from tflm_sparse.targets import TARGETS
+from tflm_sparse import packed
+from tflm_sparse.ops.layers import Kind, Precision
+from tflm_sparse.packed import formats
+from tflm_sparse.packed.formats import Encoding, Scheme
+from tflm_sparse.run import emulator
+from tflm_sparse.targets.cores import TARGETS
+from tflm_sparse.targets.costs.packed import UNMEASURED_PRICE
+from tflm_sparse.targets.costs.packed_work import work
+from tflm_sparse.targets.costs.prices import PACKED, total
+from tflm_sparse.targets.loops.schedule import scratch_sizes
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
 from builders import random_input, random_layer

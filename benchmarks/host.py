@@ -14,10 +14,10 @@ from pathlib import Path
 import numpy as np
 
 import tflm_sparse
-from tflm_sparse import layers
-from tflm_sparse.layers import Geometry, Kind, Layer, Precision, Quantization
 from tflm_sparse.model import Activation, read, write
-from tflm_sparse.parity import inputs
+from tflm_sparse.ops import layers
+from tflm_sparse.ops.layers import Geometry, Kind, Layer, Precision, Quantization
+from tflm_sparse.run.parity import inputs
 
 REPEATS = 3
 

@@ -8,9 +8,9 @@ import baselines
 import numpy as np
 from numpy.typing import NDArray
 
-from tflm_sparse.layers import Geometry, Kind, Layer, Precision, Quantization
 from tflm_sparse.model import Activation
-from tflm_sparse.targets import Target
+from tflm_sparse.ops.layers import Geometry, Kind, Layer, Precision, Quantization
+from tflm_sparse.targets.cores import Target
 
 # height, width, input channels, output channels
 SHAPES = {

@@ -15,10 +15,10 @@ from matplotlib import rcParams
 from matplotlib.figure import Figure
 
 import tflm_sparse
-from tflm_sparse import samples
-from tflm_sparse.load import open_model
+from tflm_sparse.compiler.load import open_model
 from tflm_sparse.pruning.accuracy import Accuracy, Judge
 from tflm_sparse.pruning.progress import silently
+from tflm_sparse.run import samples
 
 METHODS = ("magnitude", "--calibration", "--distill")
 # The most points of top-1 that may be lost with --calibration and, where given, with --distill.

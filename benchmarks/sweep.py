@@ -14,9 +14,12 @@ import layer_set
 import matplotlib.pyplot as plt
 import numpy as np
 
-from tflm_sparse import emulator, formats, packed, reference
-from tflm_sparse.formats import Encoding, Scheme
-from tflm_sparse.targets import TARGETS
+from tflm_sparse import packed
+from tflm_sparse.ops.layers import reference
+from tflm_sparse.packed import formats
+from tflm_sparse.packed.formats import Encoding, Scheme
+from tflm_sparse.run import emulator
+from tflm_sparse.targets.cores import TARGETS
 
 CONV, FC = ("1x1", "pw6x6_128_128"), ("fc", "fc512x512")
 ZEROS = (0, 0.3, 0.5, 0.6, 0.7, 0.8, 0.85, 0.9, 0.95, 0.98)

@@ -17,9 +17,12 @@ from baselines import model_path
 from markdown_table import header, row
 
 import tflm_sparse
-from tflm_sparse import costs, emulator, layers, load
+from tflm_sparse.compiler import load
 from tflm_sparse.model import read, write
-from tflm_sparse.targets import TARGETS
+from tflm_sparse.ops import layers
+from tflm_sparse.run import emulator
+from tflm_sparse.targets import costs
+from tflm_sparse.targets.cores import TARGETS
 
 # The most bytes with --optimize size, and the least speed-up on Cortex-M4 with --optimize speed.
 MODELS = {

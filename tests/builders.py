@@ -5,8 +5,6 @@ from dataclasses import replace
 import flatbuffers
 import numpy as np
 
-from tflm_sparse import layers
-from tflm_sparse.layers import Geometry, Kind, Layer, Precision, Quantization
 from tflm_sparse.model import (
     Activation,
     Model,
@@ -19,6 +17,8 @@ from tflm_sparse.model import (
     schema,
     write,
 )
+from tflm_sparse.ops import layers
+from tflm_sparse.ops.layers import Geometry, Kind, Layer, Precision, Quantization
 
 
 def _pair(value):

@@ -5,11 +5,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 from builders import random_input, random_layer
 
-from tflm_sparse import formats, packed, reference
-from tflm_sparse.formats import Encoding, Scheme
-from tflm_sparse.layers import Kind, Layer, Precision
-from tflm_sparse.parity import stress
-from tflm_sparse.targets import DEFAULT_TARGET
+from tflm_sparse import packed
+from tflm_sparse.ops.layers import Kind, Layer, Precision, reference
+from tflm_sparse.packed import formats
+from tflm_sparse.packed.formats import Encoding, Scheme
+from tflm_sparse.run.parity import stress
+from tflm_sparse.targets.cores import DEFAULT_TARGET
 
 BLOCKS = [(1, 4), (4, 1), (4, 4), (1, 16), (1, 8), (2, 2), (16, 1), (3, 5), (8, 4), (1, 32)]
 N_OF_M = [(2, 4), (1, 4), (1, 8), (3, 16), (1, 2)]

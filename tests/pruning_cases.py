@@ -3,8 +3,8 @@
 import numpy as np
 from builders import Net
 
-from tflm_sparse.layers import Precision
 from tflm_sparse.model import Activation, Op, Padding, Tensor, schema
+from tflm_sparse.ops.layers import Precision
 from tflm_sparse.pruning import real
 
 RELU = {"zeros": 0.0, "activation": Activation.RELU}

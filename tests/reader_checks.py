@@ -6,11 +6,11 @@ from zipfile import ZipInfo
 import numpy as np
 from builders import Net
 
-from tflm_sparse import diagnose, passes
-from tflm_sparse.backends import litert, stock
-from tflm_sparse.errors import SparseError
-from tflm_sparse.layers import Precision
+from tflm_sparse.base.errors import SparseError
+from tflm_sparse.compiler import diagnose, passes
+from tflm_sparse.compiler.backends import litert, stock
 from tflm_sparse.model import Op, Signature, Tensor, read, schema, write
+from tflm_sparse.ops.layers import Precision
 
 
 def check_model(data):

@@ -4,14 +4,16 @@ import numpy as np
 import pytest
 from builders import Net, small_cnn
 
-from tflm_sparse import host, layers, packed
-from tflm_sparse.arena import Arena
-from tflm_sparse.arena.greedy import Buffer, planned_bytes
-from tflm_sparse.backends.kernels import packed_operator
-from tflm_sparse.formats import Encoding, Scheme
-from tflm_sparse.layers import Precision
+from tflm_sparse import packed
+from tflm_sparse.compiler.backends.kernels import packed_operator
 from tflm_sparse.model import Op, Tensor, read, schema, write
-from tflm_sparse.targets import TARGETS
+from tflm_sparse.ops import layers
+from tflm_sparse.ops.layers import Precision
+from tflm_sparse.packed.formats import Encoding, Scheme
+from tflm_sparse.run import host
+from tflm_sparse.targets.arena import Arena
+from tflm_sparse.targets.arena.greedy import Buffer, planned_bytes
+from tflm_sparse.targets.cores import TARGETS
 
 M4, M55 = TARGETS["cortex-m4"], TARGETS["cortex-m55"]
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from builders import Net, edited, small_cnn
 
-from tflm_sparse.errors import SparseError
+from tflm_sparse.base.errors import SparseError
 from tflm_sparse.model import (
     Op,
     Operator,

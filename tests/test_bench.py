@@ -8,12 +8,12 @@ from builders import Net, small_cnn
 from test_firmware import pack_all
 
 import tflm_sparse
-from tflm_sparse import host
+from tflm_sparse.base.errors import CheckFailed, SparseError
 from tflm_sparse.cli import main
-from tflm_sparse.errors import CheckFailed, SparseError
-from tflm_sparse.layers import Precision
 from tflm_sparse.model import Op, write
-from tflm_sparse.targets import TARGETS
+from tflm_sparse.ops.layers import Precision
+from tflm_sparse.run import host
+from tflm_sparse.targets.cores import TARGETS
 
 MODEL = write(pack_all(small_cnn(), scratch_bytes=2048))
 

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import pytest
 
-from tflm_sparse.budget import Budget, find_budgets, read_budgets
-from tflm_sparse.errors import SparseError
-from tflm_sparse.quantities import parse_count, parse_size
+from tflm_sparse.base.errors import SparseError
+from tflm_sparse.base.quantities import parse_count, parse_size
+from tflm_sparse.budgets.budget import Budget, find_budgets, read_budgets
 
 BUDGETS = """\
 # Limits for the board

@@ -5,13 +5,13 @@ import numpy as np
 import pytest
 from builders import Net
 
-from tflm_sparse.costs.builtin import builtin_cycles, stock_code_bytes
-from tflm_sparse.costs.builtin_work import work
-from tflm_sparse.costs.cmsis import Kernel, dispatch
-from tflm_sparse.layers import Kind, Precision
 from tflm_sparse.model import Op, Operator, Tensor, TensorType, read
 from tflm_sparse.model.tflite import names
-from tflm_sparse.targets import TARGETS
+from tflm_sparse.ops.layers import Kind, Precision
+from tflm_sparse.targets.cores import TARGETS
+from tflm_sparse.targets.costs.builtin import builtin_cycles, stock_code_bytes
+from tflm_sparse.targets.costs.builtin_work import work
+from tflm_sparse.targets.costs.cmsis import Kernel, dispatch
 
 CORES = [target for target in TARGETS.values() if target.timing]
 

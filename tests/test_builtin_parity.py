@@ -4,12 +4,16 @@ import numpy as np
 import pytest
 from builders import random_layer
 
-from tflm_sparse import formats, host, layers, load, packed, reference
-from tflm_sparse.backends.kernels import packed_model
-from tflm_sparse.layers import Kind, Precision
+from tflm_sparse import packed
+from tflm_sparse.compiler import load
+from tflm_sparse.compiler.backends.kernels import packed_model
 from tflm_sparse.model import Activation
-from tflm_sparse.parity import inputs, outputs, structure
-from tflm_sparse.targets import DEFAULT_TARGET
+from tflm_sparse.ops import layers
+from tflm_sparse.ops.layers import Kind, Precision, reference
+from tflm_sparse.packed import formats
+from tflm_sparse.run import host
+from tflm_sparse.run.parity import inputs, outputs, structure
+from tflm_sparse.targets.cores import DEFAULT_TARGET
 
 FORMATS = ("csr", "csc", "block", "bitmap", "nm", "ell", "coo")
 ZEROS = (0.0, 1.0, 0.5, 0.8, 0.8, 0.97)

@@ -1,7 +1,7 @@
 import pytest
 from builders import Net
 
-from tflm_sparse.errors import SparseError
+from tflm_sparse.base.errors import SparseError
 from tflm_sparse.model import c_array, read_bytes, write
 
 MODEL = write(Net((1, 8)).dense(4).model())

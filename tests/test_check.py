@@ -5,10 +5,12 @@ import pytest
 from builders import Net, small_cnn
 
 import tflm_sparse
-from tflm_sparse import SparseError, check, host, layers
-from tflm_sparse.baseline import read_baselines
+from tflm_sparse import SparseError, check
+from tflm_sparse.budgets.baseline import read_baselines
 from tflm_sparse.cli import main
 from tflm_sparse.model import Op, write
+from tflm_sparse.ops import layers
+from tflm_sparse.run import host
 
 DATA = Path(__file__).parent / "data"
 

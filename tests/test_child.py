@@ -4,7 +4,7 @@ import signal
 import pytest
 
 from tflm_sparse import SparseError
-from tflm_sparse.host import RunFailed, child
+from tflm_sparse.run.host import RunFailed, child
 
 
 def crash():

@@ -8,11 +8,14 @@ import pytest
 from builders import Net, random_input, run_stock, small_cnn
 
 import tflm_sparse
-from tflm_sparse import CheckFailed, SparseError, host, layers, load, packed
-from tflm_sparse.choices import GOALS, RUNTIMES
-from tflm_sparse.layers import Precision
+from tflm_sparse import CheckFailed, SparseError, packed
+from tflm_sparse.base.choices import GOALS, RUNTIMES
+from tflm_sparse.compiler import load
 from tflm_sparse.model import read, write
-from tflm_sparse.parity import structure
+from tflm_sparse.ops import layers
+from tflm_sparse.ops.layers import Precision
+from tflm_sparse.run import host
+from tflm_sparse.run.parity import structure
 from tflm_sparse.workflows import rewriting
 
 ROOT = Path(__file__).parent.parent

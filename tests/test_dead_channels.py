@@ -2,9 +2,11 @@ import numpy as np
 import pytest
 from builders import Net, random_input, run_stock
 
-from tflm_sparse import host, layers, passes
-from tflm_sparse.layers import Precision
+from tflm_sparse.compiler import passes
 from tflm_sparse.model import Activation, Op, Tensor, read, schema, write
+from tflm_sparse.ops import layers
+from tflm_sparse.ops.layers import Precision
+from tflm_sparse.run import host
 
 
 def silence(rows, bias=None):

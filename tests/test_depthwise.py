@@ -8,12 +8,14 @@ import pytest
 from builders import random_input, random_layer
 from kernel_cases import Case
 
-from tflm_sparse import emulator, host, packed
-from tflm_sparse.formats import Encoding, Scheme
-from tflm_sparse.layers import Kind, arithmetic
+from tflm_sparse import packed
 from tflm_sparse.model import Activation
-from tflm_sparse.parity import stress
-from tflm_sparse.targets import TARGETS
+from tflm_sparse.ops.layers import Kind, arithmetic
+from tflm_sparse.packed.formats import Encoding, Scheme
+from tflm_sparse.run import emulator, host
+from tflm_sparse.run.parity import stress
+from tflm_sparse.targets import loops
+from tflm_sparse.targets.cores import TARGETS
 
 CORES = ["cortex-m0plus", "cortex-m3", "cortex-m4", "cortex-m55"]
 TAPS = Encoding(Scheme.TAPS)
@@ -89,6 +91,6 @@ def test_a_build_with_only_the_layers_features_takes_the_same_loop(core, options
     blob = packed.pack(layer, Encoding(scheme), target)
     case = blob, random_input(layer).tobytes()
     (whole,) = emulator.run_layers(target, [case])
-    (listed,) = emulator.run_layers(target, [case], features=packed.features(blob))
+    (listed,) = emulator.run_layers(target, [case], features=loops.features(blob))
     assert listed.output == whole.output
     assert listed.instructions < 1.1 * whole.instructions

@@ -9,9 +9,10 @@ import pytest
 from builders import Net, random_input
 from pruning_cases import RELU, STEPS, mlp, real_layers, residual_cnn, sandwich, save_samples
 
-from tflm_sparse import SparseError, layers, prune
-from tflm_sparse.layers import Precision
+from tflm_sparse import SparseError, prune
 from tflm_sparse.model import Op, Tensor, read, schema, write
+from tflm_sparse.ops import layers
+from tflm_sparse.ops.layers import Precision
 from tflm_sparse.pruning import calibration, real
 from tflm_sparse.pruning.probe import Probe
 

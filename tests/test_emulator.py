@@ -7,13 +7,13 @@ from pathlib import Path
 
 import pytest
 
-from tflm_sparse import emulator
-from tflm_sparse.emulator import timing
-from tflm_sparse.emulator.boards import BOARDS
-from tflm_sparse.emulator.program import decode
-from tflm_sparse.errors import CheckFailed, SparseError
-from tflm_sparse.sources import KERNELS
-from tflm_sparse.targets import TARGETS
+from tflm_sparse.base.errors import CheckFailed, SparseError
+from tflm_sparse.base.sources import KERNELS
+from tflm_sparse.run import emulator
+from tflm_sparse.run.emulator import timing
+from tflm_sparse.run.emulator.boards import BOARDS
+from tflm_sparse.run.emulator.program import decode
+from tflm_sparse.targets.cores import TARGETS
 
 M4 = TARGETS["cortex-m4"]
 TOY = """

@@ -13,14 +13,14 @@ from builders import Net, small_cnn
 from test_firmware import only_layers, pack_all
 
 import tflm_sparse
+from tflm_sparse.base.errors import SparseError
 from tflm_sparse.cli import main
-from tflm_sparse.errors import SparseError
 from tflm_sparse.firmware import library, manifest
 from tflm_sparse.firmware.folder import identifier
 from tflm_sparse.firmware.resolver import resolver_for
-from tflm_sparse.layers import Precision
 from tflm_sparse.model import Op, TensorType, write
-from tflm_sparse.targets import TARGETS
+from tflm_sparse.ops.layers import Precision
+from tflm_sparse.targets.cores import TARGETS
 
 MODEL = write(pack_all(small_cnn()))
 

@@ -3,8 +3,8 @@ import os
 
 import pytest
 
-from tflm_sparse.errors import SparseError
-from tflm_sparse.files import write_atomically
+from tflm_sparse.base.errors import SparseError
+from tflm_sparse.base.files import write_atomically
 
 
 @pytest.mark.parametrize(

@@ -11,17 +11,19 @@ import pytest
 from builders import Net, random_layer
 
 import tflm_sparse
-from tflm_sparse import formats, layers, packed, reference
-from tflm_sparse.backends.kernels import packed_operator
+from tflm_sparse import packed
+from tflm_sparse.base.errors import CheckFailed, SparseError
 from tflm_sparse.cli import main
-from tflm_sparse.emulator import toolchain, tools
-from tflm_sparse.emulator.boards import BOARDS
-from tflm_sparse.errors import CheckFailed, SparseError
+from tflm_sparse.compiler.backends.kernels import packed_operator
 from tflm_sparse.firmware import folder, link
-from tflm_sparse.layers import Kind, Precision
 from tflm_sparse.model import write
-from tflm_sparse.parity import stress
-from tflm_sparse.targets import TARGETS
+from tflm_sparse.ops import layers
+from tflm_sparse.ops.layers import Kind, Precision, reference
+from tflm_sparse.packed import formats
+from tflm_sparse.run.emulator import toolchain, tools
+from tflm_sparse.run.emulator.boards import BOARDS
+from tflm_sparse.run.parity import stress
+from tflm_sparse.targets.cores import TARGETS
 
 FAKE = Path(__file__).parent / "fake_tflm"
 HEADERS = "micro_context micro_interpreter micro_log micro_mutable_op_resolver"

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
-from tflm_sparse import formats
-from tflm_sparse.choices import FORMAT_NAMES
-from tflm_sparse.errors import SparseError
-from tflm_sparse.formats import Encoding, Matrix, Scheme
+from tflm_sparse.base.choices import FORMAT_NAMES
+from tflm_sparse.base.errors import SparseError
+from tflm_sparse.packed import formats
+from tflm_sparse.packed.formats import Encoding, Matrix, Scheme
 
 ENCODINGS = [
     *(Encoding(s) for s in Scheme if s not in (Scheme.BLOCK, Scheme.NM)),

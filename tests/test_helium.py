@@ -6,12 +6,13 @@ import numpy as np
 from builders import random_input, random_layer
 from kernel_cases import Case, random_case
 
-from tflm_sparse import emulator, packed
-from tflm_sparse.formats import Encoding, Scheme
-from tflm_sparse.layers import Kind
-from tflm_sparse.packed.bands import bands
-from tflm_sparse.packed.schedule import scratch_sizes
-from tflm_sparse.targets import TARGETS
+from tflm_sparse import packed
+from tflm_sparse.ops.layers import Kind
+from tflm_sparse.packed.formats import Encoding, Scheme
+from tflm_sparse.run import emulator
+from tflm_sparse.targets.cores import TARGETS
+from tflm_sparse.targets.loops.bands import bands
+from tflm_sparse.targets.loops.schedule import scratch_sizes
 
 M55 = TARGETS["cortex-m55"]
 

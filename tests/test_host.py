@@ -8,12 +8,15 @@ import pytest
 from builders import random_input, run_stock, small_cnn
 
 import tflm_sparse
-from tflm_sparse import SparseError, host, layers, packed, reference
-from tflm_sparse.backends.kernels import packed_model
-from tflm_sparse.formats import Encoding, Scheme
-from tflm_sparse.host import wheel
+from tflm_sparse import SparseError, packed
+from tflm_sparse.compiler.backends.kernels import packed_model
 from tflm_sparse.model import read, write
-from tflm_sparse.targets import DEFAULT_TARGET
+from tflm_sparse.ops import layers
+from tflm_sparse.ops.layers import reference
+from tflm_sparse.packed.formats import Encoding, Scheme
+from tflm_sparse.run import host
+from tflm_sparse.run.host import wheel
+from tflm_sparse.targets.cores import DEFAULT_TARGET
 
 FIRST_WHEEL_WITH_DOUBLE_PRODUCT = "0.dev20261013214400"
 

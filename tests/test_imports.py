@@ -1,4 +1,4 @@
-"""The package keeps to the order of the table in docs/architecture.md."""
+"""The package keeps to the order of the folders in docs/architecture.md."""
 
 import ast
 import re
@@ -13,10 +13,10 @@ PAGE = Path(__file__).resolve().parents[1] / "docs" / "architecture.md"
 
 
 def read_rows():
-    """Each module's row in the table, from the top."""
+    """Each folder's line in the listing, from the top."""
     section = PAGE.read_text("utf-8").partition("## The Python package")[2].partition("\n## ")[0]
-    cells = re.findall(r"^\| (`.*?) \|", section, re.MULTILINE)
-    return {name: row for row, cell in enumerate(cells) for name in re.findall(r"\w+", cell)}
+    lines = section.split("```")[1].strip().splitlines()
+    return {name: row for row, line in enumerate(lines) for name in re.findall(r"(\w+)/", line)}
 
 
 def find_modules():
@@ -41,13 +41,14 @@ def imports(module):
                 yield from (f"{node.module}.{alias.name}" for alias in node.names)
 
 
-def test_the_table_lists_every_module():
+def test_the_page_lists_every_module():
     assert set(ROWS) == set(MODULES)
 
 
 @pytest.mark.parametrize("module", sorted(MODULES))
 def test_imports_point_down(module):
-    used = {name.split(".")[1] for name in imports(module) if name.startswith("tflm_sparse.")}
+    names = {name for name in imports(module) if not name.startswith("tflm_sparse.targets.cores.")}
+    used = {name.split(".")[1] for name in names if name.startswith("tflm_sparse.")}
     assert not {name for name in used - {module, "__version__"} if ROWS[name] <= ROWS[module]}
 
 

@@ -10,7 +10,7 @@ from PIL import Image
 
 import tflm_sparse
 from tflm_sparse import SparseError, inspect
-from tflm_sparse.choices import FORMAT_NAMES
+from tflm_sparse.base.choices import FORMAT_NAMES
 from tflm_sparse.cli import main
 from tflm_sparse.model import TensorType, write
 

@@ -12,12 +12,15 @@ import pytest
 from builders import random_input, random_layer
 from kernel_cases import cases
 
-from tflm_sparse import costs, emulator, formats, host, packed
-from tflm_sparse.errors import CheckFailed, SparseError
-from tflm_sparse.formats import Encoding, Scheme
-from tflm_sparse.layers import Kind
-from tflm_sparse.sources import KERNELS
-from tflm_sparse.targets import DEFAULT_TARGET, TARGETS
+from tflm_sparse import packed
+from tflm_sparse.base.errors import CheckFailed, SparseError
+from tflm_sparse.base.sources import KERNELS
+from tflm_sparse.ops.layers import Kind
+from tflm_sparse.packed import formats
+from tflm_sparse.packed.formats import Encoding, Scheme
+from tflm_sparse.run import emulator, host
+from tflm_sparse.targets import costs, loops
+from tflm_sparse.targets.cores import DEFAULT_TARGET, TARGETS
 
 FUZZ_SECONDS = os.environ.get("FUZZ_SECONDS")
 
@@ -135,4 +138,4 @@ def test_the_validator_names_what_is_wrong(blob, message):
 def test_a_kernel_that_the_build_leaves_out_is_named(missing):
     case = BLOB, random_input(LAYER).tobytes()
     with pytest.raises(CheckFailed, match=f"leaves out TFS_WITH_{missing}"):
-        emulator.run_layers(DEFAULT_TARGET, [case], features=packed.features(BLOB) - {missing})
+        emulator.run_layers(DEFAULT_TARGET, [case], features=loops.features(BLOB) - {missing})

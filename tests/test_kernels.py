@@ -5,10 +5,10 @@ import subprocess
 import pytest
 from kernel_cases import cases, int16_limits, long_rows, wide_rows
 
-from tflm_sparse import emulator, host
-from tflm_sparse.emulator import toolchain
-from tflm_sparse.sources import KERNELS
-from tflm_sparse.targets import TARGETS
+from tflm_sparse.base.sources import KERNELS
+from tflm_sparse.run import emulator, host
+from tflm_sparse.run.emulator import toolchain
+from tflm_sparse.targets.cores import TARGETS
 
 CASES_BY_CORE = {
     "cortex-m0plus": 16,

@@ -6,9 +6,10 @@ import numpy as np
 import pytest
 from builders import Net, random_input, random_layer, run_stock
 
-from tflm_sparse import diagnose, layers
-from tflm_sparse.layers import Kind, Precision
+from tflm_sparse.compiler import diagnose
 from tflm_sparse.model import Activation, Op, Operator, Scales, Tensor, TensorType, read, write
+from tflm_sparse.ops import layers
+from tflm_sparse.ops.layers import Kind, Precision
 
 
 @pytest.mark.parametrize("precision", Precision)

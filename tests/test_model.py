@@ -10,8 +10,8 @@ import pytest
 import tflite
 from builders import Net, edited, random_input, run_stock, small_cnn
 
-from tflm_sparse import diagnose
-from tflm_sparse.errors import SparseError
+from tflm_sparse.base.errors import SparseError
+from tflm_sparse.compiler import diagnose
 from tflm_sparse.model import Op, Operator, Quirk, Scales, Signature, Tensor, read, schema, write
 
 

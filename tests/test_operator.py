@@ -4,11 +4,13 @@ import numpy as np
 import pytest
 from builders import random_input, random_layer
 
-from tflm_sparse import formats, host, packed
-from tflm_sparse.backends.kernels import packed_model
-from tflm_sparse.layers import Kind
+from tflm_sparse import packed
+from tflm_sparse.compiler.backends.kernels import packed_model
 from tflm_sparse.model import Tensor, TensorType
-from tflm_sparse.targets import DEFAULT_TARGET
+from tflm_sparse.ops.layers import Kind
+from tflm_sparse.packed import formats
+from tflm_sparse.run import host
+from tflm_sparse.targets.cores import DEFAULT_TARGET
 
 
 def conv(scratch_bytes=0, kind=Kind.CONV_2D):

@@ -5,12 +5,12 @@ import pytest
 from builders import random_layer
 from kernel_cases import cases
 
-from tflm_sparse import formats, packed, reference
-from tflm_sparse.errors import SparseError
-from tflm_sparse.formats import Encoding, Scheme
-from tflm_sparse.layers import Kind, Precision, arithmetic
-from tflm_sparse.packed import tables
-from tflm_sparse.targets import DEFAULT_TARGET, TARGETS
+from tflm_sparse import packed
+from tflm_sparse.base.errors import SparseError
+from tflm_sparse.ops.layers import Kind, Precision, arithmetic, reference
+from tflm_sparse.packed import formats, tables
+from tflm_sparse.packed.formats import Encoding, Scheme
+from tflm_sparse.targets.cores import DEFAULT_TARGET, TARGETS
 
 CSR = Encoding(Scheme.CSR8)
 

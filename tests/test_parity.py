@@ -7,11 +7,14 @@ import pytest
 from builders import Net, random_input, random_layer, small_cnn
 
 import tflm_sparse
-from tflm_sparse import CheckFailed, SparseError, host, layers, load, packed, reference
-from tflm_sparse.backends.kernels import packed_operator
-from tflm_sparse.layers import Kind, Precision, arithmetic
+from tflm_sparse import CheckFailed, SparseError, packed
+from tflm_sparse.compiler import load
+from tflm_sparse.compiler.backends.kernels import packed_operator
 from tflm_sparse.model import Op, Tensor, read, write
-from tflm_sparse.parity import comparison, inputs, outputs
+from tflm_sparse.ops import layers
+from tflm_sparse.ops.layers import Kind, Precision, arithmetic, reference
+from tflm_sparse.run import host
+from tflm_sparse.run.parity import comparison, inputs, outputs
 
 
 @pytest.fixture(scope="module")

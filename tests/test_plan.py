@@ -5,13 +5,15 @@ import pytest
 from builders import Net, small_cnn
 from kernel_cases import cases
 
-from tflm_sparse import costs, emulator, packed
-from tflm_sparse.arena import Arena
-from tflm_sparse.backends import kernels
-from tflm_sparse.layers import Precision
+from tflm_sparse import packed
+from tflm_sparse.compiler.backends import kernels
+from tflm_sparse.compiler.plan import knapsack, make_plan
 from tflm_sparse.model import Operator, Tensor, write
-from tflm_sparse.plan import knapsack, make_plan
-from tflm_sparse.targets import TARGETS
+from tflm_sparse.ops.layers import Precision
+from tflm_sparse.run import emulator
+from tflm_sparse.targets import costs
+from tflm_sparse.targets.arena import Arena
+from tflm_sparse.targets.cores import TARGETS
 
 M4, M55, GENERIC = (TARGETS[name] for name in ("cortex-m4", "cortex-m55", "generic"))
 

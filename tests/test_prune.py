@@ -10,11 +10,13 @@ from builders import Net, random_input, run_stock
 from pruning_cases import RELU, mlp, residual_cnn, save_samples
 
 import tflm_sparse
-from tflm_sparse import SparseError, layers, prune
+from tflm_sparse import SparseError, prune
 from tflm_sparse.cli import main
-from tflm_sparse.layers import Precision
 from tflm_sparse.model import Op, read, write
+from tflm_sparse.ops import layers
+from tflm_sparse.ops.layers import Precision
 from tflm_sparse.pruning import calibration, real, solver
+from tflm_sparse.run import samples
 
 
 @pytest.fixture(autouse=True)
@@ -49,7 +51,7 @@ def test_the_fit_beats_magnitude_and_runs_on_stock_tflm(tmp_path, precision):
     assert fitted.evaluation.output_error < 0.5 * plain.evaluation.output_error
     assert fitted.held_out.samples == 20
 
-    x = tflm_sparse.samples.load(test, model.inputs[0])[0]
+    x = samples.load(test, model.inputs[0])[0]
     was, now = (real.values(run_stock(m, [x])[0], model.outputs[0]) for m in (model, fitted.data))
     assert now == pytest.approx(was, abs=0.06)
 
@@ -206,7 +208,7 @@ def test_max_drop_with_nothing_to_prune_says_so(dense, data):
 
 
 def test_labels_may_be_numbers_or_one_hot(dense, data, tmp_path):
-    inputs = tflm_sparse.samples.load(data, mlp().inputs[0])
+    inputs = samples.load(data, mlp().inputs[0])
     y = np.array([run_stock(dense.read_bytes(), [inputs[i]])[0].argmax() for i in range(50)])
     y[:10] = (y[:10] + 1) % 8
     for labels in y, np.eye(8)[y]:

@@ -7,8 +7,8 @@ import pytest
 from builders import random_input, random_layer
 from pruning_cases import STEPS, sandwich
 
-from tflm_sparse import layers
-from tflm_sparse.errors import SparseError
+from tflm_sparse.base.errors import SparseError
+from tflm_sparse.ops import layers
 from tflm_sparse.pruning import goals, patterns, real
 from tflm_sparse.pruning.gradients import Backward
 from tflm_sparse.pruning.moments import Moments

@@ -7,10 +7,9 @@ import pytest
 from ai_edge_litert.interpreter import Interpreter, OpResolverType
 from builders import Net, random_input, run_stock, small_cnn
 
-from tflm_sparse import diagnose, host, layers, passes
-from tflm_sparse.backends import litert, stock
-from tflm_sparse.errors import SparseError
-from tflm_sparse.layers import Precision
+from tflm_sparse.base.errors import SparseError
+from tflm_sparse.compiler import diagnose, passes
+from tflm_sparse.compiler.backends import litert, stock
 from tflm_sparse.model import (
     Op,
     Scales,
@@ -22,6 +21,9 @@ from tflm_sparse.model import (
     sparsity,
     write,
 )
+from tflm_sparse.ops import layers
+from tflm_sparse.ops.layers import Precision
+from tflm_sparse.run import host
 
 
 def run_litert(model, inputs, resolver=OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES):

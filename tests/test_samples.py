@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
 
-from tflm_sparse import SparseError, samples
+from tflm_sparse import SparseError
 from tflm_sparse.model import Scales, Tensor, TensorType
+from tflm_sparse.run import samples
 
 PIXELS = Tensor((1, 4, 4, 1), TensorType.INT8, Scales.of(1.0, -128))
 UNIT = Tensor((1, 4, 4, 1), TensorType.INT8, Scales.of(1 / 255, -128))

@@ -9,12 +9,13 @@ import pytest
 from builders import random_layer
 
 import tflm_sparse
-from tflm_sparse import layers, packed
-from tflm_sparse.backends.kernels import packed_model
-from tflm_sparse.formats import Encoding, Scheme
-from tflm_sparse.layers import Kind, Precision
+from tflm_sparse import packed
+from tflm_sparse.compiler.backends.kernels import packed_model
 from tflm_sparse.model import Model, Subgraph, read, write
-from tflm_sparse.targets import DEFAULT_TARGET
+from tflm_sparse.ops import layers
+from tflm_sparse.ops.layers import Kind, Precision
+from tflm_sparse.packed.formats import Encoding, Scheme
+from tflm_sparse.targets.cores import DEFAULT_TARGET
 
 STORED = Path(__file__).parent / "stored"
 VERSIONS = range(1, packed.VERSION + 1)

@@ -7,10 +7,10 @@ these functions, because importing it would replace the function.
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from tflm_sparse.errors import CheckFailed, SparseError
+from tflm_sparse.base.errors import CheckFailed, SparseError
 
 if TYPE_CHECKING:
-    from tflm_sparse.host import interpreter, registerer
+    from tflm_sparse.run.host import interpreter, registerer
     from tflm_sparse.workflows.bench import bench
     from tflm_sparse.workflows.check import check
     from tflm_sparse.workflows.convert import convert
@@ -41,7 +41,7 @@ __all__ = [
 def __getattr__(name: str) -> object:
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    module = "host" if name in ("interpreter", "registerer") else f"workflows.{name}"
+    module = "run.host" if name in ("interpreter", "registerer") else f"workflows.{name}"
     return getattr(import_module(f"{__name__}.{module}"), name)
 
 

@@ -1,5 +1,5 @@
-/* The depthwise driver. tflm_sparse/packed/depthwise.py predicts its choices, and
- * tflm_sparse/costs/depthwise_work.py counts its work: change them together. */
+/* The depthwise driver. tflm_sparse/targets/loops/depthwise.py predicts its choices, and
+ * tflm_sparse/targets/costs/depthwise_work.py counts its work: change them together. */
 #include "tfs_depthwise.h"
 
 #include "tfs_drivers.h"

@@ -1,4 +1,4 @@
-/* The tile driver. tflm_sparse/packed/schedule.py predicts its choices: change them together. */
+/* The tile driver. tflm_sparse/targets/loops/schedule.py predicts its choices: change them together. */
 #include "helium/tfs_helium.h"
 #include "tfs_drivers.h"
 

@@ -1,7 +1,7 @@
 /* The port for the stock tflite-micro Python wheel, on x86-64 Linux.
  *
  * The wheel has no headers, and TfLiteContext differs between its releases, so the context stays
- * opaque here: tflm_sparse/host/wheel.py finds the wheel's exported helpers and fills tfs_wheel.
+ * opaque here: tflm_sparse/run/host/wheel.py finds the wheel's exported helpers and fills tfs_wheel.
  * The few layouts assumed below are checked by tfs_wheel_register(), and by a known-answer run.
  */
 #include <string.h>

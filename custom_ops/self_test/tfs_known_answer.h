@@ -9,7 +9,7 @@ extern "C" {
 #endif
 
 /* An integer layer runs on three inputs: two that drive a row to its largest and smallest sums,
- * and noise. tflm_sparse/parity/stress.py makes the same three. */
+ * and noise. tflm_sparse/run/parity/stress.py makes the same three. */
 typedef struct {
   int op_index;
   const uint8_t *packed;

@@ -12,10 +12,10 @@ from pathlib import Path
 import atheris
 
 with atheris.instrument_imports(include=["tflm_sparse", "tomllib"]):
-    from tflm_sparse.baseline import read_baselines
-    from tflm_sparse.budget import read_budgets
-    from tflm_sparse.errors import SparseError
-    from tflm_sparse.quantities import parse_count, parse_size
+    from tflm_sparse.base.errors import SparseError
+    from tflm_sparse.base.quantities import parse_count, parse_size
+    from tflm_sparse.budgets.baseline import read_baselines
+    from tflm_sparse.budgets.budget import read_budgets
 
 SEEDS = (
     b'target = "cortex-m55"\nmax-arena = 0x4000\n[[models]]\npath = "a"\nmax-flash = "1.5 MiB"\n',

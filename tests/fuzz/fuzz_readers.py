@@ -16,7 +16,7 @@ sys.path.insert(0, str(Path(__file__).parent.parent))
 with atheris.instrument_imports(include=["tflm_sparse"]):
     from reader_checks import check_model, seed_models
 
-    from tflm_sparse.errors import SparseError
+    from tflm_sparse.base.errors import SparseError
     from tflm_sparse.model import read_bytes
 
 

@@ -20,9 +20,9 @@ from importlib import import_module
 from typing import NoReturn
 
 from tflm_sparse import __version__
+from tflm_sparse.base.errors import CheckFailed, SparseError
 from tflm_sparse.cli.output import WIDTH, Output
 from tflm_sparse.cli.serialize import to_json
-from tflm_sparse.errors import CheckFailed, SparseError
 
 COMMANDS = {
     "convert": "store a pruned model's weights sparsely, bit for bit",

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import tflm_sparse
-from tflm_sparse.choices import PJ_PER_CYCLE, PJ_PER_FLASH_BYTE
+from tflm_sparse.base.choices import PJ_PER_CYCLE, PJ_PER_FLASH_BYTE
 from tflm_sparse.cli import cells, options
 from tflm_sparse.cli.output import Output
 

@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 from typing import TYPE_CHECKING
 
 import tflm_sparse
-from tflm_sparse.choices import FORMAT_NAMES, GOALS, RUNTIMES
+from tflm_sparse.base.choices import FORMAT_NAMES, GOALS, RUNTIMES
 from tflm_sparse.cli import cells, options
 from tflm_sparse.cli.output import Output
 from tflm_sparse.cli.verify import show_parity

@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, _ActionsContainer
 from pathlib import Path
 
-from tflm_sparse.targets import DEFAULT_TARGET, TARGETS
+from tflm_sparse.targets.cores import DEFAULT_TARGET, TARGETS
 
 
 def add_model(parser: ArgumentParser) -> None:

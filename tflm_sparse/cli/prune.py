@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import tflm_sparse
-from tflm_sparse.choices import DISTILL_STEPS, GOALS, SPARSITY, SPREADS
+from tflm_sparse.base.choices import DISTILL_STEPS, GOALS, SPARSITY, SPREADS
 from tflm_sparse.cli import cells, options
 from tflm_sparse.cli.output import Output, counted
 from tflm_sparse.pruning.progress import Item

@@ -8,7 +8,7 @@ from enum import Enum
 from pathlib import PurePath
 from typing import Any
 
-from tflm_sparse.targets import Target
+from tflm_sparse.targets.cores import Target
 
 SCHEMA_VERSION = 1
 

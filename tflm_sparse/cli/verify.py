@@ -9,7 +9,7 @@ from tflm_sparse.cli import options
 from tflm_sparse.cli.output import Output, counted
 
 if TYPE_CHECKING:
-    from tflm_sparse.parity import Parity
+    from tflm_sparse.run.parity import Parity
     from tflm_sparse.workflows.verify import Verification
 
 EXAMPLES = """\

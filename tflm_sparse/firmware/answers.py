@@ -6,12 +6,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tflm_sparse import host, layers, load, reference
-from tflm_sparse.errors import SparseError
+from tflm_sparse.base.errors import SparseError
+from tflm_sparse.compiler import load
 from tflm_sparse.firmware.packed_ops import PackedOp, inputs_of, packed_ops
-from tflm_sparse.layers.arithmetic import multipliers
 from tflm_sparse.model import Model, Tensor, TensorType
-from tflm_sparse.parity import FLOAT_TOLERANCE, stress
+from tflm_sparse.ops import layers
+from tflm_sparse.ops.layers import reference
+from tflm_sparse.ops.layers.arithmetic import multipliers
+from tflm_sparse.run import host
+from tflm_sparse.run.parity import FLOAT_TOLERANCE, stress
 
 _MOST_VALUES = 1024
 """Of each output; a larger one is sampled evenly."""

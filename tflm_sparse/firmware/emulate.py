@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tflm_sparse import emulator, host
-from tflm_sparse.errors import CheckFailed
+from tflm_sparse.base.errors import CheckFailed
 from tflm_sparse.firmware.packed_ops import PackedOp
 from tflm_sparse.model import Operator
-from tflm_sparse.parity import inputs as made_up
-from tflm_sparse.parity.outputs import largest_error
-from tflm_sparse.targets import Target
+from tflm_sparse.run import emulator, host
+from tflm_sparse.run.parity import inputs as made_up
+from tflm_sparse.run.parity.outputs import largest_error
+from tflm_sparse.targets.cores import Target
 
 
 @dataclass(frozen=True)

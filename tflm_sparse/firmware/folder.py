@@ -7,14 +7,15 @@ from pathlib import Path
 
 import jinja2
 
-from tflm_sparse import __version__, diagnose, load
-from tflm_sparse.arena import Arena
-from tflm_sparse.errors import SparseError
+from tflm_sparse import __version__
+from tflm_sparse.base.errors import SparseError
+from tflm_sparse.compiler import diagnose, load
 from tflm_sparse.firmware import answers, library
 from tflm_sparse.firmware.packed_ops import packed_ops
 from tflm_sparse.firmware.resolver import resolver_for, resource_variables
 from tflm_sparse.model import Model, write
-from tflm_sparse.targets import Target
+from tflm_sparse.targets.arena import Arena
+from tflm_sparse.targets.cores import Target
 
 _BUILD_FILES = (
     "CMakeLists.txt",

@@ -4,8 +4,8 @@ import posixpath
 import re
 from collections.abc import Set
 
-from tflm_sparse.sources import CUSTOM_OPS
-from tflm_sparse.targets import Target
+from tflm_sparse.base.sources import CUSTOM_OPS
+from tflm_sparse.targets.cores import Target
 
 _CONFIG = "kernels/tfs_config.h"
 _SOURCES = "ports/firmware.cpp", "operator/*.c", "self_test/*.c*", "kernels/**/*.[cS]"

@@ -9,11 +9,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from tflm_sparse.emulator import machine, toolchain, tools
-from tflm_sparse.emulator.boards import Board, board_for
-from tflm_sparse.emulator.program import Program
-from tflm_sparse.errors import CheckFailed, SparseError
-from tflm_sparse.targets import Target
+from tflm_sparse.base.errors import CheckFailed, SparseError
+from tflm_sparse.run.emulator import machine, toolchain, tools
+from tflm_sparse.run.emulator.boards import Board, board_for
+from tflm_sparse.run.emulator.program import Program
+from tflm_sparse.targets.cores import Target
 
 NAME = "bench_model"
 """What the harness expects the export to be called."""

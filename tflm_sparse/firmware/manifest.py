@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
-from tflm_sparse.errors import SparseError
-from tflm_sparse.files import read_bytes, writable, write_atomically, write_together
+from tflm_sparse.base.errors import SparseError
+from tflm_sparse.base.files import read_bytes, writable, write_atomically, write_together
 
 MANIFEST = ".tflm-sparse-export.json"
 """For each file written, the digests that it may have."""

@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from tflm_sparse import host, load
-from tflm_sparse.layers import Layer
+from tflm_sparse.compiler import load
 from tflm_sparse.model import Model, Operator, write
+from tflm_sparse.ops.layers import Layer
+from tflm_sparse.run import host
 
 
 @dataclass(frozen=True, eq=False)

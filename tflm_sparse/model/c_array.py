@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Iterator
 
-from tflm_sparse.errors import SparseError
+from tflm_sparse.base.errors import SparseError
 from tflm_sparse.model.tflite import IDENTIFIER
 
 # Unterminated comments and strings run to the end, so that no text is scanned twice.

@@ -1,6 +1,6 @@
 """How large a model may be. Each limit is far above what a microcontroller holds."""
 
-from tflm_sparse.errors import SparseError
+from tflm_sparse.base.errors import SparseError
 
 FILE_BYTES = 64 << 20
 C_SOURCE_BYTES = 128 << 20

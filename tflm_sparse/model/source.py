@@ -3,8 +3,8 @@
 import re
 from pathlib import Path
 
-from tflm_sparse import files
-from tflm_sparse.errors import SparseError
+from tflm_sparse.base import files
+from tflm_sparse.base.errors import SparseError
 from tflm_sparse.model import c_array, limits
 from tflm_sparse.model.graph import Model
 from tflm_sparse.model.reader import parse

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tflm_sparse.errors import SparseError
+from tflm_sparse.base.errors import SparseError
 from tflm_sparse.model.graph import Tensor
 from tflm_sparse.model.limits import damaged
 from tflm_sparse.model.tflite import DTYPES, schema

@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from tflm_sparse.errors import SparseError
+from tflm_sparse.base.errors import SparseError
 from tflm_sparse.model import decode, limits, shapes, support
 from tflm_sparse.model.graph import Model, Operator, Subgraph, Tensor
 from tflm_sparse.model.limits import damaged

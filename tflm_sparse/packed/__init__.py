@@ -1,6 +1,5 @@
 """The packed tensor: one self-describing constant that holds a whole layer."""
 
-from tflm_sparse.packed.features import features, header_features
 from tflm_sparse.packed.header import HEADER_BYTES, OP_NAME, VERSION, Header, read_header
 from tflm_sparse.packed.tensor import (
     make_header,
@@ -16,8 +15,6 @@ __all__ = [
     "OP_NAME",
     "VERSION",
     "Header",
-    "features",
-    "header_features",
     "make_header",
     "overhead_bytes",
     "pack",

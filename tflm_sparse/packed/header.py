@@ -6,10 +6,10 @@ from enum import IntFlag
 from itertools import islice
 from typing import Any
 
-from tflm_sparse.errors import SparseError
-from tflm_sparse.formats import Encoding, Scheme
-from tflm_sparse.layers.layer import Geometry, Kind, Precision
-from tflm_sparse.targets import TARGETS, Target
+from tflm_sparse.base.errors import SparseError
+from tflm_sparse.ops.layers.layer import Geometry, Kind, Precision
+from tflm_sparse.packed.formats import Encoding, Scheme
+from tflm_sparse.targets.cores import TARGETS, Target
 
 OP_NAME = "TFLM_SPARSE"
 VERSION = 1

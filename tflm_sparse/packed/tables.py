@@ -14,10 +14,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tflm_sparse.formats import Encoding, Scheme
-from tflm_sparse.formats.matrix import Array
-from tflm_sparse.layers import arithmetic
-from tflm_sparse.layers.layer import Layer, Precision
+from tflm_sparse.ops.layers import arithmetic
+from tflm_sparse.ops.layers.layer import Layer, Precision
+from tflm_sparse.packed.formats import Encoding, Scheme
+from tflm_sparse.packed.formats.matrix import Array
 from tflm_sparse.packed.header import HEADER_BYTES, Header
 
 WIDE = 0x80

@@ -2,13 +2,12 @@
 
 import numpy as np
 
-from tflm_sparse import formats
-from tflm_sparse.formats import Encoding
-from tflm_sparse.layers import arithmetic
-from tflm_sparse.layers.layer import Layer, Precision, Quantization
-from tflm_sparse.packed import tables
+from tflm_sparse.ops.layers import arithmetic
+from tflm_sparse.ops.layers.layer import Layer, Precision, Quantization
+from tflm_sparse.packed import formats, tables
+from tflm_sparse.packed.formats import Encoding
 from tflm_sparse.packed.header import HEADER_BYTES, Header, beyond_limits, damaged, read_header
-from tflm_sparse.targets import Target
+from tflm_sparse.targets.cores import Target
 
 SLACK = 4
 """Zero bytes after the weights, so that a kernel may fetch a whole word at their end."""

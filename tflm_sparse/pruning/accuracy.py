@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tflm_sparse.errors import SparseError
+from tflm_sparse.base.errors import SparseError
 from tflm_sparse.model import Model, Tensor, TensorType
 from tflm_sparse.pruning import operators, real
 from tflm_sparse.pruning.probe import Probe
 from tflm_sparse.pruning.progress import Track
 from tflm_sparse.pruning.real import Array
-from tflm_sparse.samples import Samples
+from tflm_sparse.run.samples import Samples
 
 
 @dataclass(frozen=True)

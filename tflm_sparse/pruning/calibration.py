@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from tflm_sparse.errors import SparseError
-from tflm_sparse.layers import Layer
+from tflm_sparse.base.errors import SparseError
 from tflm_sparse.model import Model, Op, Operator, Tensor
+from tflm_sparse.ops.layers import Layer
 from tflm_sparse.pruning import operators, real
 from tflm_sparse.pruning.accuracy import LogitError
 from tflm_sparse.pruning.allocation import Prices, Shares, free, marginal

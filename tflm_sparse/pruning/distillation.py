@@ -8,8 +8,8 @@ import keras
 import numpy as np
 from keras import ops
 
-from tflm_sparse.layers import Kind, Layer, find
 from tflm_sparse.model import Model, Op
+from tflm_sparse.ops.layers import Kind, Layer, find
 from tflm_sparse.pruning import real
 from tflm_sparse.pruning.calibration import Calibration
 from tflm_sparse.pruning.network import Network, Value

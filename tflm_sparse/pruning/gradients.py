@@ -9,8 +9,8 @@ from functools import partial
 
 import numpy as np
 
-from tflm_sparse.layers import Kind, Layer, find
 from tflm_sparse.model import Model, Op, Operator, Tensor
+from tflm_sparse.ops.layers import Kind, Layer, find
 from tflm_sparse.pruning import operators, real, windows
 from tflm_sparse.pruning.real import Array
 

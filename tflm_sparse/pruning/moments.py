@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tflm_sparse.layers import Layer
 from tflm_sparse.model import Tensor
+from tflm_sparse.ops.layers import Layer
 from tflm_sparse.pruning import real, windows
 from tflm_sparse.pruning.real import Array
 

@@ -9,9 +9,9 @@ from typing import Any
 
 from keras import ops
 
-from tflm_sparse.errors import SparseError
-from tflm_sparse.layers import Kind, Layer, find
+from tflm_sparse.base.errors import SparseError
 from tflm_sparse.model import Model, Op, Operator, Tensor
+from tflm_sparse.ops.layers import Kind, Layer, find
 from tflm_sparse.pruning import operators, real
 
 Value = Any

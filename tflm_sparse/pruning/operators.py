@@ -5,12 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from tflm_sparse.host import litert
-from tflm_sparse.layers import Geometry
-from tflm_sparse.layers.arithmetic import REAL_RANGES
 from tflm_sparse.model import Activation, Model, Op, Operator, Padding, Subgraph, Tensor, TensorType
 from tflm_sparse.model.support import RESHAPES, codes
+from tflm_sparse.ops.layers import Geometry
+from tflm_sparse.ops.layers.arithmetic import REAL_RANGES
 from tflm_sparse.pruning import real
+from tflm_sparse.run.host import litert
 
 _RECTIFIERS = {Op.RELU: Activation.RELU, Op.RELU6: Activation.RELU6}
 COPIES = RESHAPES | codes("QUANTIZE DEQUANTIZE") | _RECTIFIERS.keys()

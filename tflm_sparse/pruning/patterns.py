@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tflm_sparse.errors import SparseError
+from tflm_sparse.base.errors import SparseError
 
 
 @dataclass(frozen=True)

@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from ai_edge_litert.interpreter import Interpreter
 
 from tflm_sparse.model import Model, Subgraph, Tensor, write
-from tflm_sparse.parity.inputs import has_state
 from tflm_sparse.pruning.operators import ancestors
 from tflm_sparse.pruning.real import Array
+from tflm_sparse.run.parity.inputs import has_state
 
 
 class Probe:

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tflm_sparse.layers import Layer, store
 from tflm_sparse.model import Model, Operator, Tensor
+from tflm_sparse.ops.layers import Layer, store
 
 Array = NDArray[Any]
 

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
-from tflm_sparse.errors import SparseError
-from tflm_sparse.layers import Kind, Layer, Site, find
+from tflm_sparse.base.errors import SparseError
 from tflm_sparse.model import Model, Operator, Tensor
+from tflm_sparse.ops.layers import Kind, Layer, Site, find
 from tflm_sparse.pruning import operators
 from tflm_sparse.pruning.patterns import CHANNEL, Pattern
 

@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from tflm_sparse.layers import Layer
+from tflm_sparse.ops.layers import Layer
 from tflm_sparse.pruning import real
 from tflm_sparse.pruning.moments import Moments
 from tflm_sparse.pruning.patterns import Pattern

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from tflm_sparse.model import Model
-from tflm_sparse.parity.inputs import has_state
 from tflm_sparse.pruning.real import Array
-from tflm_sparse.samples import Samples
+from tflm_sparse.run.parity.inputs import has_state
+from tflm_sparse.run.samples import Samples
 
 _HELD_OUT_SHARE, _MOST_HELD_OUT = 0.1, 500
 _SMALLEST_PICTURE = 16

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
-from tflm_sparse.layers import Geometry
+from tflm_sparse.ops.layers import Geometry
 from tflm_sparse.pruning.real import Array
 
 

@@ -3,10 +3,10 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from tflm_sparse.backends.stored import Stored
-from tflm_sparse.parity import Parity
-from tflm_sparse.plan import Plan
-from tflm_sparse.targets import Target
+from tflm_sparse.compiler.backends.stored import Stored
+from tflm_sparse.compiler.plan import Plan
+from tflm_sparse.run.parity import Parity
+from tflm_sparse.targets.cores import Target
 
 
 @dataclass(frozen=True)

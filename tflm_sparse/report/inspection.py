@@ -4,13 +4,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from tflm_sparse.choices import FORMAT_NAMES
-from tflm_sparse.diagnose import Finding
-from tflm_sparse.footprint.flash import PARTS
-from tflm_sparse.formats.matrix import Array
+from tflm_sparse.base.choices import FORMAT_NAMES
+from tflm_sparse.budgets.flash import PARTS
+from tflm_sparse.compiler.diagnose import Finding
+from tflm_sparse.packed.formats.matrix import Array
 from tflm_sparse.report.conversion import ArenaBytes, Flash, Speed
 from tflm_sparse.report.pattern import Pattern
-from tflm_sparse.targets import Target
+from tflm_sparse.targets.cores import Target
 
 FORMATS = ("dense", "packed", *FORMAT_NAMES[1:])
 

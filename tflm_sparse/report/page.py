@@ -11,7 +11,7 @@ import numpy as np
 from PIL import Image
 
 from tflm_sparse import __version__
-from tflm_sparse.formats.matrix import Array
+from tflm_sparse.packed.formats.matrix import Array
 from tflm_sparse.report.inspection import FORMATS, Inspection, LayerInspection
 
 _FRAME = 176, 352

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tflm_sparse.formats import Matrix, patterns
-from tflm_sparse.layers import Layer
 from tflm_sparse.model import Tensor
 from tflm_sparse.model.tflite import DTYPES
+from tflm_sparse.ops.layers import Layer
+from tflm_sparse.packed.formats import Matrix, patterns
 
 _FEW_ZEROS = 0.1
 

@@ -4,19 +4,22 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from tflm_sparse import costs, host, load, packed, samples
-from tflm_sparse.choices import PJ_PER_CYCLE, PJ_PER_FLASH_BYTE
-from tflm_sparse.costs import power, reads
-from tflm_sparse.emulator.boards import board_for
-from tflm_sparse.errors import SparseError
-from tflm_sparse.files import StrPath
+from tflm_sparse import packed
+from tflm_sparse.base.choices import PJ_PER_CYCLE, PJ_PER_FLASH_BYTE
+from tflm_sparse.base.errors import SparseError
+from tflm_sparse.base.files import StrPath
+from tflm_sparse.compiler import load
 from tflm_sparse.firmware import folder, link
 from tflm_sparse.firmware.emulate import Emulated, emulate
 from tflm_sparse.firmware.packed_ops import PackedOp, inputs_of, packed_ops
-from tflm_sparse.layers import to_operator
 from tflm_sparse.model import Model, Operator, Source, read
-from tflm_sparse.parity import inputs as made_up
-from tflm_sparse.targets import Target
+from tflm_sparse.ops.layers import to_operator
+from tflm_sparse.run import host, samples
+from tflm_sparse.run.emulator.boards import board_for
+from tflm_sparse.run.parity import inputs as made_up
+from tflm_sparse.targets import costs
+from tflm_sparse.targets.cores import Target
+from tflm_sparse.targets.costs import power, reads
 
 
 @dataclass(frozen=True)

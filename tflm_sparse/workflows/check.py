@@ -6,17 +6,18 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from tflm_sparse import diagnose, host, load
-from tflm_sparse.arena import Arena
-from tflm_sparse.baseline import Baseline, baseline_for, read_baselines
-from tflm_sparse.budget import FILE_NAME, Budget, BudgetFile, find_budgets, read_budgets
-from tflm_sparse.errors import SparseError
-from tflm_sparse.files import StrPath
-from tflm_sparse.footprint.usage import Footprint, footprint
+from tflm_sparse.base.errors import SparseError
+from tflm_sparse.base.files import StrPath
+from tflm_sparse.base.quantities import parse_count, parse_size
+from tflm_sparse.budgets.baseline import Baseline, baseline_for, read_baselines
+from tflm_sparse.budgets.budget import FILE_NAME, Budget, BudgetFile, find_budgets, read_budgets
+from tflm_sparse.budgets.usage import Footprint, footprint
+from tflm_sparse.compiler import diagnose, load
 from tflm_sparse.model import Model, Source, path_of, read_with_bytes
-from tflm_sparse.parity import Parity
-from tflm_sparse.quantities import parse_count, parse_size
-from tflm_sparse.targets import Target
+from tflm_sparse.run import host
+from tflm_sparse.run.parity import Parity
+from tflm_sparse.targets.arena import Arena
+from tflm_sparse.targets.cores import Target
 from tflm_sparse.workflows.verify import verify
 
 MOST_RESPONSIBLE = 5

@@ -1,14 +1,17 @@
 """`convert`: read, normalise, shrink the graph, plan, rewrite, verify, write."""
 
-from tflm_sparse import costs, diagnose, layers, load, samples
-from tflm_sparse.errors import CheckFailed, SparseError
-from tflm_sparse.files import StrPath, write_atomically
-from tflm_sparse.layers import Kind, Site
+from tflm_sparse.base.errors import CheckFailed, SparseError
+from tflm_sparse.base.files import StrPath, write_atomically
+from tflm_sparse.compiler import diagnose, load
 from tflm_sparse.model import Model, Source, read, read_with_bytes
 from tflm_sparse.model import write as to_bytes
-from tflm_sparse.parity import compare
+from tflm_sparse.ops import layers
+from tflm_sparse.ops.layers import Kind, Site
 from tflm_sparse.report.conversion import Conversion, Flash, LayerReport, Speed
-from tflm_sparse.targets import Target
+from tflm_sparse.run import samples
+from tflm_sparse.run.parity import compare
+from tflm_sparse.targets import costs
+from tflm_sparse.targets.cores import Target
 from tflm_sparse.workflows.destination import destination
 from tflm_sparse.workflows.rewriting import Rewritten, Settings, rewrite
 

@@ -3,11 +3,11 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from tflm_sparse import load
-from tflm_sparse.errors import SparseError
-from tflm_sparse.files import StrPath, write_atomically
+from tflm_sparse.base.errors import SparseError
+from tflm_sparse.base.files import StrPath, write_atomically
+from tflm_sparse.compiler import load
 from tflm_sparse.model import Source, read, read_with_bytes, write
-from tflm_sparse.parity import Parity, compare
+from tflm_sparse.run.parity import Parity, compare
 from tflm_sparse.workflows.destination import destination
 
 

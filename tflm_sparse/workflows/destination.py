@@ -3,8 +3,8 @@
 import os
 from pathlib import Path
 
-from tflm_sparse.errors import SparseError
-from tflm_sparse.files import StrPath, writable
+from tflm_sparse.base.errors import SparseError
+from tflm_sparse.base.files import StrPath, writable
 from tflm_sparse.model import Source, path_of
 
 _SOURCE_SUFFIXES = (".c", ".cc", ".cpp", ".h", ".hpp")

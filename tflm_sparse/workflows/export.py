@@ -5,9 +5,9 @@ import shlex
 from dataclasses import dataclass
 from pathlib import Path
 
-from tflm_sparse import load
-from tflm_sparse.errors import SparseError
-from tflm_sparse.files import StrPath
+from tflm_sparse.base.errors import SparseError
+from tflm_sparse.base.files import StrPath
+from tflm_sparse.compiler import load
 from tflm_sparse.firmware.folder import Folder, identifier, render
 from tflm_sparse.firmware.manifest import write_folder
 from tflm_sparse.model import Source, path_of, read

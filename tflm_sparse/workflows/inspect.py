@@ -3,27 +3,22 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from tflm_sparse import costs, diagnose, layers, load, packed
-from tflm_sparse.errors import SparseError
-from tflm_sparse.files import StrPath, write_atomically
-from tflm_sparse.footprint.flash import bytes_by_operator, bytes_by_part
-from tflm_sparse.model import (
-    Model,
-    Operator,
-    Source,
-    path_of,
-    read,
-    read_with_bytes,
-    write,
-)
-from tflm_sparse.plan import Choice
-from tflm_sparse.plan.options import PackedOptions
+from tflm_sparse import packed
+from tflm_sparse.base.errors import SparseError
+from tflm_sparse.base.files import StrPath, write_atomically
+from tflm_sparse.budgets.flash import bytes_by_operator, bytes_by_part
+from tflm_sparse.compiler import diagnose, load
+from tflm_sparse.compiler.plan import Choice
+from tflm_sparse.compiler.plan.options import PackedOptions
+from tflm_sparse.model import Model, Operator, Source, path_of, read, read_with_bytes, write
+from tflm_sparse.ops import layers
 from tflm_sparse.report import page
 from tflm_sparse.report.conversion import Conversion
 from tflm_sparse.report.inspection import FORMATS, Candidate, Inspection, LayerInspection
 from tflm_sparse.report.limits import limits
 from tflm_sparse.report.pattern import describe, tensor_zeros
-from tflm_sparse.targets import Target
+from tflm_sparse.targets import costs
+from tflm_sparse.targets.cores import Target
 from tflm_sparse.workflows.convert import convert
 from tflm_sparse.workflows.destination import apart_from
 

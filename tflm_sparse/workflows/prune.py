@@ -7,18 +7,20 @@ from importlib.util import find_spec
 
 import numpy as np
 
-from tflm_sparse import diagnose, host, layers, load, samples
-from tflm_sparse.choices import DISTILL_STEPS, SPARSITY, SPREADS
-from tflm_sparse.errors import SparseError, require_choice
-from tflm_sparse.files import StrPath, write_atomically
-from tflm_sparse.host import litert
+from tflm_sparse.base.choices import DISTILL_STEPS, SPARSITY, SPREADS
+from tflm_sparse.base.errors import SparseError, require_choice
+from tflm_sparse.base.files import StrPath, write_atomically
+from tflm_sparse.base.quantities import parse_size
+from tflm_sparse.compiler import diagnose, load
 from tflm_sparse.model import Model, Source, read
 from tflm_sparse.model import write as to_bytes
+from tflm_sparse.ops import layers
 from tflm_sparse.pruning import allocation, goals, magnitude, patterns, scope, views
 from tflm_sparse.pruning.accuracy import Accuracy, Judge, LogitError
 from tflm_sparse.pruning.calibration import Calibration
 from tflm_sparse.pruning.progress import Track, silently
-from tflm_sparse.quantities import parse_size
+from tflm_sparse.run import host, samples
+from tflm_sparse.run.host import litert
 from tflm_sparse.workflows.destination import destination
 from tflm_sparse.workflows.pruned import Pruned, PrunedLayer
 from tflm_sparse.workflows.rewriting import Settings, rewrite

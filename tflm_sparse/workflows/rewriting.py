@@ -4,17 +4,19 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from tflm_sparse import costs, host, load, passes
-from tflm_sparse.arena import Arena
-from tflm_sparse.backends import kernels, litert, stock
-from tflm_sparse.backends.stored import Stored
-from tflm_sparse.choices import FORMAT_NAMES, GOALS, RUNTIMES
-from tflm_sparse.errors import SparseError, require_choice
-from tflm_sparse.footprint.usage import Footprint, footprint
+from tflm_sparse.base.choices import FORMAT_NAMES, GOALS, RUNTIMES
+from tflm_sparse.base.errors import SparseError, require_choice
+from tflm_sparse.budgets.usage import Footprint, footprint
+from tflm_sparse.compiler import load, passes
+from tflm_sparse.compiler.backends import kernels, litert, stock
+from tflm_sparse.compiler.backends.stored import Stored
+from tflm_sparse.compiler.plan import Plan, make_plan
 from tflm_sparse.model import Model, read, write
-from tflm_sparse.plan import Plan, make_plan
 from tflm_sparse.report.conversion import ArenaBytes
-from tflm_sparse.targets import Target
+from tflm_sparse.run import host
+from tflm_sparse.targets import costs
+from tflm_sparse.targets.arena import Arena
+from tflm_sparse.targets.cores import Target
 
 _NO_GAIN = "no rewrite kept the promises"
 

@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass
 
-from tflm_sparse import diagnose, load, samples
-from tflm_sparse.errors import SparseError
-from tflm_sparse.files import StrPath
+from tflm_sparse.base.errors import SparseError
+from tflm_sparse.base.files import StrPath
+from tflm_sparse.compiler import diagnose, load
 from tflm_sparse.model import Model, Source, read
-from tflm_sparse.parity import Parity, compare
+from tflm_sparse.run import samples
+from tflm_sparse.run.parity import Parity, compare
 
 
 @dataclass(frozen=True)

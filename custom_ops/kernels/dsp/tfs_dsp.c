@@ -1,5 +1,5 @@
 /* int8 tilings for cores with the DSP extension: Cortex-M4, M7 and M33. tfs_dsp_tile.h explains
- * the tile, and tflm_sparse/packed/tilings.py lists these loops too. */
+ * the tile, and tflm_sparse/targets/loops/tilings.py lists these loops too. */
 #include "../tfs_tile.h"
 
 #if TFS_DSP

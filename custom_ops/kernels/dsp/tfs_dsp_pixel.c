@@ -1,5 +1,5 @@
 /* One pixel at a time on cores with the DSP extension. A loop for the encoding sums some rows, and
- * one routine requantises them. tflm_sparse/packed/tilings.py lists these loops too. */
+ * one routine requantises them. tflm_sparse/targets/loops/tilings.py lists these loops too. */
 #include <string.h>
 
 #include "../tfs_tile.h"

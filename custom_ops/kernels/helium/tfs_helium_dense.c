@@ -3,7 +3,7 @@
  *
  * Its room, scratch or else a little stack, is cut into slots of one byte a column. They hold the
  * band, unless the weights are dense already, and some pixels' windows, unless those are the
- * input's own pixels. tflm_sparse/packed/bands.py predicts these choices: change them together.
+ * input's own pixels. tflm_sparse/targets/loops/bands.py predicts these choices: change them together.
  */
 #include "tfs_helium_dense.h"
 

@@ -1,5 +1,5 @@
 /* int8 tilings in plain C. A column holds its lanes side by side, a byte each.
- * tflm_sparse/packed/tilings.py lists those of scalar cores too. */
+ * tflm_sparse/targets/loops/tilings.py lists those of scalar cores too. */
 #include "tfs_portable_general.h"
 
 #if !TFS_DSP

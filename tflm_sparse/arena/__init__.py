@@ -1,5 +1,0 @@
-"""A model of TFLM's allocator."""
-
-from tflm_sparse.arena.allocator import Arena
-
-__all__ = ["Arena"]

@@ -1,0 +1,214 @@
+"""Why TFLM cannot run a model, and what it would misread without a word."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+
+from tflm_sparse.compiler import load
+from tflm_sparse.model import Activation, Model, Op, Operator, Quirk, Tensor, TensorType, support
+from tflm_sparse.ops import layers
+
+
+@dataclass(frozen=True)
+class Finding:
+    cause: str
+    remedy: str
+    serious: bool = True
+    """Whether TFLM refuses the model or gives other outputs than were meant."""
+
+    @property
+    def cured(self) -> bool:
+        """Whether it is a misreading that no file written by this tool suffers."""
+        return self.remedy == _REWRITE
+
+    def __str__(self) -> str:
+        return f"{self.cause}. {self.remedy}."
+
+
+_Makers = dict[Tensor, Operator]
+_Check = Callable[[Operator, _Makers], Iterator[Finding]]
+
+_FULL_INT8 = (
+    "Convert the model again with a representative_dataset and "
+    "target_spec.supported_ops = [tf.lite.OpsSet.TFLITE_BUILTINS_INT8]"
+)
+_NO_SPARSITY = "Convert the model again without Optimize.EXPERIMENTAL_SPARSITY"
+_REWRITE = "`tflm-sparse convert` and `densify` write a file that TFLM reads correctly"
+_QUIRKS = {
+    Quirk.OFFSET_BUFFERS: Finding(
+        "Weights are stored by offset after the flatbuffer, where stock TFLM does not look: "
+        "it runs this file and returns garbage",
+        _REWRITE,
+    ),
+    Quirk.MISALIGNED_BUFFERS: Finding(
+        "Some buffers are not 16-byte aligned, as the schema asks and some vector kernels need",
+        "`tflm-sparse convert` aligns them",
+        serious=False,
+    ),
+    Quirk.EMPTY_BUFFER_VECTORS: Finding(
+        "Some buffers have an empty data vector, which TFLM accepts and LiteRT does not",
+        "`tflm-sparse convert` drops them",
+        serious=False,
+    ),
+    Quirk.NO_IDENTIFIER: Finding(
+        "The file lacks the TFL3 identifier, which TFLM ignores and LiteRT needs",
+        "`tflm-sparse convert` adds it",
+        serious=False,
+    ),
+}
+
+
+def obstacles(model: Model, own_kernels: bool = False) -> list[Finding]:
+    """Why TFLM cannot run a normalised model, even with this tool's operator. Empty if it can.
+
+    With `own_kernels`, the firmware is trusted to register whatever custom operators there are.
+    """
+
+    def missing(operator: Operator, _: _Makers) -> Iterator[Finding]:
+        if not (own_kernels and operator.code == Op.CUSTOM):
+            yield from _missing_operator(operator)
+
+    return _by_operator(model, missing) + _by_operator(model, _unsupported_layer)
+
+
+def hazards(model: Model) -> list[Finding]:
+    """What runtimes misread, refuse or waste in a file as it was read, before any pass."""
+    findings = [finding for quirk, finding in _QUIRKS.items() if quirk in model.quirks]
+    findings += _by_operator(model, _misread_operator)
+    public = {tensor for s in model.signatures for _, tensor in s.inputs + s.outputs}
+    spare = [t for subgraph in model.subgraphs for t in subgraph.spare_tensors if t not in public]
+    if any(tensor.data is None and tensor.nbytes for tensor in spare):
+        cause = "Tensors that no operator uses still take arena"
+        findings.append(Finding(cause, "`tflm-sparse convert` drops them", serious=False))
+    if any(tensor.arena_offset is not None for tensor in model.tensors):
+        cause = (
+            "The offline memory plan goes by position, so a tool that renumbers tensors breaks it"
+        )
+        findings.append(Finding(cause, "`tflm-sparse` renumbers the plan with them", serious=False))
+    return findings
+
+
+def _by_operator(model: Model, check: _Check) -> list[Finding]:
+    """One finding for each cause, which lists the operators that have it."""
+    places: dict[Finding, list[int]] = defaultdict(list)
+    for subgraph in model.subgraphs:
+        makers = subgraph.producers()
+        for position, operator in enumerate(subgraph.operators):
+            for found in check(operator, makers):
+                places[found].append(position if operator.index is None else operator.index)
+    return [replace(found, cause=f"{found.cause} ({_ops(ops)})") for found, ops in places.items()]
+
+
+def _ops(indices: list[int]) -> str:
+    more = f" and {len(indices) - 3} more" if len(indices) > 3 else ""
+    return f"op{'s' * (len(indices) > 1)} {', '.join(map(str, indices[:3]))}{more}"
+
+
+def _missing_operator(operator: Operator) -> Iterator[Finding]:
+    name, source = operator.name, operator.input(0)
+    if name == "ethos-u":
+        yield Finding(
+            "Vela has compiled the model for Ethos-U, so its weights are in a command stream",
+            "Give the model from before Vela; the NPU compresses zeros itself",
+        )
+    elif operator.code == Op.CUSTOM and name.startswith("Flex"):
+        yield Finding(
+            f"TFLM cannot run the TensorFlow operator {name}",
+            "Convert the model again without SELECT_TF_OPS",
+        )
+    elif load.is_foreign(operator):
+        yield Finding(
+            f"TFLM lacks the custom operator {name}", "Register your own kernel in the firmware"
+        )
+    elif operator.code != Op.CUSTOM and operator.code not in support.BUILTINS:
+        yield Finding(f"TFLM has no {name} kernel", "Replace that operator in the source model")
+    elif operator.code == Op.DEQUANTIZE and source and source.type == TensorType.FLOAT16:
+        yield Finding("The weights are float16, which TFLM cannot dequantise", _FULL_INT8)
+
+
+def _unsupported_layer(operator: Operator, makers: _Makers) -> Iterator[Finding]:
+    source, weights, bias = (operator.input(position) for position in range(3))
+    if operator.code not in layers.KINDS or source is None or weights is None:
+        return
+    kind, scales = layers.KINDS[operator.code], weights.quantization
+    precision = layers.PRECISIONS.get((source.type, weights.type))
+    if (source.type, weights.type) == (TensorType.INT8, TensorType.INT4):
+        if kind is layers.Kind.FULLY_CONNECTED and scales and scales.scale.size > 1:
+            yield Finding(
+                "TFLM has no per-channel int4 FULLY_CONNECTED", "Quantise that layer to int8"
+            )
+    elif source.type == TensorType.UINT8:
+        yield Finding("The model is quantised to uint8, which TFLM does not run", _FULL_INT8)
+    elif source.type == TensorType.FLOAT32 and precision is None:
+        yield Finding(
+            f"The model is dynamic-range quantised, with {weights.type_name} weights on float32 "
+            "inputs, which TFLM does not run",
+            _FULL_INT8,
+        )
+    elif precision is None:
+        yield Finding(
+            f"TFLM has no {source.type_name} kernel for {weights.type_name} weights", _FULL_INT8
+        )
+    elif bias and bias.type not in layers.bias_types(kind, precision):
+        yield Finding(
+            f"TFLM cannot use the {bias.type_name} bias of a layer with {source.type_name} inputs",
+            _NO_SPARSITY if precision is layers.Precision.INT16X8 else _FULL_INT8,
+        )
+    if _from_variable(weights, makers):
+        yield Finding(
+            "The weights are still variables, as when pruning wrappers are left on the model",
+            "Call tfmot.sparsity.keras.strip_pruning before converting it",
+        )
+
+
+def _from_variable(weights: Tensor, makers: _Makers) -> bool:
+    """Whether the weights are a few operators, such as a mask's MUL, away from a variable."""
+    tensors = {weights}
+    for _ in range(6):
+        sources = [makers[tensor] for tensor in tensors if tensor in makers]
+        if any(t.is_variable for t in tensors) or any(s.code == Op.READ_VARIABLE for s in sources):
+            return True
+        tensors = {tensor for source in sources for tensor in source.inputs if tensor}
+    return False
+
+
+def _misread_operator(operator: Operator, makers: _Makers) -> Iterator[Finding]:
+    if operator.code == Op.DENSIFY:
+        yield Finding("Stock TFLM refuses this file, as it has no DENSIFY", _REWRITE)
+    elif any(tensor and tensor.sparsity for tensor in operator.inputs):
+        yield Finding(
+            "Stock TFLM takes sparse weights for dense ones, and returns garbage", _REWRITE
+        )
+
+    source, weights, bias = (operator.input(position) for position in range(3))
+    if operator.code not in layers.KINDS or source is None or weights is None:
+        return
+    maker = makers[weights].code if weights in makers else None
+    converter_sparse = weights.sparsity or maker == Op.DENSIFY
+    if (
+        converter_sparse
+        and source.type == TensorType.INT16
+        and bias
+        and bias.type != TensorType.INT64
+    ):
+        yield Finding(
+            f"The converter's sparsity pass left an {bias.type_name} bias where int16x8 has "
+            "int64, so outputs differ from the dense model's",
+            _NO_SPARSITY,
+        )
+    if operator.code == Op.DEPTHWISE_CONV_2D and operator.inputs[2:] == [None]:
+        yield Finding("Stock TFLM crashes on a depthwise layer whose bias is tensor -1", _REWRITE)
+    if maker == Op.DEQUANTIZE:
+        cause = "DEQUANTIZE expands the weights to float32 in the arena on each inference"
+        yield Finding(cause, _FULL_INT8, serious=False)
+    activation = getattr(operator.options, "fusedActivationFunction", Activation.NONE)
+    if activation in (Activation.TANH, Activation.SIGN_BIT):
+        yield Finding(
+            "TFLM accepts a fused TANH or SIGN_BIT, and applies nothing",
+            "Make the activation an operator of its own",
+        )
+    scales = weights.quantization
+    if weights.type == TensorType.INT8 and scales and scales.zero_point.any():
+        yield Finding("TFLM's int8 kernels assume that the weights' zero point is 0", _FULL_INT8)
+    if getattr(operator.options, "weightsFormat", 0):
+        yield Finding("TFLM takes shuffled weights for plain ones", _FULL_INT8)

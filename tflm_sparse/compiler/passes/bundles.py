@@ -1,0 +1,117 @@
+"""Groups of tensors that carry the same channels, and so must lose a channel together."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tflm_sparse.model import Op, Operator, Subgraph, Tensor
+from tflm_sparse.model.support import RESHAPES
+from tflm_sparse.model.tflite import DTYPES
+from tflm_sparse.ops.layers import Kind, Layer
+
+POOLS = {Op.AVERAGE_POOL_2D, Op.MAX_POOL_2D}
+REDUCTIONS = {Op.MEAN, Op.REDUCE_MAX, Op.SUM}
+BINARY = {Op.ADD, Op.SUB, Op.MUL}
+RECTIFIERS = {Op.RELU, Op.RELU6, Op.LEAKY_RELU}
+_UNARY = RECTIFIERS | {Op.HARD_SWISH, Op.LOGISTIC, Op.TANH, Op.QUANTIZE, Op.DEQUANTIZE}
+
+
+@dataclass(eq=False)
+class Bundle:
+    """What lies between the layers that write some channels and the layers that read them."""
+
+    size: int
+    channels: dict[Tensor, NDArray[Any]] = field(default_factory=dict)
+    """For each position on a tensor's last axis, the channel that is there."""
+    writers: list[Operator] = field(default_factory=list)
+    carriers: list[Operator] = field(default_factory=list)
+    """Operators that keep channels apart, such as pooling and depthwise, in running order."""
+    readers: list[Operator] = field(default_factory=list)
+    pinned: bool = False
+    """Whether something depends on all of the channels, such as an output or a softmax."""
+
+
+def find_bundles(subgraph: Subgraph, layers: dict[Operator, Layer]) -> list[Bundle]:
+    """The bundles that may lose channels, in running order. Only `layers` may be rewritten."""
+    bundles: dict[Tensor, Bundle] = {}
+    for operator in subgraph.operators:
+        layer = layers.get(operator)
+        variables = [t for t in operator.inputs if t and not t.is_constant]
+        known = [tensor for tensor in variables if tensor in bundles]
+        if layer and layer.geometry.groups == 1:
+            for tensor in known:
+                bundles[tensor].readers.append(operator)
+                bundles[tensor].pinned |= layer.geometry.channels % tensor.shape[-1] != 0
+            output = operator.outputs[0]
+            bundles[output] = Bundle(layer.rows, {output: np.arange(layer.rows)}, [operator])
+        elif known and known == variables and _carry(operator, layer, known, bundles):
+            bundles[known[0]].carriers.append(operator)
+        else:
+            for tensor in known:
+                bundles[tensor].pinned = True
+
+    writes = Counter(tensor for operator in subgraph.operators for tensor in operator.outputs)
+    ends = {*subgraph.inputs, *subgraph.outputs, *subgraph.spare_tensors}
+    for tensor, bundle in bundles.items():
+        bundle.pinned |= tensor in ends or tensor.is_variable or writes[tensor] > 1
+    free = (bundle for bundle in dict.fromkeys(bundles.values()) if not bundle.pinned)
+    return [bundle for bundle in free if {*bundle.readers} - {*bundle.writers}]
+
+
+def _carry(
+    operator: Operator, layer: Layer | None, sources: list[Tensor], bundles: dict[Tensor, Bundle]
+) -> bool:
+    """Add the operator's output to its inputs' bundle, if it keeps their channels apart."""
+    bundle, source = bundles[sources[0]], sources[0]
+    channels = bundle.channels[source]
+    if len(operator.outputs) != 1 or not (output := operator.outputs[0]).shape:
+        return False
+    if not all(map(_is_simple, operator.outputs if layer else operator.tensors)):
+        return False
+    repeats, ragged = divmod(output.shape[-1], len(channels))
+    if ragged or not repeats:
+        return False
+    if operator.code in BINARY:
+        aligned = all(np.array_equal(bundles[t].channels[t], channels) for t in sources)
+        if repeats > 1 or not aligned:
+            return False
+        for tensor in sources:
+            _merge(bundle, bundles[tensor], bundles)
+    elif sources != operator.inputs[:1]:
+        return False
+    elif layer and layer.kind is Kind.DEPTHWISE_CONV_2D:
+        channels = channels.repeat(repeats)
+    elif operator.code == Op.RESHAPE:
+        channels = np.tile(channels, repeats)
+    elif repeats > 1 or not _spares_last_axis(operator, source):
+        return False
+    bundle.channels[output], bundles[output] = channels, bundle
+    return True
+
+
+def _is_simple(tensor: Tensor) -> bool:
+    """Whether it holds plain numbers with at most one scale, so that any slice of it does too."""
+    scales = tensor.quantization
+    return tensor.type in DTYPES and (scales is None or scales.scale.size <= 1)
+
+
+def _spares_last_axis(operator: Operator, source: Tensor) -> bool:
+    argument = operator.input(1)
+    if operator.code in REDUCTIONS and argument:
+        return not np.isin(argument.array, (-1, len(source.shape) - 1)).any()
+    if operator.code == Op.PAD and argument:
+        return len(operator.inputs) == 2 and not argument.array.ravel()[-2:].any()
+    return operator.code in POOLS | RESHAPES | _UNARY
+
+
+def _merge(bundle: Bundle, other: Bundle, bundles: dict[Tensor, Bundle]) -> None:
+    if other is not bundle:
+        bundle.channels |= other.channels
+        bundle.writers += other.writers
+        bundle.carriers += other.carriers
+        bundle.readers += other.readers
+        bundle.pinned |= other.pinned
+        bundles.update(dict.fromkeys(other.channels, bundle))

@@ -1,5 +1,0 @@
-"""The kernels on an emulated Cortex-M: measured instructions, and cycles modelled from them."""
-
-from tflm_sparse.emulator.kernels import LayerRun, kernel_bytes, run_layers
-
-__all__ = ["LayerRun", "kernel_bytes", "run_layers"]

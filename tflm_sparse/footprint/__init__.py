@@ -1,1 +1,0 @@
-"""What a model file, converted or not, takes of a device's flash, arena and time."""

@@ -1,0 +1,93 @@
+"""TFLM's integer arithmetic for a layer, to the bit."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tflm_sparse.ops.layers.layer import Kind, Layer, Precision, Quantization
+
+Array = NDArray[Any]
+
+ACTIVATION_TYPES: dict[Precision, np.dtype[Any]] = {
+    Precision.INT8: np.dtype("i1"),
+    Precision.INT16X8: np.dtype("<i2"),
+    Precision.FLOAT32: np.dtype("<f4"),
+}
+# RELU, RELU_N1_TO_1 and RELU6, by the schema's numbers.
+REAL_RANGES = {1: (0.0, np.inf), 2: (-1.0, 1.0), 3: (0.0, 6.0)}
+
+
+def _quantization(layer: Layer) -> Quantization:
+    if layer.quantization is None:
+        raise ValueError("a float layer has no integer arithmetic")
+    return layer.quantization
+
+
+def _round_half_away(value: Any) -> Any:
+    return np.copysign(np.floor(np.abs(value) + 0.5), value)
+
+
+def multipliers(layer: Layer, float_product: bool = False) -> tuple[Array, Array]:
+    """The Q31 multiplier and the exponent for each weight scale.
+
+    Older TFLM multiplies the scales of a per-tensor FullyConnected layer in float32;
+    `float_product` follows it there, and changes nothing for other layers.
+    """
+    q = _quantization(layer)
+    product = q.weight_scales.astype(np.float64) * q.input_scale
+    if float_product and layer.kind is Kind.FULLY_CONNECTED and len(product) == 1:
+        product = product.astype(np.float32).astype(np.float64)
+    fraction, exponent = np.frexp(product / q.output_scale)
+    q31 = _round_half_away(fraction * 2.0**31).astype(np.int64)
+    carried = q31 == 1 << 31
+    q31, exponent = q31 >> carried, exponent.astype(np.int64) + carried
+    kept = exponent >= -31
+    return q31 * kept, exponent * kept
+
+
+def activation_range(layer: Layer) -> tuple[float, float]:
+    """The least and greatest output, in the output's own units."""
+    real = np.array(REAL_RANGES.get(layer.activation, (-np.inf, np.inf)), np.float32)
+    q = layer.quantization
+    if q is None:
+        largest = np.finfo(np.float32).max
+        low, high = np.clip(real, -largest, largest)
+        return float(low), float(high)
+    limits = np.iinfo(ACTIVATION_TYPES[layer.precision])
+    steps = _round_half_away((real / np.float32(q.output_scale)).astype(np.float64))
+    low, high = np.clip(steps + q.output_zero_point, limits.min, limits.max)
+    return int(low), int(high)
+
+
+def accumulator_bounds(layer: Layer) -> tuple[Array, Array]:
+    """Each row's least and greatest sum over every possible input, bias included."""
+    limits = np.iinfo(ACTIVATION_TYPES[layer.precision])
+    zero_point = _quantization(layer).input_zero_point
+    return sum_bounds(layer, limits.min - zero_point, limits.max - zero_point)
+
+
+def sum_bounds(layer: Layer, low: int | Array, high: int | Array) -> tuple[Array, Array]:
+    """The same for inputs from `low` to `high`, less their zero point: for all rows, or each."""
+    positive = np.maximum(layer.weights, 0).sum(axis=1, dtype=np.int64)
+    negative = layer.weights.sum(axis=1, dtype=np.int64) - positive
+    return (
+        layer.bias + positive * low + negative * high,
+        layer.bias + positive * high + negative * low,
+    )
+
+
+def requantize(layer: Layer, acc: Array, float_product: bool = False) -> Array:
+    """The outputs for these sums, which include the bias and have rows on their last axis."""
+    q = _quantization(layer)
+    q31, exponent = multipliers(layer, float_product)
+    acc = acc.astype(np.int64)
+    if q.wide_accumulator:
+        q15 = np.minimum((q31 + (1 << 15)) >> 16, 0x7FFF)
+        scaled = ((acc * q15 + (1 << (14 - exponent))) >> (15 - exponent)).astype(np.int32)
+    else:
+        left, right = np.maximum(exponent, 0), np.maximum(-exponent, 0)
+        high = ((acc << left).astype(np.int32) * q31 + (1 << 30)) >> 31
+        scaled = (high + ((1 << right) >> 1) - ((high < 0) & (right > 0))) >> right
+    outputs = np.clip(scaled.astype(np.int64) + q.output_zero_point, *activation_range(layer))
+    return np.asarray(outputs.astype(ACTIVATION_TYPES[layer.precision]))

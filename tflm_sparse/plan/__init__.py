@@ -1,6 +1,0 @@
-"""Chooses how to store each layer, and says why. It changes nothing."""
-
-from tflm_sparse.plan.options import Option
-from tflm_sparse.plan.planner import Choice, Plan, make_plan
-
-__all__ = ["Choice", "Option", "Plan", "make_plan"]

@@ -1,0 +1,1 @@
+"""The cores: their loops, what work costs on them, and how TFLM lays out their arena."""

@@ -1,0 +1,16 @@
+"""Estimates of cycles and code size, for our kernels and for CMSIS-NN's, with no emulator."""
+
+from tflm_sparse.targets.costs.builtin import builtin_cycles, stock_code_bytes, total_builtin_cycles
+from tflm_sparse.targets.costs.dispatch import dispatch_cycles
+from tflm_sparse.targets.costs.packed import STACK_BYTES, code_bytes, effort, packed_cycles
+
+__all__ = [
+    "STACK_BYTES",
+    "builtin_cycles",
+    "code_bytes",
+    "dispatch_cycles",
+    "effort",
+    "packed_cycles",
+    "stock_code_bytes",
+    "total_builtin_cycles",
+]
