@@ -153,7 +153,7 @@ def seeded_samples(target, tflm):
     for operators in (list(layer_operators(rng)), list(other_operators(rng))):
         cycles, _ = run(operators, target, tflm)
         for operator, measured in zip(operators, cycles, strict=True):
-            kernel, counts = work(operator, target.family)
+            kernel, counts = work(operator, target.isa)
             seen[kernel] += 1
             yield Sample(f"seeded {seen[kernel] % FOLDS}", kernel, counts, measured)
 
@@ -173,7 +173,7 @@ def model_samples(shared, target):
         operators = read(baselines.model_path(shared, name)).operators
         for row in group:
             operator = operators[int(row["op_index"])]
-            yield Sample(name, *work(operator, target.family), int(row["cycles"]))
+            yield Sample(name, *work(operator, target.isa), int(row["cycles"]))
 
 
 def layer_set_samples(shared, target):
@@ -184,7 +184,7 @@ def layer_set_samples(shared, target):
         else:
             net = Net((1, *numbers[2:5])).conv(numbers[5], kernel=numbers[0])
         measured = int(row["modelled_cycles"] or row["instructions"])
-        yield Sample("layer set", *work(net.operators[0], target.family), measured)
+        yield Sample("layer set", *work(net.operators[0], target.isa), measured)
 
 
 def fit(samples):

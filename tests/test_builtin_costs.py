@@ -33,7 +33,7 @@ CORES = [target for target in TARGETS.values() if target.timing]
 )
 def test_dispatch_and_every_kernel_has_a_price(net, kernels):
     operator = net.operators[0]
-    found = [dispatch(operator, family).kernel for family in ("portable", "dsp", "helium")]
+    found = [dispatch(operator, isa).kernel for isa in ("portable", "dsp", "helium")]
     assert found == [Kernel[name] for name in kernels.split()]
     macs = operator.outputs[0].size // 8 * operator.inputs[1].size
     for target in CORES:

@@ -11,9 +11,8 @@ from tflm_sparse.base.errors import CheckFailed, SparseError
 from tflm_sparse.base.sources import KERNELS
 from tflm_sparse.run import emulator
 from tflm_sparse.run.emulator import timing
-from tflm_sparse.run.emulator.boards import BOARDS
 from tflm_sparse.run.emulator.program import decode
-from tflm_sparse.targets.cores import TARGETS
+from tflm_sparse.targets.cores import EMULATED, TARGETS
 
 M4 = TARGETS["cortex-m4"]
 TOY = """
@@ -52,7 +51,7 @@ def case(size, misdeed=0):
     return header + b"\x05", bytes(i % 200 for i in range(size))
 
 
-@pytest.mark.parametrize("core", BOARDS)
+@pytest.mark.parametrize("core", EMULATED)
 def test_every_core_runs_and_counts(toy, core):
     small, large, again = emulator.run_layers(
         TARGETS[core], [case(100), case(300), case(100)], kernels=toy, count_reads=True

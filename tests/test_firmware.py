@@ -21,9 +21,8 @@ from tflm_sparse.ops import layers
 from tflm_sparse.ops.layers import Kind, Precision, reference
 from tflm_sparse.packed import formats
 from tflm_sparse.run.emulator import toolchain, tools
-from tflm_sparse.run.emulator.boards import BOARDS
 from tflm_sparse.run.parity import stress
-from tflm_sparse.targets.cores import TARGETS
+from tflm_sparse.targets.cores import EMULATED, TARGETS
 
 FAKE = Path(__file__).parent / "fake_tflm"
 HEADERS = "micro_context micro_interpreter micro_log micro_mutable_op_resolver"
@@ -44,7 +43,7 @@ def include(tmp_path_factory):
 
 def fake_tflm(include, target=M4, *defines):
     flags = [f"-D{define}" for define in defines]
-    library = toolchain.compile_source(BOARDS[target.name], FAKE / "fake_tflm.cpp", flags)
+    library = toolchain.compile_source(target, FAKE / "fake_tflm.cpp", flags)
     return link.Tflm([library], [include], defines)
 
 
@@ -70,7 +69,7 @@ def run(files, model, tflm, target=M4):
     return link.run_linked(files, target, tflm, bytes(model.inputs[0].nbytes))
 
 
-@pytest.mark.parametrize("core", BOARDS)
+@pytest.mark.parametrize("core", EMULATED)
 def test_an_export_builds_cleanly_and_passes_its_self_test(include, tmp_path, monkeypatch, core):
     target, model = TARGETS[core], only_layers(TARGETS[core])
     tflm = fake_tflm(include, target, *["MOVED"] * (core in ("cortex-m3", "cortex-m55")))
@@ -178,13 +177,13 @@ def test_cmake_inherits_the_defines_of_the_tflm_target(include, tmp_path):
         target_link_libraries(app PRIVATE tflm_sparse)
         """
     )
-    flags = " ".join([*BOARDS["cortex-m4"].flags, "--specs=nosys.specs"])
-    settings = {"SYSTEM_NAME": "Generic", "C_COMPILER": toolchain.GCC, "C_FLAGS": flags}
-    settings |= {"CXX_COMPILER": "arm-none-eabi-g++", "CXX_FLAGS": flags}
+    flags = " ".join(M4.toolchain.flags)
+    settings = {"SYSTEM_NAME": "Generic", "C_COMPILER": M4.toolchain.tool("gcc"), "C_FLAGS": flags}
+    settings |= {"CXX_COMPILER": M4.toolchain.tool("g++"), "CXX_FLAGS": flags}
     options = (f"-DCMAKE_{name}={value}" for name, value in settings.items())
     tools.output("cmake", "-B", "build", *options, cwd=tmp_path)
     tools.output("cmake", "--build", "build", cwd=tmp_path)
-    sections = tools.output("arm-none-eabi-size", "-A", tmp_path / "build/app").decode()
+    sections = tools.output(M4.toolchain.tool("size"), "-A", tmp_path / "build/app").decode()
     size, address = map(int, re.search(r"\.far +(\d+) +(\d+)", sections).groups())
     assert (size, address % 16) == (len(write(only_layers())), 0)
 

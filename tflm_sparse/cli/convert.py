@@ -96,7 +96,7 @@ def show_gains(result: "Conversion | Inspection", output: Output) -> None:
         output.figure("arena", f"{arena.dense:,} -> {arena.converted:,} B", method)
     if speed := result.speed:
         ratio, alone = (f"{speed.dense / n:.2f}x" for n in (speed.converted, speed.sparse_only))
-        basis = f"{result.target.name}, estimated {speed.unit} against CMSIS-NN"
+        basis = f"{result.target.name}, estimated {speed.unit} against {result.target.stock.name}"
         output.figure("speed", ratio, basis, f"{alone} from zeros alone" if alone != ratio else "")
 
 

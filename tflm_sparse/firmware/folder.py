@@ -109,7 +109,7 @@ def _model(model: Model, name: str, target: Target, section: str | None) -> Expo
     )
     values = vars(exported) | {
         "target": target,
-        "tuned": target.timing and load.recorded_target(model),
+        "tuned": not target.any_core and load.recorded_target(model),
         "data": data,
         "section": section,
         "resolver": resolver,

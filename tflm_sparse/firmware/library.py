@@ -22,8 +22,8 @@ def files(features: Set[str], target: Target, asks_product: bool) -> dict[str, b
     lines = ["#define TFS_ONLY_LISTED", *(f"#define {switch} 1" for switch in sorted(listed))]
     if not asks_product:
         lines.append("#define TFS_PRODUCT TFS_PRODUCT_DOUBLE")
-    if target.timing:
-        off |= _OTHER_FAMILIES[target.family]
+    if not target.any_core:
+        off |= _OTHER_FAMILIES[target.isa]
         lines += ["#ifdef TFS_ANY_CORE", "#define TFS_PORTABLE_ONLY 1", "#endif"]
 
     paths = (path for pattern in _SOURCES for path in CUSTOM_OPS.glob(pattern))

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from tflm_sparse.base.errors import CheckFailed, SparseError
 from tflm_sparse.run.emulator import machine, toolchain, tools
-from tflm_sparse.run.emulator.boards import Board, board_for
+from tflm_sparse.run.emulator.boards import toolchain_for
 from tflm_sparse.run.emulator.program import Program
 from tflm_sparse.targets.cores import Target
 
@@ -51,24 +51,26 @@ def run_linked(
 
     Raises CheckFailed if the self-test fails.
     """
-    board, flags = _match(board_for(target), tflm)
+    target, flags = _match(target, tflm)
     with tempfile.TemporaryDirectory(prefix="tflm-sparse-") as name:
         folder = Path(name)
         for path, content in files.items():
             (folder / path).parent.mkdir(parents=True, exist_ok=True)
             (folder / path).write_bytes(content)
         sources = toolchain.sources_in(folder)
-        objects = [toolchain.compile_source(board, source, flags) for source in sources]
+        objects = [toolchain.compile_source(target, source, flags) for source in sources]
         # Beside the export, the harness compiles to the same text each time, and is cached.
         main = Path(shutil.copy(tools.NATIVE / "model.cpp", folder / "src"))
 
         def link(*defines: str) -> Program:
-            harness = toolchain.compile_source(board, main, [*flags, *defines, f"-I{tools.NATIVE}"])
+            harness = toolchain.compile_source(
+                target, main, [*flags, *defines, f"-I{tools.NATIVE}"]
+            )
             libraries = (str(path.resolve()) for path in tflm.libraries)
             group = "-Wl,--start-group", *libraries, "-lstdc++", "-lm", "-Wl,--end-group"
             out = folder / f"{harness.stem}.elf"
-            toolchain.link_program(board, [harness, *objects], out, *group)
-            return Program(out)
+            toolchain.link_program(target, [harness, *objects], out, *group)
+            return Program(out, toolchain_for(target))
 
         program = link()
         arena = _smallest_arena(target, program)
@@ -81,8 +83,9 @@ def run_linked(
     return LinkedRun(flash, arena, stack, whole.instructions, whole.cycles), operators
 
 
-def _match(board: Board, tflm: Tflm) -> tuple[Board, list[str]]:
+def _match(target: Target, tflm: Tflm) -> tuple[Target, list[str]]:
     """The float convention and the defines that the libraries show they were built with."""
+    chain = toolchain_for(target)
     for path in tflm.libraries:
         if not path.is_file():
             raise SparseError(f"{path} is not a file. Give --tflm a static library built for Arm.")
@@ -92,15 +95,15 @@ def _match(board: Board, tflm: Tflm) -> tuple[Board, list[str]]:
             "No --include folder holds tensorflow/lite/micro. Give TFLM's root, and the include "
             "folders of its flatbuffers, gemmlowp and ruy."
         )
-    attributes = tools.output("arm-none-eabi-readelf", "-A", *libraries)
+    attributes = tools.output(chain.tool("readelf"), "-A", *libraries)
     if b"Tag_CPU_arch_profile: Microcontroller" not in attributes:
         raise SparseError("The --tflm library was not built for a Cortex-M. Give one that was.")
     if b"Tag_ABI_VFP_args: VFP registers" not in attributes:
         # Helium needs the floating-point registers even where arguments do not use them.
         uses_fpu = re.search(b"Tag_FP_arch|Tag_MVE_arch", attributes)
-        board = replace(board, float_abi="softfp" if uses_fpu else "soft")
+        target = replace(target, toolchain=chain.with_soft_arguments(bool(uses_fpu)))
 
-    symbols = tools.output("arm-none-eabi-nm", "--defined-only", "--extern-only", *libraries)
+    symbols = tools.output(chain.tool("nm"), "--defined-only", "--extern-only", *libraries)
     shown = {
         "TF_LITE_STATIC_MEMORY": b"TfLiteIntArrayCreate" not in symbols,
         "TF_LITE_STRIP_ERROR_STRINGS": b"MicroPrintf" not in symbols,
@@ -108,7 +111,7 @@ def _match(board: Board, tflm: Tflm) -> tuple[Board, list[str]]:
     }
     defines = [*(name for name, defined in shown.items() if defined), *tflm.defines]
     includes = (f"-I{path.resolve()}" for path in tflm.includes)
-    return board, [*includes, *(f"-D{define}" for define in defines)]
+    return target, [*includes, *(f"-D{define}" for define in defines)]
 
 
 def _request(arena_bytes: int, run: bool = False) -> bytes:

@@ -1,11 +1,26 @@
-"""The cores that a model can be tuned for."""
+"""The cores that a model can be tuned for. Everything that tells one from another stands here."""
 
 from dataclasses import dataclass
 from typing import Literal
 
 from tflm_sparse.base.errors import require_choice
+from tflm_sparse.targets.platforms import Board, Toolchain, arm_board, arm_gcc
 
-Family = Literal["portable", "dsp", "helium"]
+Isa = Literal["portable", "dsp", "helium"]
+"""An instruction set, named as its folder of loops in custom_ops/kernels is."""
+
+
+@dataclass(frozen=True)
+class Stock:
+    """The library whose kernels unconverted operators run on."""
+
+    name: str
+    outruns_us: bool = False
+    """It is probably faster than our loops, and nothing here can time either."""
+
+
+REFERENCE = Stock("TFLM's reference kernels")
+CMSIS_NN = Stock("CMSIS-NN")
 
 
 @dataclass(frozen=True)
@@ -13,26 +28,84 @@ class Target:
     name: str
     code: int
     """Stored in converted models, so it never changes."""
-    family: Family
-    """Which of the inner loops in custom_ops/kernels the core runs."""
-    timing: str | None
-    """The core whose timing stands for this one, or None if nothing is known of its speed."""
+    isa: Isa
+    stock: Stock
+    timing: str | None = None
+    """The core whose timing and prices stand for this one, or None if its speed is unknown."""
     unit: Literal["cycles", "instructions"] = "cycles"
+    toolchain: Toolchain | None = None
+    board: Board | None = None
+    """None, like the toolchain, for a core that cannot be emulated."""
+    any_core: bool = False
+    """It stands for no core in particular, so its firmware must build for all of them."""
 
 
 TARGETS = {
     target.name: target
     for target in (
-        Target("generic", 0, "portable", None),
-        Target("cortex-m0plus", 1, "portable", "cortex-m0plus", "instructions"),
-        Target("cortex-m3", 2, "portable", "cortex-m3", "instructions"),
-        Target("cortex-m4", 3, "dsp", "cortex-m4"),
-        Target("cortex-m7", 4, "dsp", "cortex-m4"),
-        Target("cortex-m33", 5, "dsp", "cortex-m4"),
-        Target("cortex-m55", 6, "helium", "cortex-m55"),
+        Target("generic", 0, "portable", REFERENCE, any_core=True),
+        Target(
+            "cortex-m0plus",
+            code=1,
+            isa="portable",
+            stock=CMSIS_NN,
+            timing="cortex-m0plus",
+            unit="instructions",
+            toolchain=arm_gcc("cortex-m0plus"),
+            # QEMU's only Armv6-M board has 16 KB of RAM, so M0+ code runs on an M3.
+            board=arm_board("mps2-an385", 0x21000000),
+        ),
+        Target(
+            "cortex-m3",
+            code=2,
+            isa="portable",
+            stock=CMSIS_NN,
+            timing="cortex-m3",
+            unit="instructions",
+            toolchain=arm_gcc("cortex-m3"),
+            board=arm_board("mps2-an385", 0x21000000),
+        ),
+        Target(
+            "cortex-m4",
+            code=3,
+            isa="dsp",
+            stock=CMSIS_NN,
+            timing="cortex-m4",
+            toolchain=arm_gcc("cortex-m4", "fpv4-sp-d16"),
+            board=arm_board("mps2-an386", 0x21000000),
+        ),
+        Target(
+            "cortex-m7",
+            code=4,
+            isa="dsp",
+            stock=CMSIS_NN,
+            timing="cortex-m4",
+            toolchain=arm_gcc("cortex-m7", "fpv5-sp-d16"),
+            board=arm_board("mps2-an500", 0x60000000),
+        ),
+        Target(
+            "cortex-m33",
+            code=5,
+            isa="dsp",
+            stock=CMSIS_NN,
+            timing="cortex-m4",
+            toolchain=arm_gcc("cortex-m33", "fpv5-sp-d16"),
+            board=arm_board("mps2-an505", 0x80000000, reset=0x10000000),
+        ),
+        Target(
+            "cortex-m55",
+            code=6,
+            isa="helium",
+            stock=CMSIS_NN,
+            timing="cortex-m55",
+            toolchain=arm_gcc("cortex-m55", "auto"),
+            board=arm_board("mps3-an547", 0x60000000),
+        ),
     )
 }
 DEFAULT_TARGET = TARGETS["cortex-m4"]
+EMULATED = [name for name, target in TARGETS.items() if target.board]
+"""The names of the targets that run under QEMU."""
 
 
 def target_named(name: str) -> Target:

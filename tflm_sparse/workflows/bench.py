@@ -118,7 +118,7 @@ def bench(
         dispatch_cycles=dispatch,
         cycles=cycles,
         dense_cycles=sum(row.dense_cycles for row in rows),
-        loops=core.family,
+        loops=core.isa,
         inputs_checked=sum(run.inputs_checked for run in runs.values()),
         activations=source,
         stack_bytes=max((run.stack_bytes for run in runs.values()), default=0),

@@ -150,10 +150,10 @@ def _check(
     if budget.max_cycles is not None and target.timing is None:
         raise SparseError(
             f"Nothing is known of the speed of target {target.name}, so cycles cannot be checked. "
-            "Drop the limit, or give a Cortex-M target."
+            "Drop the limit, or name a core with --target."
         )
     host_arena, notes = _allocate(model, budget)
-    if recorded and recorded.family != target.family:
+    if recorded and recorded.isa != target.isa:
         notes.append(f"Tuned for {recorded.name}. Convert it again with --target {target.name}.")
     earlier = baseline_for(baselines or [], name, target.name, only_model)
     if baselines is not None and earlier is None:

@@ -44,7 +44,7 @@ def export(
     models = [read(source) for source in sources]
     core = load.target_for(target, *models)
     for path, tuned in zip(paths, map(load.recorded_target, models), strict=True):
-        if tuned and tuned.timing and (tuned.family != core.family or core.timing is None):
+        if tuned and tuned.timing and (tuned.isa != core.isa or core.timing is None):
             raise SparseError(
                 f"The model is tuned for {tuned.name}, and may be slower than dense on "
                 f"{core.name}. Convert it again: "

@@ -10,7 +10,7 @@ from pathlib import Path
 from tflm_sparse.base.errors import CheckFailed
 from tflm_sparse.base.sources import KERNELS
 from tflm_sparse.run.emulator import machine, toolchain, tools
-from tflm_sparse.run.emulator.boards import board_for
+from tflm_sparse.run.emulator.boards import toolchain_for
 from tflm_sparse.run.emulator.program import Program, load_program
 from tflm_sparse.targets.cores import Target
 
@@ -74,7 +74,7 @@ def kernel_bytes(
     objects = _objects(target, kernels, _defines(features))
     with tempfile.TemporaryDirectory() as folder:
         out = Path(folder, "kernels.elf")
-        toolchain.link(board_for(target), objects, out, "-etfs_run", "-utfs_check")
+        toolchain.link(target, objects, out, "-etfs_run", "-utfs_check")
         return toolchain.flash_bytes(out)
 
 
@@ -87,27 +87,27 @@ def _defines(features: Iterable[str] | None) -> list[str]:
 def _objects(target: Target, kernels: Path, defines: Sequence[str]) -> list[Path]:
     # No include folder: Arduino builds get none, so the kernels include by relative path.
     return [
-        toolchain.compile_source(board_for(target), source, defines)
+        toolchain.compile_source(target, source, defines)
         for source in toolchain.sources_in(kernels)
     ]
 
 
 def _harness(target: Target, kernels: Path, features: Iterable[str] | None) -> Program:
-    board, defines = board_for(target), _defines(features)
+    chain, defines = toolchain_for(target), _defines(features)
 
     def build(out: Path) -> None:
         main = toolchain.compile_source(
-            board, tools.NATIVE / "layers.c", [f"-I{kernels.resolve()}"]
+            target, tools.NATIVE / "layers.c", [f"-I{kernels.resolve()}"]
         )
-        toolchain.link_program(board, [main, *_objects(target, kernels, defines)], out)
+        toolchain.link_program(target, [main, *_objects(target, kernels, defines)], out)
 
     files = sorted(path for folder in (kernels, tools.NATIVE) for path in folder.rglob("*"))
     contents = (path.read_bytes() for path in files if path.is_file())
     key: list[str | bytes] = [
-        tools.version(toolchain.GCC),
-        repr(board),
+        tools.version(chain.tool("gcc")),
+        repr(target),
         *toolchain.FLAGS,
         *defines,
         *contents,
     ]
-    return load_program(tools.cached(".elf", key, build))
+    return load_program(tools.cached(".elf", key, build), chain)

@@ -16,7 +16,6 @@ from tflm_sparse.run.emulator.program import Program
 from tflm_sparse.run.emulator.timing import MODELS, CycleModel
 from tflm_sparse.targets.cores import Target
 
-QEMU = "qemu-system-arm"
 TIMEOUT_SECONDS = 900.0
 CONTEXT = 12
 """How many instructions of the block before can delay a block."""
@@ -64,6 +63,7 @@ def execute(
     timeout: float = TIMEOUT_SECONDS,
 ) -> Outcome:
     """Runs a program that gets `data` from board_read(). Raises CheckFailed if it hangs."""
+    board = board_for(target)
     options = {name: program.symbols[f"board_{name}"] for name in ("begin", "end")}
     if watch:
         options |= {"low": watch.start, "high": watch.stop}
@@ -71,12 +71,12 @@ def execute(
         folder = Path(name)
         (folder / "input").write_bytes(data)
         # A link keeps the cache's path, which may hold commas, out of QEMU's option syntax.
-        (folder / "plugin.so").symlink_to(_plugin())
+        (folder / "plugin.so").symlink_to(_plugin(board.qemu))
         plugin = ",".join(["./plugin.so", *(f"{key}={value}" for key, value in options.items())])
         try:
             done = tools.run(
-                QEMU,
-                *("-M", board_for(target).machine, "-kernel", program.path, "-plugin", plugin),
+                board.qemu,
+                *("-M", board.machine, "-kernel", program.path, "-plugin", plugin),
                 *("-semihosting", "-display", "none", "-monitor", "none", "-serial", "none"),
                 *("-nic", "none"),
                 cwd=folder,
@@ -87,7 +87,7 @@ def execute(
         log = _explain(done.stderr.decode(errors="replace"), program)
         if not (folder / "output").exists():
             raise SparseError(
-                f"{QEMU} did not start (it must be 7.2 or later, with plugins): {log}"
+                f"{board.qemu} did not start (it must be 7.2 or later, with plugins): {log}"
             )
         if log.startswith("too large for the emulated board"):
             raise SparseError(f"The model is {log}. `tflm-sparse inspect` estimates its cycles.")
@@ -129,7 +129,7 @@ def _read_spans(text: str) -> list[Span]:
 
 def _explain(log: str, program: Program) -> str:
     """Drops QEMU's warnings about unused devices, and names the function that faulted."""
-    log = re.sub(f"(?m)^{QEMU}: warning: .*\n", "", log).strip()
+    log = re.sub("(?m)^qemu-system-.*: warning: .*\n", "", log).strip()
     return re.sub(
         "fault at 0x([0-9a-f]{8})",
         lambda fault: f"{fault[0]}, in {program.function_at(int(fault[1], 16))}",
@@ -138,8 +138,8 @@ def _explain(log: str, program: Program) -> str:
 
 
 @cache
-def _plugin() -> Path:
-    release = tuple(map(int, re.findall(r"\d+", tools.version(QEMU))[:2]))
+def _plugin(qemu: str) -> Path:
+    release = tuple(map(int, re.findall(r"\d+", tools.version(qemu))[:2]))
     api = max(api for since, api in _OLDEST_PLUGIN_API.items() if since <= release)
     source = tools.NATIVE / "plugin.c"
     flags = ["-O2", "-shared", "-fPIC", f"-DAPI_VERSION={api}"]

@@ -11,6 +11,7 @@ from elftools.elf.elffile import ELFFile
 from elftools.elf.sections import SymbolTableSection
 
 from tflm_sparse.run.emulator import tools
+from tflm_sparse.targets.platforms import Toolchain
 
 
 class Kind(Enum):
@@ -130,7 +131,7 @@ def _list_words(operands: str) -> int:
 class Program:
     """An ELF file, disassembled."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, chain: Toolchain) -> None:
         self.path = path
         with path.open("rb") as file:
             table = ELFFile(file).get_section_by_name(".symtab")
@@ -142,7 +143,7 @@ class Program:
             for symbol in symbols
             if symbol["st_info"]["type"] == "STT_FUNC"
         )
-        listing = tools.output("arm-none-eabi-objdump", "-d", "-marmv8.1-m.main", path)
+        listing = tools.output(chain.tool("objdump"), "-d", *chain.disassembly_flags, path)
         self._lines = {int(line[0], 16): line[1:] for line in _LINE.findall(listing.decode())}
         self._blocks: dict[tuple[int, int], list[Instruction]] = {}
 

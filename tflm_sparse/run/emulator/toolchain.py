@@ -9,9 +9,9 @@ from elftools.elf.elffile import ELFFile
 
 from tflm_sparse.base.errors import SparseError
 from tflm_sparse.run.emulator import tools
-from tflm_sparse.run.emulator.boards import MEMORY_BYTES, Board
-
-GCC = "arm-none-eabi-gcc"
+from tflm_sparse.run.emulator.boards import MEMORY_BYTES, board_for, toolchain_for
+from tflm_sparse.targets.cores import Target
+from tflm_sparse.targets.platforms import Toolchain
 
 FLAGS = ("-O2", "-ffunction-sections", "-fdata-sections")
 _CXX = ("c++-cpp-output", "-std=c++17", "-fno-exceptions", "-fno-rtti", "-fno-threadsafe-statics")
@@ -22,27 +22,30 @@ def sources_in(folder: Path) -> list[Path]:
     return sorted(path for path in folder.rglob("*") if path.suffix in _LANGUAGES)
 
 
-def compile_source(board: Board, source: Path, flags: Sequence[str] = ()) -> Path:
+def compile_source(target: Target, source: Path, flags: Sequence[str] = ()) -> Path:
     """An object file, cached by the preprocessed text so that a header edit rebuilds its users."""
-    _require("libstdc++.a" if source.suffix == ".cpp" else "libc.a")
+    chain = toolchain_for(target)
+    gcc = chain.tool("gcc")
+    _require(chain, "libstdc++.a" if source.suffix == ".cpp" else "libc.a")
     language, *standard = _LANGUAGES[source.suffix]
-    options = [*board.flags, *FLAGS, *standard, *flags]
-    text = tools.output(GCC, *options, "-E", source.name, cwd=source.parent)
+    options = [*chain.flags, *FLAGS, *standard, *flags]
+    text = tools.output(gcc, *options, "-E", source.name, cwd=source.parent)
     # Once the text is preprocessed, defines and include folders no longer tell objects apart.
     options = [option for option in options if not option.startswith(("-D", "-I"))]
     return tools.cached(
         ".o",
-        [tools.version(GCC), *options, text],
-        lambda out: tools.output(GCC, *options, "-c", "-x", language, "-", "-o", out, stdin=text),
+        [tools.version(gcc), *options, text],
+        lambda out: tools.output(gcc, *options, "-c", "-x", language, "-", "-o", out, stdin=text),
     )
 
 
-def link_program(board: Board, objects: Iterable[Path], out: Path, *flags: str | Path) -> None:
+def link_program(target: Target, objects: Iterable[Path], out: Path, *flags: str | Path) -> None:
     """Links `objects`, which define main(), with the start-up code and the board's memory map."""
-    layout = {"VECTORS": board.vectors, "MEMORY_START": board.memory, "MEMORY_BYTES": MEMORY_BYTES}
+    board = board_for(target)
+    layout = {"VECTORS": board.reset, "MEMORY_START": board.memory, "MEMORY_BYTES": MEMORY_BYTES}
     link(
-        board,
-        [compile_source(board, tools.NATIVE / "board.c"), *objects],
+        target,
+        [compile_source(target, tools.NATIVE / "board.c"), *objects],
         out,
         *(f"-Wl,--defsym={name}={value}" for name, value in layout.items()),
         "-T",
@@ -51,9 +54,10 @@ def link_program(board: Board, objects: Iterable[Path], out: Path, *flags: str |
     )
 
 
-def link(board: Board, objects: Iterable[Path], out: Path, *flags: str | Path) -> None:
-    options = ["-nostartfiles", "--specs=nosys.specs", "-Wl,--gc-sections,-z,noexecstack"]
-    tools.output(GCC, *board.flags, *options, *objects, *flags, "-o", out)
+def link(target: Target, objects: Iterable[Path], out: Path, *flags: str | Path) -> None:
+    options = ["-nostartfiles", "-Wl,--gc-sections,-z,noexecstack"]
+    chain = toolchain_for(target)
+    tools.output(chain.tool("gcc"), *chain.flags, *options, *objects, *flags, "-o", out)
 
 
 def flash_bytes(program: Path) -> int:
@@ -67,6 +71,7 @@ def flash_bytes(program: Path) -> int:
 
 
 @cache
-def _require(library: str) -> None:
-    if not Path(tools.output(GCC, f"-print-file-name={library}").decode().strip()).is_absolute():
-        raise SparseError(f"{GCC} has no {library}; {tools.INSTALL}")
+def _require(chain: Toolchain, library: str) -> None:
+    gcc = chain.tool("gcc")
+    if not Path(tools.output(gcc, f"-print-file-name={library}").decode().strip()).is_absolute():
+        raise SparseError(f"{gcc} has no {library}; {tools.install_advice(gcc)}")

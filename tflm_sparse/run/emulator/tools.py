@@ -11,14 +11,20 @@ from pathlib import Path
 from platformdirs import user_cache_path
 
 from tflm_sparse.base.errors import SparseError
+from tflm_sparse.targets.cores import TARGETS
 
 NATIVE = Path(__file__).parent / "native"
 """The C side of the emulator: start-up code, harnesses and the QEMU plugin."""
 
-INSTALL = (
-    "on Debian or Ubuntu, run: sudo apt install gcc gcc-arm-none-eabi libnewlib-arm-none-eabi "
-    "libstdc++-arm-none-eabi-newlib qemu-system-arm"
-)
+
+def install_advice(program: str) -> str:
+    """Returns how to install `program`, and all else that emulating its cores takes."""
+    packages = ["gcc"]
+    for target in TARGETS.values():
+        chain, board = target.toolchain, target.board
+        if chain and board and (program.startswith(chain.prefix) or program == board.qemu):
+            packages = ["gcc", chain.packages, board.package]
+    return f"on Debian or Ubuntu, run: sudo apt install {' '.join(packages)}"
 
 
 def run(
@@ -30,7 +36,7 @@ def run(
 ) -> "subprocess.CompletedProcess[bytes]":
     """Runs a program to its end, whatever its exit status."""
     if shutil.which(program) is None:
-        raise SparseError(f"{program} is not on the PATH; {INSTALL}")
+        raise SparseError(f"{program} is not on the PATH; {install_advice(program)}")
     return subprocess.run(
         [program, *arguments], cwd=cwd, input=stdin, capture_output=True, timeout=timeout
     )

@@ -16,7 +16,7 @@ from tflm_sparse.model import Model, Op, Operator, Tensor
 from tflm_sparse.targets.arena.greedy import Buffer, planned_bytes
 from tflm_sparse.targets.arena.lifetimes import lifetimes
 from tflm_sparse.targets.arena.needs import Needs, packed_needs, stock_needs
-from tflm_sparse.targets.cores import Target
+from tflm_sparse.targets.cores import CMSIS_NN, Target
 
 ALIGNMENT = 16
 _SPARE_REQUESTS = 12
@@ -45,7 +45,7 @@ _CORE = _Structs(4, 128, 64, 12, 44, 12, 12, 24)
 class Arena:
     """A model's arena on a 32-bit `target`, or in the Python wheel's interpreter if that is None.
 
-    Cortex-M targets are taken to use CMSIS-NN, and the others TFLM's reference kernels.
+    A target whose stock library is not CMSIS-NN needs what TFLM's reference kernels do.
     """
 
     def __init__(self, model: Model, target: Target | None) -> None:
@@ -53,11 +53,11 @@ class Arena:
         self._model = model
         self._tensors = model.tensors
         self._lives = lifetimes(model)
-        family = target.family if target and target.timing else None
+        isa = target.isa if target and target.stock == CMSIS_NN else None
         self._needs = {
             operator: packed_needs(_granted_scratch(operator))
             if operator.name == packed.OP_NAME
-            else stock_needs(operator, target is None, family)
+            else stock_needs(operator, target is None, isa)
             for operator in model.operators
         }
         self._buffers = [

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from tflm_sparse.model import Op, Operator, Tensor, TensorType
 from tflm_sparse.ops.layers.sites import KINDS
-from tflm_sparse.targets.cores import Family
+from tflm_sparse.targets.cores import Isa
 from tflm_sparse.targets.costs import cmsis
 
 
@@ -67,19 +67,19 @@ def packed_needs(scratch_bytes: int) -> Needs:
     return Needs(scratch=(scratch_bytes,) if scratch_bytes else ())
 
 
-def stock_needs(operator: Operator, host: bool, family: Family | None) -> Needs:
-    """Those of TFLM's own kernel: CMSIS-NN's for `family`, or the reference one for None."""
+def stock_needs(operator: Operator, host: bool, isa: Isa | None) -> Needs:
+    """Those of TFLM's own kernel: CMSIS-NN's for `isa`, or the reference one for None."""
     on_host, on_core = _STRUCTS.get(operator.name, _OTHER_STRUCTS)
     needs = Needs(*(on_host if host else on_core), opened=operator.tensors)
     source = operator.input(0)
     if source is None or not operator.outputs:
         return needs
     if operator.code in KINDS:
-        return _layer_needs(needs, operator, source, family)
+        return _layer_needs(needs, operator, source, isa)
     return replace(
         needs,
-        tables=_tables(operator, source, family),
-        scratch=tuple(size for size in _scratch(operator, source, family) if size),
+        tables=_tables(operator, source, isa),
+        scratch=tuple(size for size in _scratch(operator, source, isa) if size),
     )
 
 
@@ -87,23 +87,23 @@ def _last(tensor: Tensor | None) -> int:
     return tensor.shape[-1] if tensor and tensor.shape else 0
 
 
-def _layer_needs(needs: Needs, operator: Operator, source: Tensor, family: Family | None) -> Needs:
+def _layer_needs(needs: Needs, operator: Operator, source: Tensor, isa: Isa | None) -> Needs:
     weights, output = operator.input(1), operator.outputs[0]
     opened = operator.tensors
     if operator.code == Op.FULLY_CONNECTED:
         by_row = bool(weights and weights.quantization and weights.quantization.scale.size > 1)
     else:
-        by_row = family is None or source.type != TensorType.FLOAT32
+        by_row = isa is None or source.type != TensorType.FLOAT32
         opened += [t for t in (source, weights, output) if t]
     tables = [4 * _last(output)] * 2 if by_row else []
     scratch = weights.size if weights and weights.type == TensorType.INT4 else 0
-    if family and (call := cmsis.dispatch(operator, family)):
+    if isa and (call := cmsis.dispatch(operator, isa)):
         scratch = max(scratch, call.scratch_bytes)
         tables.append(call.persistent_bytes)
     return replace(needs, tables=tables, scratch=[scratch] if scratch else [], opened=opened)
 
 
-def _tables(operator: Operator, source: Tensor, family: Family | None) -> tuple[int, ...]:
+def _tables(operator: Operator, source: Tensor, isa: Isa | None) -> tuple[int, ...]:
     second, channels = operator.input(1), _last(operator.outputs[0])
     match operator.name:
         case "SOFTMAX" if source.type == TensorType.INT16:
@@ -115,9 +115,9 @@ def _tables(operator: Operator, source: Tensor, family: Family | None) -> tuple[
             left = [source] if getattr(operator.options, "adjX", False) else []
             right = [] if getattr(operator.options, "adjY", False) else [second]
             return (32, *(tensor.nbytes + 64 for tensor in left + right))
-        case "UNIDIRECTIONAL_SEQUENCE_LSTM" if family and source.type != TensorType.FLOAT32:
+        case "UNIDIRECTIONAL_SEQUENCE_LSTM" if isa and source.type != TensorType.FLOAT32:
             return ((8 if source.type == TensorType.INT16 else 4) * channels,) * 8
-        case "SVDF" if family == "helium" and second and second.shape:
+        case "SVDF" if isa == "helium" and second and second.shape:
             return (4 * second.shape[0],)
         case "TFLM_DECODE":
             return (_DECODE_STATE,) * len(operator.outputs)
@@ -127,12 +127,12 @@ def _tables(operator: Operator, source: Tensor, family: Family | None) -> tuple[
     return ()
 
 
-def _scratch(operator: Operator, source: Tensor, family: Family | None) -> tuple[int, ...]:
+def _scratch(operator: Operator, source: Tensor, isa: Isa | None) -> tuple[int, ...]:
     second, output = operator.input(1), operator.outputs[0]
     quantized = source.type in (TensorType.INT8, TensorType.INT16)
     batches = source.shape[0] if source.shape else 1
     match operator.name:
-        case "AVERAGE_POOL_2D" if family == "dsp" and quantized:
+        case "AVERAGE_POOL_2D" if isa == "dsp" and quantized:
             return (4 * _last(source),)
         case "MEAN" | "SUM" | "REDUCE_MAX" | "REDUCE_MIN" | "REDUCE_ALL" if second:
             sums = 4 * output.size if quantized and operator.name in ("MEAN", "SUM") else 0
@@ -141,14 +141,14 @@ def _scratch(operator: Operator, source: Tensor, family: Family | None) -> tuple
             return (4 * len(source.shape),) * 2
         case "ADD_N":
             return (8 * len(operator.inputs),)
-        case "BATCH_MATMUL" if family == "helium" and quantized:
+        case "BATCH_MATMUL" if isa == "helium" and quantized:
             return (4 * max(output.shape[-2:], default=0),)
         case "SVDF" if second and second.shape:
             return (4 * batches * second.shape[0], 4 * output.size if quantized else 0)
         case "UNIDIRECTIONAL_SEQUENCE_LSTM" if cell := operator.input(19):
             return (cell.nbytes,) * 4
         case "TRANSPOSE_CONV" if second and (image := operator.input(2)):
-            return _transpose_conv_scratch(operator, image, second, family)
+            return _transpose_conv_scratch(operator, image, second, isa)
         case "TFLite_Detection_PostProcess" if second and len(second.shape) == 3:
             # For each box: its corners, scores and flags, and four lists of detections.
             detections = output.shape[1] if len(output.shape) > 1 else 0
@@ -159,7 +159,7 @@ def _scratch(operator: Operator, source: Tensor, family: Family | None) -> tuple
 
 
 def _transpose_conv_scratch(
-    operator: Operator, image: Tensor, weights: Tensor, family: Family | None
+    operator: Operator, image: Tensor, weights: Tensor, isa: Isa | None
 ) -> tuple[int, ...]:
     output = operator.outputs[0]
     if image.type == TensorType.INT16:
@@ -167,10 +167,10 @@ def _transpose_conv_scratch(
         return (8 * bias.size if bias and bias.type == TensorType.INT16 else 0, 8 * output.size)
     if image.type != TensorType.INT8 or len(image.shape) != 4 or len(weights.shape) != 4:
         return ()
-    if family is None:
+    if isa is None:
         return (4 * output.size,)
     rows, height, width, channels = weights.shape
     down, across = (getattr(operator.options, name, 1) for name in ("strideH", "strideW"))
     if max(down, across) <= 2 and channels > 16:
-        return (cmsis.im2col_bytes(height * width * channels, family), weights.size)
+        return (cmsis.im2col_bytes(height * width * channels, isa), weights.size)
     return (4 * rows * ((image.shape[2] - 1) * across + max(width, down)) * max(height, down),)

@@ -30,7 +30,7 @@ def builtin_cycles(operator: Operator, target: Target) -> int:
     if target.timing is None:
         return 0
     return kernel_cycles(
-        *work(operator, target.family), prices.read(prices.BUILTIN)["cycles"][target.timing]
+        *work(operator, target.isa), prices.read(prices.BUILTIN)["cycles"][target.timing]
     )
 
 

@@ -7,7 +7,7 @@ lets one price for each carry over to shapes that were never measured.
 from tflm_sparse.base.rounding import ceil_div
 from tflm_sparse.model import Operator
 from tflm_sparse.ops.layers import Geometry
-from tflm_sparse.targets.cores import Family
+from tflm_sparse.targets.cores import Isa
 from tflm_sparse.targets.costs import cmsis
 from tflm_sparse.targets.costs.cmsis import Call, Kernel
 
@@ -16,25 +16,25 @@ Counts = dict[str, int]
 _IM2COL_DEPTHWISE = (Kernel.DEPTHWISE_FAST, Kernel.DEPTHWISE_FAST_16)
 
 
-def work(operator: Operator, family: Family) -> tuple[str, Counts]:
+def work(operator: Operator, isa: Isa) -> tuple[str, Counts]:
     """The name of the kernel that runs `operator`, and its counts."""
-    call = cmsis.dispatch(operator, family) or _as_matrix_product(operator)
-    name, counts = (call.kernel.value, _layer(call, family)) if call else _elementwise(operator)
+    call = cmsis.dispatch(operator, isa) or _as_matrix_product(operator)
+    name, counts = (call.kernel.value, _layer(call, isa)) if call else _elementwise(operator)
     return name, {"call": 1, **counts}
 
 
-def _layer(call: Call, family: Family) -> Counts:
+def _layer(call: Call, isa: Isa) -> Counts:
     g, rows = call.geometry, call.rows
     taps = g.kernel[0] * g.kernel[1]
     depth = g.channels // g.groups
     match call.kernel:
         case Kernel.FULLY_CONNECTED | Kernel.FULLY_CONNECTED_BY_ROW | Kernel.FULLY_CONNECTED_16:
-            return _matrix_by_vector(call, family)
+            return _matrix_by_vector(call, isa)
         case Kernel.POINTWISE | Kernel.ONE_ROW:
             # Only an unstrided 1x1 conv takes all of its pixels in one product.
             whole = call.kernel is Kernel.POINTWISE and g.stride == (1, 1)
             products = 1 if whole else g.batches * g.output[0]
-            return _matrix_product(products, g.pixels // products, rows, taps * depth, family)
+            return _matrix_product(products, g.pixels // products, rows, taps * depth, isa)
         case Kernel.CONV | Kernel.CONV_16:
             products, copies = g.batches * g.groups, g.pixels * g.groups * taps
             pixels = g.output[0] * g.output[1]
@@ -43,7 +43,7 @@ def _layer(call: Call, family: Family) -> Counts:
                 "tap copied": copies,
                 "byte copied": copies * depth,
                 "unaligned byte copied": copies * depth if depth % 4 else 0,
-                **_matrix_product(products, pixels, rows // g.groups, taps * depth, family),
+                **_matrix_product(products, pixels, rows // g.groups, taps * depth, isa),
             }
         case Kernel.REFERENCE_CONV | Kernel.REFERENCE_FULLY_CONNECTED:
             outputs, inside = g.pixels * rows, g.taps_inside * rows
@@ -53,13 +53,13 @@ def _layer(call: Call, family: Family) -> Counts:
                 "tap": outputs * taps,
                 "multiply": inside * depth,
             }
-    return _depthwise(call, family)
+    return _depthwise(call, isa)
 
 
-def _matrix_by_vector(call: Call, family: Family) -> Counts:
+def _matrix_by_vector(call: Call, isa: Isa) -> Counts:
     batches, columns = call.geometry.batches, call.geometry.channels
     lanes = 8 if call.kernel is Kernel.FULLY_CONNECTED_16 else 16
-    height, width = {"portable": (3, 1), "dsp": (2, 4), "helium": (3, lanes)}[family]
+    height, width = {"portable": (3, 1), "dsp": (2, 4), "helium": (3, lanes)}[isa]
     groups, spare_rows = divmod(call.rows, height)
     steps = ceil_div(columns, width)
     return {
@@ -71,9 +71,9 @@ def _matrix_by_vector(call: Call, family: Family) -> Counts:
     }
 
 
-def _matrix_product(products: int, pixels: int, rows: int, columns: int, family: Family) -> Counts:
+def _matrix_product(products: int, pixels: int, rows: int, columns: int, isa: Isa) -> Counts:
     """Tiles are two pixels by two rows, or on Helium four pixels by one row."""
-    helium = family == "helium"
+    helium = isa == "helium"
     tiles_across, spare_pixels = divmod(pixels, 4 if helium else 2)
     tiles_down, spare_rows = divmod(rows, 1 if helium else 2)
     tiles = tiles_across * tiles_down
@@ -94,14 +94,14 @@ def _matrix_product(products: int, pixels: int, rows: int, columns: int, family:
     return {name: products * count for name, count in counts.items()}
 
 
-def _depthwise(call: Call, family: Family) -> Counts:
+def _depthwise(call: Call, isa: Isa) -> Counts:
     """Channels go four at a time, and Helium masks the last few off instead of looping on."""
     g, rows = call.geometry, call.rows
     every_tap = g.pixels * g.kernel[0] * g.kernel[1]
     copies = call.kernel in _IM2COL_DEPTHWISE
     taps = every_tap if copies else g.taps_inside
-    fours, spare = (ceil_div(rows, 4), 0) if copies and family == "helium" else divmod(rows, 4)
-    blocks = ceil_div(rows, cmsis.HELIUM_CHANNEL_BLOCK) if family == "helium" else 1
+    fours, spare = (ceil_div(rows, 4), 0) if copies and isa == "helium" else divmod(rows, 4)
+    blocks = ceil_div(rows, cmsis.HELIUM_CHANNEL_BLOCK) if isa == "helium" else 1
     return {
         "pixel": g.pixels,
         "input channel": g.pixels * g.channels,

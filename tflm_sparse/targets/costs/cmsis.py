@@ -10,7 +10,7 @@ from enum import Enum
 from tflm_sparse.base.rounding import ceil_div, round_up
 from tflm_sparse.model import Op, Operator, Padding, Tensor, TensorType
 from tflm_sparse.ops.layers import Geometry
-from tflm_sparse.targets.cores import Family
+from tflm_sparse.targets.cores import Isa
 
 HELIUM_CHANNEL_BLOCK = 124
 """How many channels the Helium depthwise kernel copies at a time."""
@@ -46,7 +46,7 @@ class Call:
     """Row sums that Helium's FullyConnected keeps for the interpreter's lifetime."""
 
 
-def dispatch(operator: Operator, family: Family) -> Call | None:
+def dispatch(operator: Operator, isa: Isa) -> Call | None:
     """The call that a Conv, depthwise or FullyConnected operator makes; None for any other."""
     source, weights = operator.input(0), operator.input(1)
     if not (source and weights and operator.outputs and weights.shape):
@@ -55,14 +55,14 @@ def dispatch(operator: Operator, family: Family) -> Call | None:
     if not (source.size and weights.size and output.size and output.shape):
         return None
     if operator.code == Op.FULLY_CONNECTED:
-        return _fully_connected(source, weights, output, family)
+        return _fully_connected(source, weights, output, isa)
     if operator.code not in (Op.CONV_2D, Op.DEPTHWISE_CONV_2D):
         return None
     geometry = _geometry(operator, source, weights, output)
     if geometry is None:
         return None
     choose = _conv if operator.code == Op.CONV_2D else _depthwise
-    return choose(source.type, geometry, output.shape[3], family)
+    return choose(source.type, geometry, output.shape[3], isa)
 
 
 def _geometry(
@@ -83,7 +83,7 @@ def _geometry(
     return replace(geometry, output=(output.shape[1], output.shape[2]))
 
 
-def _fully_connected(source: Tensor, weights: Tensor, output: Tensor, family: Family) -> Call:
+def _fully_connected(source: Tensor, weights: Tensor, output: Tensor, isa: Isa) -> Call:
     rows, columns = output.shape[-1], weights.shape[-1]
     geometry = Geometry(output.size // rows, columns)
     if source.type == TensorType.INT16:
@@ -95,27 +95,27 @@ def _fully_connected(source: Tensor, weights: Tensor, output: Tensor, family: Fa
         # Run as a 1x1 conv, which needs a multiplier and a shift for each row.
         return Call(Kernel.POINTWISE, geometry, rows, 0 if by_row else 8 * rows)
     kernel = Kernel.FULLY_CONNECTED_BY_ROW if by_row else Kernel.FULLY_CONNECTED
-    return Call(kernel, geometry, rows, 0, 4 * rows if family == "helium" else 0)
+    return Call(kernel, geometry, rows, 0, 4 * rows if isa == "helium" else 0)
 
 
-def im2col_bytes(columns: int, family: Family) -> int:
+def im2col_bytes(columns: int, isa: Isa) -> int:
     """The int8 conv's patches: four of int8 on Helium, or two of int16."""
-    return 4 * round_up(columns, 16 if family == "helium" else 4)
+    return 4 * round_up(columns, 16 if isa == "helium" else 4)
 
 
-def _conv(activations: int, g: Geometry, rows: int, family: Family) -> Call:
+def _conv(activations: int, g: Geometry, rows: int, isa: Isa) -> Call:
     columns = g.kernel[0] * g.kernel[1] * g.channels
     if activations == TensorType.INT16:
-        scratch = 8 * round_up(columns, 8) if family == "helium" else 4 * columns
+        scratch = 8 * round_up(columns, 8) if isa == "helium" else 4 * columns
         return Call(Kernel.CONV_16, g, rows, scratch)
     if activations != TensorType.INT8:
         return Call(Kernel.REFERENCE_CONV, g, rows)
     if g.groups == 1 and g.kernel == g.dilation == (1, 1):
         return Call(Kernel.POINTWISE, g, rows)
     one_row = g.input[0] == g.kernel[0] == g.dilation[1] == g.groups == 1
-    if family == "helium" and one_row and g.stride[1] * g.channels % 4 == 0:
-        return _one_row(g, rows) or Call(Kernel.CONV, g, rows, im2col_bytes(columns, family))
-    return Call(Kernel.CONV, g, rows, im2col_bytes(columns, family))
+    if isa == "helium" and one_row and g.stride[1] * g.channels % 4 == 0:
+        return _one_row(g, rows) or Call(Kernel.CONV, g, rows, im2col_bytes(columns, isa))
+    return Call(Kernel.CONV, g, rows, im2col_bytes(columns, isa))
 
 
 def _one_row(g: Geometry, rows: int) -> Call | None:
@@ -129,27 +129,27 @@ def _one_row(g: Geometry, rows: int) -> Call | None:
     return Call(Kernel.ONE_ROW, g, rows, pixels * g.channels)
 
 
-def _depthwise(activations: int, g: Geometry, rows: int, family: Family) -> Call:
+def _depthwise(activations: int, g: Geometry, rows: int, isa: Isa) -> Call:
     taps = g.kernel[0] * g.kernel[1]
     plain = g.dilation == (1, 1)
     if activations == TensorType.INT16:
-        if family == "portable" or not (plain and rows == g.channels and taps < 512):
+        if isa == "portable" or not (plain and rows == g.channels and taps < 512):
             return Call(Kernel.DEPTHWISE_16, g, rows)
-        scratch = 8 * taps * rows + 8 if family == "helium" else 2 * taps * rows
+        scratch = 8 * taps * rows + 8 if isa == "helium" else 2 * taps * rows
         return Call(Kernel.DEPTHWISE_FAST_16, g, rows, scratch)
     if activations != TensorType.INT8:
         return Call(Kernel.REFERENCE_DEPTHWISE, g, rows)
-    if family == "helium" and g.channels == 1 and rows > 1:
+    if isa == "helium" and g.channels == 1 and rows > 1:
         # The weights are transposed into scratch, and an ordinary conv runs.
-        conv = _conv(activations, g, rows, family)
+        conv = _conv(activations, g, rows, isa)
         return Call(conv.kernel, g, rows, conv.scratch_bytes + taps * rows)
     plain = plain and g.batches == 1
     if plain and rows == g.channels:
-        if family == "helium":
+        if isa == "helium":
             return Call(Kernel.DEPTHWISE_FAST, g, rows, 4 * HELIUM_CHANNEL_BLOCK * taps)
         if g.kernel == (3, 3):
             return Call(Kernel.DEPTHWISE_3X3, g, rows)
-        if family == "dsp":
+        if isa == "dsp":
             return Call(Kernel.DEPTHWISE_FAST, g, rows, 2 * taps * rows)
     by_four = plain and rows % (4 * g.channels) == 0
     return Call(Kernel.DEPTHWISE_BY_4 if by_four else Kernel.DEPTHWISE, g, rows)

@@ -25,11 +25,7 @@ def depthwise_work(header: Header, entries: int) -> dict[str, float]:
 
     loop = tuned_loop(header)
     general_rows = header.wide_rows if loop else rows
-    if (
-        scalar_loop(header) == "3X3"
-        and _is_rectified(header)
-        and header.target.family != "portable"
-    ):
+    if scalar_loop(header) == "3X3" and _is_rectified(header) and header.target.isa != "portable":
         general_rows = 0  # Most wide rows are so for their exponent, which that loop can take.
     general = f"{header.precision.name} general"
     counts[f"{general} row"] = bands * general_rows

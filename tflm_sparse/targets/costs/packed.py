@@ -37,7 +37,7 @@ def packed_cycles(layer: Layer, encoding: Encoding, target: Target, scratch_byte
 def code_bytes(features: Iterable[str], target: Target) -> int:
     """An estimate of the flash that kernels with these switches link; 0 for none."""
     names, core = set(features), target.timing or _UNKNOWN_CORE
-    if "INT8" not in names and target.family != "portable":
+    if "INT8" not in names and target.isa != "portable":
         core = _UNKNOWN_CORE  # Only int8 has assembly loops; the other types link plain C.
     each = prices.read(prices.PACKED)["code"][core]
     return sum(each.get(name, 0) for name in {"base", *names}) if names else 0

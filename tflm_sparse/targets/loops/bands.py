@@ -25,7 +25,7 @@ class Bands:
 
 def _suits(header: Header) -> bool:
     return (
-        header.target.family == "helium"
+        header.target.isa == "helium"
         and header.precision is Precision.INT8
         and header.encoding.scheme not in (Scheme.CSC, *HELIUM_TILE_SCHEMES)
         and header.geometry.pixels >= TRIPLE

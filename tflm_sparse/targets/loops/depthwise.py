@@ -22,7 +22,7 @@ def rows_together(header: Header) -> int:
 def tuned_loop(header: Header) -> str | None:
     """The loop for rows that are not wide, as its switch names it after `DEPTHWISE_`."""
     loop = scalar_loop(header)
-    if loop and header.target.family == "helium" and header.columns <= _MOST_HELIUM_TAPS:
+    if loop and header.target.isa == "helium" and header.columns <= _MOST_HELIUM_TAPS:
         return "HELIUM"
     return loop
 
@@ -34,7 +34,7 @@ def scalar_loop(header: Header) -> str | None:
         return None
     if g.kernel != (3, 3) or g.dilation != (1, 1) or g.pixels == 1:
         return "LANES"
-    small = [(2, 2), (3, 3)] if header.target.family == "portable" else [(2, 2)]
+    small = [(2, 2), (3, 3)] if header.target.isa == "portable" else [(2, 2)]
     if g.input in small and (g.output, g.stride, header.rows) == (g.input, (1, 1), g.channels):
         return "SMALL"
     slides = min(g.input) >= 3 and g.stride[1] <= 2 and header.rows <= LONGEST_STEP

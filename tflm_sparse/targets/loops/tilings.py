@@ -49,7 +49,7 @@ def _portable(header: Header) -> list[Tiling]:
     if precision is Precision.INT8:
         return [Tiling(8, 4, 8, loop, partial=True), pixel]
     lanes = 4 if precision is Precision.FLOAT32 else 8
-    fewest_pixels = 2 if lanes == 4 or header.target.family == "helium" else 3
+    fewest_pixels = 2 if lanes == 4 or header.target.isa == "helium" else 3
     return [Tiling(lanes, fewest_pixels, 16, loop, partial=True), pixel]
 
 
@@ -107,6 +107,6 @@ def _helium(header: Header) -> list[Tiling]:
 
 def tilings(header: Header) -> list[Tiling]:
     """Those of the header's target, widest first."""
-    if header.precision is not Precision.INT8 or header.target.family == "portable":
+    if header.precision is not Precision.INT8 or header.target.isa == "portable":
         return _portable(header)
-    return _helium(header) if header.target.family == "helium" else _dsp(header)
+    return _helium(header) if header.target.isa == "helium" else _dsp(header)
