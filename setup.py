@@ -53,7 +53,7 @@ wheel_port = ["operator/*.c", "ports/wheel.c"] if HAS_TFLM_WHEEL else []
 library = Extension(
     "tflm_sparse.run.host._kernels",
     sources=matching("kernels/**/*.c", *wheel_port),
-    depends=matching("kernels/**/*.h", "kernels/**/*.inc", "operator/*.h"),
+    depends=matching("kernels/**/*.h", "kernels/**/*.def", "operator/*.h"),
     py_limited_api=True,
 )
 setup(

@@ -6,10 +6,19 @@
 #ifndef TFS_CONFIG_H_
 #define TFS_CONFIG_H_
 
+/* TFS_WITH(NAME) is 1 or 0, in `#if` and in code. A switch that is 1 pastes into a macro that holds
+ * a comma, which moves the 1 below into second place. */
 #ifdef TFS_ONLY_LISTED
 #define TFS_WITH_DEFAULT 0
+#define TFS_WITH(name) TFS_IS_ON(TFS_WITH_##name)
+#define TFS_IS_ON(value) TFS_PASTE_ON(value)
+#define TFS_PASTE_ON(value) TFS_EXPAND_ON(TFS_ON_##value)
+#define TFS_ON_1 ~,
+#define TFS_EXPAND_ON(comma) TFS_SECOND(comma 1, 0, ~)
+#define TFS_SECOND(first, second, ...) second
 #else
 #define TFS_WITH_DEFAULT 1
+#define TFS_WITH(name) 1
 #endif
 
 /* Types, drivers and encodings. tfs_check() refuses a layer that needs one that is
