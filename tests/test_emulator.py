@@ -13,10 +13,12 @@ from tflm_sparse.run import emulator
 from tflm_sparse.run.emulator import timing
 from tflm_sparse.run.emulator.program import decode
 from tflm_sparse.targets.cores import EMULATED, TARGETS
+from tflm_sparse.targets.flash import Flash
 
 M4 = TARGETS["cortex-m4"]
 TOY = """
 #include "tfs.h"
+#define X4(code) code code code code
 const char *tfs_check(const void *packed, size_t bytes) {
   return ((const tfs_layer *)packed)->encoding == 1 ? "a toy refusal" : NULL;
 }
@@ -32,6 +34,10 @@ void tfs_run(const tfs_layer *layer, const tfs_buffers *buffers) {
     case 4: in[0] ^= 1; break;
     case 5: __builtin_trap();
     case 6: for (;;) {}
+    case 8: for (int i = 0; i < 100; ++i) (void)*(volatile uint32_t *)(in + in[0]); break;
+    case 9: for (int i = 0; i < 100; ++i) (void)*(volatile uint16_t *)(in + in[0]); break;
+    case 10: for (int i = 0; i < 100; ++i) { X4(X4(X4(X4(X4(__asm__("nop");))))) } break;
+    case 11: for (int i = 0; i < 100; ++i) (void)weights[16 + i % in[0] * 16]; break;
     case 7: *(volatile uint32_t *)(out + buffers->product + 1) = 0; break;
   }
 }
@@ -63,6 +69,33 @@ def test_every_core_runs_and_counts(toy, core):
     assert 1000 <= small.stack_bytes < 1100
     assert next(iter(small.profile)) == "tfs_run"
     assert (small.cycles == small.instructions) == (TARGETS[core].unit == "instructions")
+
+
+def steered(misdeed, first_input):
+    return case(8, misdeed)[0], bytes([first_input] * 8)
+
+
+@pytest.mark.parametrize(("access", "extra"), [(8, [0, 2, 1, 2]), (9, [0, 1, 0, 1])])
+def test_an_unaligned_load_costs_a_cycle_for_each_extra_piece(toy, access, extra):
+    runs = emulator.run_layers(M4, [steered(access, offset) for offset in range(4)], kernels=toy)
+    assert [run.stalls.unaligned for run in runs] == [100 * cycles for cycles in extra]
+    assert [run.cycles - runs[0].cycles for run in runs] == [100 * cycles for cycles in extra]
+
+
+@pytest.mark.parametrize(("cache_bytes", "passes"), [(1024, 100), (4096, 1)])
+def test_a_loop_that_overflows_the_cache_misses_on_every_pass(toy, cache_bytes, passes):
+    target = M4.with_flash(Flash(5, cache_bytes))
+    slow, again = emulator.run_layers(target, [case(8, 10)] * 2, kernels=toy)
+    (fast,) = emulator.run_layers(M4, [case(8, 10)], kernels=toy)
+    assert 128 * passes <= slow.stalls.code / 5 <= 130 * passes + 20
+    assert slow.cycles == again.cycles == fast.cycles + slow.stalls.code + slow.stalls.constants
+
+
+def test_weights_pass_through_eight_lines_of_their_own(toy):
+    cases = [steered(11, lines) for lines in (1, 8, 9)]
+    one, eight, nine = emulator.run_layers(M4.with_flash(Flash(3)), cases, kernels=toy)
+    assert eight.stalls.constants - one.stalls.constants == 3 * 7
+    assert nine.stalls.constants - one.stalls.constants == 3 * 99
 
 
 def test_the_scale_product_reaches_the_kernel(toy):
@@ -128,6 +161,12 @@ def test_generic_has_no_board(toy):
         ("str r0, [r1, r2]; str r0, [r1]", 3, 2),
         ("ldmia r0!, {r1, r2, r3}; vpush {d8-d9}", 9, 4),
         ("smlal r0, r1, r2, r3; adds r1, #1", 2, 3),
+        ("adds r1, #4; ldr r0, [r1]", 4, 2),
+        ("adds r1, #4; ldr r0, [r2]", 3, 2),
+        ("adds r1, #4; str r1, [r2]", 2, 2),
+        ("mul r0, r1, r2; ldmia r0, {r1, r2}", 5, 3),
+        ("ldr r0, [r1]; ldr.w pc, [r2]", 7, 2),
+        ("tbb [pc, r0]", 6, 1),
         ("udiv r0, r1, r2", 7, 7),
         ("vldrb.u8 q0, [r0]; vmladava.s8 r2, q0, q1; vldrb.u8 q0, [r0]", 3, 3),
         ("vldrb.u8 q0, [r0]; vldrb.u8 q1, [r0]", 2, 3),

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 EXAMPLES = """\
 tflm-sparse bench model.sparse.tflite
+tflm-sparse bench model.sparse.tflite --wait-states 5 --flash-cache 1KiB
 tflm-sparse bench model.sparse.tflite --clock 400MHz --flash-bandwidth 40MB/s
 tflm-sparse bench model.tflite --tflm libtflm.a -I tflite-micro -I flatbuffers/include
 """
@@ -25,6 +26,9 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--data", metavar="FILE", type=Path, help="time on the first sample (.npy or .npz)"
     )
+    flash = parser.add_argument_group("on-chip flash")
+    flash.add_argument("--wait-states", metavar="N", type=int, help="cycles lost at a cache miss")
+    flash.add_argument("--flash-cache", metavar="SIZE", help="the cache for code (default: 1KiB)")
     time = parser.add_argument_group("time and energy")
     time.add_argument("--clock", metavar="RATE", help="the core's clock, such as 400MHz")
     time.add_argument(
@@ -50,6 +54,8 @@ def run(arguments: Namespace, output: Output) -> "Bench":
         arguments.model,
         target=arguments.target,
         data=arguments.data,
+        wait_states=arguments.wait_states,
+        flash_cache=arguments.flash_cache,
         clock=arguments.clock,
         flash_bandwidth=arguments.flash_bandwidth,
         pj_per_cycle=arguments.pj_per_cycle,
@@ -59,7 +65,8 @@ def run(arguments: Namespace, output: Output) -> "Bench":
         define=arguments.define,
     )
     rows = sorted(result.layers + result.estimated, key=lambda row: (row.subgraph, row.op_index))
-    figures = "instructions", "cycles" if result.unit == "cycles" else "counted", "CMSIS-NN", "gain"
+    stock = result.target.stock.name
+    figures = "instructions", "cycles" if result.unit == "cycles" else "counted", stock, "gain"
     output.table(("op", "type", "format", *figures, "how"), map(_row, rows), ("op", *figures))
     output.line()
     _summarise(result, output)
@@ -98,11 +105,19 @@ def _summarise(result: "Bench", output: Output) -> None:
         f"{result.cycles:,} {unit} on {target.name}{proxy}: {run:,} run under QEMU, "
         f"{result.cycles - run:,} estimated",
     )
+    if flash := result.flash:
+        output.fact(
+            "flash",
+            f"both sides wait {flash.wait_states} cycles at each miss of a {flash.cache_bytes:,} B "
+            "cache, with no prefetch",
+        )
     if not result.inputs_checked:
-        output.fact("dense", f"{result.dense_cycles:,}, estimated for CMSIS-NN")
+        output.fact("dense", f"{result.dense_cycles:,}, estimated for {target.stock.name}")
     else:
         gain = _gain(result.dense_cycles, result.cycles)
-        output.fact("speed", f"{gain} against {result.dense_cycles:,}, estimated for CMSIS-NN")
+        output.fact(
+            "speed", f"{gain} against {result.dense_cycles:,}, estimated for {target.stock.name}"
+        )
         output.fact(
             "parity",
             f"the {result.loops} loops match the host on {result.inputs_checked} inputs to the "

@@ -1,9 +1,10 @@
 """The cores that a model can be tuned for. Everything that tells one from another stands here."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
-from tflm_sparse.base.errors import require_choice
+from tflm_sparse.base.errors import SparseError, require_choice
+from tflm_sparse.targets.flash import Flash
 from tflm_sparse.targets.platforms import Board, Toolchain, arm_board, arm_gcc
 
 Isa = Literal["portable", "dsp", "helium"]
@@ -38,6 +39,17 @@ class Target:
     """None, like the toolchain, for a core that cannot be emulated."""
     any_core: bool = False
     """It stands for no core in particular, so its firmware must build for all of them."""
+    flash: Flash | None = None
+    """None for memory with no wait states, which is what every conversion plans for."""
+
+    def with_flash(self, flash: Flash) -> "Target":
+        """Returns this core behind `flash`, whose waits then count in runs and stock estimates."""
+        if self.unit != "cycles":
+            raise SparseError(
+                f"{self.name} has no cycle model to add wait states to: it counts instructions. "
+                "Drop --wait-states."
+            )
+        return replace(self, flash=flash if flash.wait_states else None)
 
 
 TARGETS = {

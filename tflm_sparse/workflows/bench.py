@@ -8,6 +8,7 @@ from tflm_sparse import packed
 from tflm_sparse.base.choices import PJ_PER_CYCLE, PJ_PER_FLASH_BYTE
 from tflm_sparse.base.errors import SparseError
 from tflm_sparse.base.files import StrPath
+from tflm_sparse.base.quantities import parse_size
 from tflm_sparse.compiler import load
 from tflm_sparse.firmware import folder, link
 from tflm_sparse.firmware.emulate import Emulated, emulate
@@ -20,6 +21,7 @@ from tflm_sparse.run.parity import inputs as made_up
 from tflm_sparse.targets import costs
 from tflm_sparse.targets.cores import Target
 from tflm_sparse.targets.costs import power, reads
+from tflm_sparse.targets.flash import DEFAULT_CACHE_BYTES, Flash
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,8 @@ class Bench:
     target: Target
     unit: str
     """Of every figure called cycles: cores with no cycle model count instructions."""
+    flash: Flash | None
+    """The wait states that both sides' cycles include."""
     layers: tuple[OperatorCost, ...]
     """The operators that were run."""
     estimated: tuple[OperatorCost, ...]
@@ -67,6 +71,8 @@ def bench(
     *,
     target: str | None = None,
     data: StrPath | None = None,
+    wait_states: int | None = None,
+    flash_cache: str | int | None = None,
     clock: str | int | None = None,
     flash_bandwidth: str | int | None = None,
     pj_per_cycle: float = PJ_PER_CYCLE,
@@ -82,6 +88,10 @@ def bench(
     """
     if flash_bandwidth is not None and clock is None:
         raise SparseError("--flash-bandwidth needs --clock, such as --clock 400MHz")
+    if flash_cache is not None and wait_states is None:
+        raise SparseError("--flash-cache needs --wait-states, such as --wait-states 5")
+    if wait_states and flash_bandwidth is not None:
+        raise SparseError("--wait-states and --flash-bandwidth both time the weights. Drop one.")
     if (include or define) and not tflm:
         raise SparseError("--include and --define need --tflm, your prebuilt TFLM library")
     energies = pj_per_cycle, pj_per_flash_byte
@@ -89,6 +99,9 @@ def bench(
     graph = read(model)
     core = load.target_for(target, graph)
     board_for(core)
+    if wait_states is not None:
+        cache = DEFAULT_CACHE_BYTES if flash_cache is None else parse_size(flash_cache)
+        core = core.with_flash(Flash(wait_states, cache))
 
     ops, inputs = packed_ops(graph), _model_inputs(graph, data)
     activations, source = _activations(graph, ops, inputs, data)
@@ -113,6 +126,7 @@ def bench(
     return Bench(
         target=core,
         unit=core.unit,
+        flash=core.flash,
         layers=tuple(row for row in rows if row.instructions is not None),
         estimated=tuple(row for row in rows if row.instructions is None),
         dispatch_cycles=dispatch,

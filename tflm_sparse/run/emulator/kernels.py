@@ -105,7 +105,7 @@ def _harness(target: Target, kernels: Path, features: Iterable[str] | None) -> P
     contents = (path.read_bytes() for path in files if path.is_file())
     key: list[str | bytes] = [
         tools.version(chain.tool("gcc")),
-        repr(target),
+        repr((chain, target.board)),
         *toolchain.FLAGS,
         *defines,
         *contents,

@@ -1,6 +1,7 @@
 """Running a program under QEMU, and costing the spans that it marks."""
 
 import re
+import struct
 import subprocess
 import tempfile
 from collections import Counter
@@ -15,6 +16,7 @@ from tflm_sparse.run.emulator.boards import board_for
 from tflm_sparse.run.emulator.program import Program
 from tflm_sparse.run.emulator.timing import MODELS, CycleModel
 from tflm_sparse.targets.cores import Target
+from tflm_sparse.targets.flash import LINE_BYTES
 
 TIMEOUT_SECONDS = 900.0
 CONTEXT = 12
@@ -31,6 +33,8 @@ class Span:
     """What ran between board_begin() and board_end()."""
 
     edges: Sequence[Edge]
+    stalls: Sequence[tuple[int, ...]]
+    """A block's address, its extra transfers, and its misses in the code and constant caches."""
     bytes_read: int
     """From the watched addresses."""
 
@@ -45,6 +49,16 @@ class Outcome:
 
 
 @dataclass(frozen=True)
+class Stalls:
+    """The cycles that depend on addresses."""
+
+    unaligned: int
+    code: int
+    """Waiting for instructions from `Target.flash`."""
+    constants: int
+
+
+@dataclass(frozen=True)
 class Cost:
     instructions: int
     """Measured."""
@@ -52,6 +66,8 @@ class Cost:
     """Modelled, in `Target.unit`."""
     profile: Mapping[str, int]
     """Cycles by function, the largest first."""
+    stalls: Stalls
+    """These are part of `cycles`."""
 
 
 def execute(
@@ -67,9 +83,15 @@ def execute(
     options = {name: program.symbols[f"board_{name}"] for name in ("begin", "end")}
     if watch:
         options |= {"low": watch.start, "high": watch.stop}
+    if flash := target.flash:
+        options |= {name: program.symbols[f"board_{name}"] for name in ("flash", "flash_end")}
+        options |= {"code_lines": flash.code_lines, "constant_lines": flash.constant_lines}
+    model = MODELS.get(target.timing)
+    sites = program.unaligned_sites if model and model.splits_unaligned else []
     with tempfile.TemporaryDirectory(prefix="tflm-sparse-") as name:
         folder = Path(name)
         (folder / "input").write_bytes(data)
+        (folder / "sites").write_bytes(struct.pack(f"={len(sites)}I", *sites))
         # A link keeps the cache's path, which may hold commas, out of QEMU's option syntax.
         (folder / "plugin.so").symlink_to(_plugin(board.qemu))
         plugin = ",".join(["./plugin.so", *(f"{key}={value}" for key, value in options.items())])
@@ -96,14 +118,22 @@ def execute(
 
 
 def cost(target: Target, program: Program, span: Span) -> Cost:
-    model = MODELS[target.timing]
+    model = MODELS[target.timing] if target.unit == "cycles" else None
     instructions = 0
     profile: Counter[str] = Counter()
     for *before, address, length, count in span.edges:
         instructions += count * length
-        cycles = _block_cycles(model, program, *before, address, length)
+        cycles = _block_cycles(model, program, *before, address, length) if model else length
         profile[program.function_at(address)] += count * cycles
-    return Cost(instructions, profile.total(), dict(profile.most_common()))
+    wait = target.flash.wait_states if target.flash else 0
+    unaligned = code = constants = 0
+    for address, transfers, code_misses, constant_misses in span.stalls:
+        profile[program.function_at(address)] += transfers + wait * (code_misses + constant_misses)
+        unaligned += transfers
+        code += wait * code_misses
+        constants += wait * constant_misses
+    stalls = Stalls(unaligned, code, constants)
+    return Cost(instructions, profile.total(), dict(profile.most_common()), stalls)
 
 
 @lru_cache(maxsize=1 << 16)
@@ -111,19 +141,19 @@ def _block_cycles(
     model: CycleModel, program: Program, before: int, before_length: int, address: int, length: int
 ) -> int:
     context = program.block(before, before_length)[-CONTEXT:]
-    return model(context + program.block(address, length)) - model(context)
+    return model.cycles(context + program.block(address, length)) - model.cycles(context)
 
 
 def _read_spans(text: str) -> list[Span]:
     spans = []
-    edges: list[Edge] = []
+    rows: dict[str, list[tuple[int, ...]]] = {"edge": [], "stall": []}
     for line in text.splitlines():
         tag, *numbers = line.split()
-        if tag == "edge":
-            edges.append(tuple(map(int, numbers)))
+        if tag == "end":
+            spans.append(Span(rows["edge"], rows["stall"], int(numbers[0])))
+            rows = {"edge": [], "stall": []}
         else:
-            spans.append(Span(edges, int(numbers[0])))
-            edges = []
+            rows[tag].append(tuple(map(int, numbers)))
     return spans
 
 
@@ -142,7 +172,7 @@ def _plugin(qemu: str) -> Path:
     release = tuple(map(int, re.findall(r"\d+", tools.version(qemu))[:2]))
     api = max(api for since, api in _OLDEST_PLUGIN_API.items() if since <= release)
     source = tools.NATIVE / "plugin.c"
-    flags = ["-O2", "-shared", "-fPIC", f"-DAPI_VERSION={api}"]
+    flags = ["-O2", "-shared", "-fPIC", f"-DAPI_VERSION={api}", f"-DLINE_BYTES={LINE_BYTES}"]
     return tools.cached(
         ".so",
         [tools.version("cc"), *flags, source.read_bytes()],

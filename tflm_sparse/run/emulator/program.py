@@ -4,7 +4,7 @@ import re
 from bisect import bisect_right
 from dataclasses import dataclass
 from enum import Enum, auto
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 from elftools.elf.elffile import ELFFile
@@ -20,6 +20,7 @@ class Kind(Enum):
     LOAD_PAIR = auto()
     STORE_PAIR = auto()
     MULTIPLE = auto()
+    LOAD_BRANCH = auto()
     TABLE_BRANCH = auto()
     DIVIDE = auto()
     IF_THEN = auto()
@@ -65,6 +66,9 @@ _WRITE_NO_REGISTER = {
 _ALIASES = {"sb": "r9", "sl": "r10", "fp": "r11", "ip": "r12"}
 # "21000a4:\tf8d3 2004 \tldr.w\tr2, [r3, #4]", less any "<symbol>" or comment
 _LINE = re.compile(r"^ *([0-9a-f]+):\t([0-9a-f ]+)\t([a-z]\S*)\t?([^\t<\n]*)", re.MULTILINE)
+_WORD_OR_HALF = re.compile(rf"(ldr(h|sh)?|strh?){_CONDITION}(\.[nw])?")
+_WORD_OF_FRAME = re.compile(r"\[(sp|pc)(, #\d*([02468][048]|[13579][26])|, #[048])?\]")
+"""A constant offset from SP or PC that is a multiple of four."""
 
 
 @dataclass(frozen=True)
@@ -95,6 +99,10 @@ def decode(address: int, size: int, mnemonic: str, operands: str) -> Instruction
     kind = next(kind for kind, pattern in _PATTERNS.items() if re.fullmatch(pattern, name))
     registers = _registers(operands)
     addressing = _registers(operands.partition("[")[2])
+    if kind is Kind.LOAD and registers[0] == "pc":
+        kind = Kind.LOAD_BRANCH
+    elif kind is Kind.MULTIPLE:
+        addressing = ("sp",) if operands.startswith("{") else registers[:1]
     if kind in _WRITE_NO_REGISTER or re.match("vst|cmp|cmn|tst|teq", name):
         results = 0
     else:
@@ -133,6 +141,7 @@ class Program:
 
     def __init__(self, path: Path, chain: Toolchain) -> None:
         self.path = path
+        self._chain = chain
         with path.open("rb") as file:
             table = ELFFile(file).get_section_by_name(".symtab")
             assert isinstance(table, SymbolTableSection)
@@ -143,9 +152,23 @@ class Program:
             for symbol in symbols
             if symbol["st_info"]["type"] == "STT_FUNC"
         )
-        listing = tools.output(chain.tool("objdump"), "-d", *chain.disassembly_flags, path)
-        self._lines = {int(line[0], 16): line[1:] for line in _LINE.findall(listing.decode())}
         self._blocks: dict[tuple[int, int], list[Instruction]] = {}
+
+    @cached_property
+    def _lines(self) -> dict[int, tuple[str, str, str]]:
+        """The encoding, mnemonic and operands at each address."""
+        chain = self._chain
+        listing = tools.output(chain.tool("objdump"), "-d", *chain.disassembly_flags, self.path)
+        return {int(line[0], 16): line[1:] for line in _LINE.findall(listing.decode())}
+
+    @cached_property
+    def unaligned_sites(self) -> list[int]:
+        """The sorted addresses of the loads and stores that may be unaligned."""
+        return sorted(
+            address
+            for address, (_, mnemonic, operands) in self._lines.items()
+            if _WORD_OR_HALF.fullmatch(mnemonic) and not _WORD_OF_FRAME.search(operands)
+        )
 
     def block(self, address: int, count: int) -> list[Instruction]:
         """`count` consecutive instructions."""

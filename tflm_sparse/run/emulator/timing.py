@@ -1,15 +1,22 @@
 """Cycle models: the time that a run of executed instructions takes, at zero wait states.
 
-The CMSIS-NN baselines were counted with these very timings. Changing one means measuring the
-baselines again.
+The baselines in benchmarks/ were counted with these very timings. Changing one means measuring
+them again.
 """
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
 from tflm_sparse.run.emulator.program import Instruction, Kind
 
-CycleModel = Callable[[Sequence[Instruction]], int]
+
+@dataclass(frozen=True)
+class CycleModel:
+    cycles: Callable[[Sequence[Instruction]], int]
+    splits_unaligned: bool = False
+    """An unaligned load or store takes a cycle for each aligned piece after the first."""
+
 
 REFILL = 2
 """Cycles to refill the pipeline after a taken branch."""
@@ -18,10 +25,12 @@ DIVIDE = 7
 _M4_CYCLES = {
     Kind.LOAD_PAIR: 3,
     Kind.STORE_PAIR: 3,
-    Kind.TABLE_BRANCH: 2,
     Kind.FLOAT_TRANSFER: 2,
     Kind.DIVIDE: DIVIDE,
 }
+_M4_BLOCKING = {Kind.LOAD_BRANCH: 5, Kind.TABLE_BRANCH: 6}
+"""These include the refill, wherever they land."""
+_COMPUTES = {Kind.OTHER, Kind.MULTIPLY, Kind.DIVIDE}
 
 
 def cortex_m4(run: Sequence[Instruction]) -> int:
@@ -32,8 +41,15 @@ def cortex_m4(run: Sequence[Instruction]) -> int:
         if previous and previous.end != instruction.address:
             cycles += REFILL
             previous = None
-        cycles += _m4_cycles(instruction, previous)
-        previous = instruction
+        # Nothing forwards a computed value to the address unit.
+        if previous and previous.kind in _COMPUTES:
+            cycles += any(register in instruction.addressing for register in previous.writes)
+        if instruction.kind in _M4_BLOCKING:
+            cycles += _M4_BLOCKING[instruction.kind]
+            previous = None
+        else:
+            cycles += _m4_cycles(instruction, previous)
+            previous = instruction
     return cycles
 
 
@@ -60,6 +76,7 @@ def _m4_cycles(instruction: Instruction, previous: Instruction | None) -> int:
 
 _M55_PIPES = {
     Kind.LOAD: "memory",
+    Kind.LOAD_BRANCH: "memory",
     Kind.STORE: "memory",
     Kind.LOAD_PAIR: "memory",
     Kind.STORE_PAIR: "memory",
@@ -108,16 +125,14 @@ def _m55_cycles(instruction: Instruction) -> tuple[int, int, int]:
             return beats, 1, beats
         case Kind.DIVIDE:
             return DIVIDE, 1, DIVIDE
-        case Kind.LOAD | Kind.LOAD_PAIR | Kind.MULTIPLY:
+        case Kind.LOAD | Kind.LOAD_BRANCH | Kind.LOAD_PAIR | Kind.MULTIPLY:
             return 1, 2, 1
         case _:
             return 1, 1, 1
 
 
 MODELS: dict[str | None, CycleModel] = {
-    "cortex-m0plus": len,
-    "cortex-m3": len,
-    "cortex-m4": cortex_m4,
-    "cortex-m55": cortex_m55,
+    "cortex-m4": CycleModel(cortex_m4, splits_unaligned=True),
+    "cortex-m55": CycleModel(cortex_m55),
 }
-"""By `Target.timing`. The first two count instructions."""
+"""By `Target.timing`, for the cores whose unit is cycles."""

@@ -9,6 +9,9 @@
 /* Begins a failure that is a limit of the board, and no fault of the program. */
 #define BOARD_TOO_LARGE "too large for the emulated board: "
 
+/* Marks a buffer that the host fills, and whose reads wait as those of constants do. */
+#define BOARD_IN_FLASH __attribute__((section(".bss.board_flash"), aligned(16)))
+
 #ifdef __cplusplus
 extern "C" {
 #endif

@@ -3,7 +3,8 @@ ENTRY(board_reset)
 EXTERN(board_begin board_end)
 SECTIONS {
   .vectors VECTORS : { KEEP(*(.vectors)) }
-  .text MEMORY_START : { *(.text .text.*) }
+  .filled MEMORY_START (NOLOAD) : { board_flash = .; *(.bss.board_flash) }
+  .text ALIGN(4096) : { *(.text .text.*) }
   .rodata : { *(.rodata .rodata.*) }
   .ARM.exidx : { __exidx_start = .; *(.ARM.exidx*) __exidx_end = .; }
   .init_array : {
@@ -11,6 +12,7 @@ SECTIONS {
     KEEP(*(SORT(.init_array.*) .init_array))
     board_constructors_end = .;
   }
+  board_flash_end = .;
   /* A page of its own: QEMU is slow to write to a page that holds code. */
   .data ALIGN(4096) : { *(.data .data.*) }
   .bss : { *(.bss .bss.* COMMON) }

@@ -11,7 +11,7 @@ typedef struct {
 } region;
 
 /* Packed tensors lie apart, so that the host can count the loads from them. */
-__attribute__((aligned(16))) uint8_t harness_flash[FLASH_BYTES];
+BOARD_IN_FLASH uint8_t harness_flash[FLASH_BYTES];
 
 static const tfs_layer *const layer = (const tfs_layer *)harness_flash;
 static tfs_buffers buffers;
