@@ -189,17 +189,33 @@ def small_cnn(seed=0, precision=Precision.INT8, zeros=0.8):
     return net.conv(64, zeros=zeros).pool(4).flatten().dense(10, zeros=zeros).softmax().model()
 
 
-def run_stock(model, inputs, arena=1 << 22):
-    """The outputs of unmodified TFLM, in this process, for a Model or its bytes."""
+def run_steps(model, steps, arena=1 << 22):
+    """The outputs of unmodified TFLM, in this process, for each of several inferences in a row."""
     from tflite_micro import runtime
 
     data = model if isinstance(model, bytes) else write(model)
     interpreter = runtime.Interpreter.from_bytes(data, arena_size=arena)
-    for index, values in enumerate(inputs):
-        interpreter.set_input(values, index)
-    interpreter.invoke()
-    count = schema.Model.GetRootAs(data).Subgraphs(0).OutputsLength()
-    return [interpreter.get_output(index).copy() for index in range(count)]
+    count, results = schema.Model.GetRootAs(data).Subgraphs(0).OutputsLength(), []
+    for inputs in steps:
+        for index, values in enumerate(inputs):
+            interpreter.set_input(values, index)
+        assert not interpreter.invoke()
+        results.append([interpreter.get_output(index).copy() for index in range(count)])
+    return results
+
+
+def run_stock(model, inputs, arena=1 << 22):
+    """The same for one inference. The model may be given as bytes."""
+    return run_steps(model, [inputs], arena)[0]
+
+
+def assert_same_outputs(expected, found, tolerance=1e-4):
+    """Of two results of `run_steps`. Floats may differ by a share of their largest magnitude."""
+    for a, b in zip(zip(*expected, strict=True), zip(*found, strict=True), strict=True):
+        a, b = np.stack(a), np.stack(b)
+        assert (a.shape, a.dtype) == (b.shape, b.dtype)
+        slack = tolerance * np.abs(a).max() if a.dtype.kind == "f" else 0
+        np.testing.assert_allclose(b.astype(np.float64), a.astype(np.float64), 0, slack)
 
 
 def edited(data, edit):
