@@ -8,14 +8,13 @@ error is reported on a fifth of the layers, held out. --code measures each switc
 """
 
 import argparse
-import sys
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 from baselines import CORES
 from fitting import FOLDS, choose, errors, fit_prices, store
+from seeded_layers import random_input, random_layer
 
 from tflm_sparse import packed
 from tflm_sparse.ops.layers import Kind, Precision
@@ -27,9 +26,6 @@ from tflm_sparse.targets.costs.packed import UNMEASURED_PRICE
 from tflm_sparse.targets.costs.packed_work import work
 from tflm_sparse.targets.costs.prices import PACKED, total
 from tflm_sparse.targets.loops.schedule import scratch_sizes
-
-sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
-from builders import random_input, random_layer
 
 BLOCKS = [(1, 4), (1, 4), (4, 1), (4, 1), (4, 4), (1, 16), (1, 16), (1, 8), (16, 1), (2, 2)]
 RARE = (Scheme.ELL, Scheme.COO, Scheme.CSC)
