@@ -25,7 +25,7 @@ class BuildLibrary(build_ext):
         self.copy_extensions_to_source()
 
     def get_export_symbols(self, extension):
-        return ["tfs_check", "tfs_run"]
+        return ["tfs_layer_check", "tfs_layer_describe", "tfs_layer_run"]
 
     def build_extension(self, extension):
         if self.compiler.compiler_type == "msvc":

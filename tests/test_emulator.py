@@ -17,20 +17,25 @@ from tflm_sparse.targets.flash import Flash
 
 M4 = TARGETS["cortex-m4"]
 TOY = """
-#include "tfs.h"
+#include "tfs_record.h"
 #define X4(code) code code code code
-const char *tfs_check(const void *packed, size_t bytes) {
-  return ((const tfs_layer *)packed)->encoding == 1 ? "a toy refusal" : NULL;
+const char *tfs_layer_check(const void *packed, size_t bytes) {
+  return ((const tfs_header *)packed)->encoding == 1 ? "a toy refusal" : NULL;
 }
-void tfs_run(const tfs_layer *layer, const tfs_buffers *buffers) {
+void tfs_layer_describe(const void *packed, tfs_shape *shape) {
+  shape->rows = 1;
+  shape->output = shape->input[0] = tfs_whole(((const tfs_header *)packed)->rows, 1);
+}
+void tfs_layer_run(const void *packed, const tfs_call *call) {
+  const tfs_header *layer = packed;
   const volatile uint8_t *weights = (const uint8_t *)(layer + 1);
-  uint8_t *in = (uint8_t *)buffers->input, *out = buffers->output;
+  uint8_t *in = (uint8_t *)call->input[0], *out = call->output;
   volatile uint8_t local[1000];
-  local[0] = buffers->product;
+  local[0] = call->product;
   for (uint32_t i = 0, n = layer->rows; i < n; ++i) out[i] = in[i] + *weights + local[0];
   switch (layer->encoding) {
     case 2: out[layer->rows] ^= 1; break;
-    case 3: ((uint8_t *)buffers->scratch)[-1] ^= 1; break;
+    case 3: ((uint8_t *)call->scratch)[-1] ^= 1; break;
     case 4: in[0] ^= 1; break;
     case 5: __builtin_trap();
     case 6: for (;;) {}
@@ -38,7 +43,7 @@ void tfs_run(const tfs_layer *layer, const tfs_buffers *buffers) {
     case 9: for (int i = 0; i < 100; ++i) (void)*(volatile uint16_t *)(in + in[0]); break;
     case 10: for (int i = 0; i < 100; ++i) { X4(X4(X4(X4(X4(__asm__("nop");))))) } break;
     case 11: for (int i = 0; i < 100; ++i) (void)weights[16 + i % in[0] * 16]; break;
-    case 7: *(volatile uint32_t *)(out + buffers->product + 1) = 0; break;
+    case 7: *(volatile uint32_t *)(out + call->product + 1) = 0; break;
   }
 }
 """
@@ -47,7 +52,8 @@ void tfs_run(const tfs_layer *layer, const tfs_buffers *buffers) {
 @pytest.fixture(scope="module")
 def toy(tmp_path_factory):
     folder = tmp_path_factory.mktemp("toy, kernels")
-    shutil.copy(KERNELS / "tfs.h", folder)
+    for header in (*KERNELS.glob("*.h"), *KERNELS.glob("*.def")):
+        shutil.copy(header, folder)
     (folder / "toy.c").write_text(TOY)
     return folder
 
@@ -67,7 +73,7 @@ def test_every_core_runs_and_counts(toy, core):
     assert (large.instructions - small.instructions) / 200 in range(6, 14)
     assert large.packed_bytes_read - small.packed_bytes_read == 200
     assert 1000 <= small.stack_bytes < 1100
-    assert next(iter(small.profile)) == "tfs_run"
+    assert next(iter(small.profile)) == "tfs_layer_run"
     assert (small.cycles == small.instructions) == (TARGETS[core].unit == "instructions")
 
 
@@ -110,7 +116,7 @@ def test_the_scale_product_reaches_the_kernel(toy):
         (2, "beside its output"),
         (3, "beside its scratch"),
         (4, "changed its input"),
-        (5, "fault at 0x.*, in tfs_run"),
+        (5, "fault at 0x.*, in tfs_layer_run"),
     ],
 )
 def test_a_misbehaving_kernel_is_named(toy, misdeed, message):

@@ -1,7 +1,7 @@
 /* Kernels that compute Conv, depthwise and FullyConnected layers straight from packed weights.
  *
- * C99, no heap, no TFLM names. Call tfs_check() once on a packed tensor; after it has passed,
- * tfs_run() is safe on those bytes whatever they hold. docs/packed-layout.md describes them.
+ * C99, no heap, no TFLM names. docs/packed-layout.md describes a packed layer, and tfs_record.h has
+ * the functions that check and run it.
  */
 #ifndef TFS_H_
 #define TFS_H_
@@ -20,7 +20,7 @@ extern "C" {
 enum { TFS_FULLY_CONNECTED, TFS_CONV_2D, TFS_DEPTHWISE_CONV_2D };
 enum { TFS_INT8, TFS_INT16X8, TFS_FLOAT32 };
 
-/* tfs_layer.flags */
+/* tfs_header.flags */
 enum {
   TFS_PER_ROW = 1,          /* each row has its own multiplier */
   TFS_WIDE_ACCUMULATOR = 2, /* int16x8 with TFLM's 64-bit rounding */
@@ -37,7 +37,7 @@ typedef union {
 
 /* The first bytes of a packed tensor, little-endian. Activations are NHWC; a FullyConnected
  * layer is `batches` images of one pixel. */
-typedef struct tfs_layer {
+typedef struct {
   uint16_t magic;
   uint8_t version;
   uint8_t kind;
@@ -59,21 +59,8 @@ typedef struct tfs_layer {
   tfs_limit min, max;
   uint32_t multiplier[2]; /* by tfs_product, unless TFS_PER_ROW */
   uint32_t wide_rows;
-  uint32_t scratch_bytes; /* what tfs_run() may use; any amount works, more is faster */
-} tfs_layer;
-
-typedef struct {
-  const void *input; /* batches x input_h x input_w x channels */
-  void *output;      /* batches x output_h x output_w x rows; must not overlap the input */
-  void *scratch;     /* scratch_bytes, 4-byte aligned; unused when that is 0 */
-  tfs_product product;
-} tfs_buffers;
-
-/* Returns NULL if `packed` is a sound layer that this build can run, or else what is wrong. */
-const char *tfs_check(const void *packed, size_t bytes);
-
-/* Computes a layer that tfs_check() has passed. */
-void tfs_run(const tfs_layer *layer, const tfs_buffers *buffers);
+  uint32_t scratch_bytes; /* to ask for, if the layer is an operator of its own */
+} tfs_header;
 
 #ifdef __cplusplus
 }

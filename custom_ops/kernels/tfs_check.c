@@ -1,5 +1,6 @@
 /* The validator. Models reach devices over the air, so whatever passes here must be safe to run. */
 #include "tfs_decode.h"
+#include "tfs_record.h"
 
 #define MAX_ELEMENTS (UINT32_C(1) << 28)
 #define MAX_COLUMNS (UINT32_C(1) << 24)
@@ -47,7 +48,7 @@ static int shape_is_sound(const tfs_layer *l) {
          within(l->batches, (uint32_t)l->input_h * l->input_w, l->channels, MAX_ELEMENTS) &&
          within(l->batches, (uint32_t)l->output_h * l->output_w, l->rows, MAX_ELEMENTS) &&
          within(l->channels / l->groups, l->kernel_h, l->kernel_w, MAX_COLUMNS) &&
-         within(l->rows, tfs_columns(l), 1, MAX_ELEMENTS) && l->scratch_bytes <= MAX_ELEMENTS;
+         within(l->rows, tfs_columns(l), 1, MAX_ELEMENTS);
 }
 
 static int block_is_sound(const tfs_layer *layer) {
@@ -118,18 +119,21 @@ static int columns_are_sound(const tfs_layer *layer, size_t bytes) {
   return 1;
 }
 
-const char *tfs_check(const void *packed, size_t bytes) {
-  const tfs_layer *layer = (const tfs_layer *)packed;
+const char *tfs_layer_check(const void *record, size_t bytes) {
+  const tfs_header *header = (const tfs_header *)record;
+  tfs_layer opened, *const layer = &opened;
   const char *problem;
-  if ((uintptr_t)packed % 4) return "the model is not aligned; place it on a 16-byte boundary";
-  if (bytes < sizeof *layer + TFS_SLACK || layer->magic != TFS_MAGIC) return "not a packed layer";
-  if (layer->version != TFS_VERSION) return "unknown packed format version; update the kernels";
+  if ((uintptr_t)record % 4) return "the model is not aligned; place it on a 16-byte boundary";
+  if (bytes < sizeof *header + TFS_SLACK || header->magic != TFS_MAGIC) return "not a packed layer";
+  if (header->version != TFS_VERSION) return "unknown packed format version; update the kernels";
+  tfs_layer_open(layer, header);
   if ((problem = check_build(layer))) return problem;
-  if (!shape_is_sound(layer) || !block_is_sound(layer)) return "impossible shape";
+  if (!shape_is_sound(layer) || !block_is_sound(layer) || header->scratch_bytes > MAX_ELEMENTS)
+    return "impossible shape";
 
   const uint64_t tables = (uint64_t)layer->rows * 4 * tfs_record_words(layer) +
                           (uint64_t)layer->wide_rows * sizeof(tfs_wide_row);
-  bytes -= sizeof *layer + TFS_SLACK;
+  bytes -= sizeof *header + TFS_SLACK;
   if (tables > bytes || !tables_are_sound(layer)) return "damaged bias or scale tables";
   bytes -= (size_t)tables;
   if (TFS_WITH_CSC && layer->encoding == TFS_CSC ? !columns_are_sound(layer, bytes)

@@ -21,7 +21,7 @@
 #define TFS_WITH(name) 1
 #endif
 
-/* Types, drivers and encodings. tfs_check() refuses a layer that needs one that is
+/* Types, drivers and encodings. tfs_layer_check() refuses a layer that needs one that is
  * off, and names the switch. */
 #ifndef TFS_WITH_INT8
 #define TFS_WITH_INT8 TFS_WITH_DEFAULT

@@ -2,6 +2,8 @@
  * tflm_sparse/targets/costs/depthwise_work.py counts its work: change them together. */
 #include "tfs_depthwise.h"
 
+#include <string.h>
+
 #include "tfs_drivers.h"
 
 #if TFS_WITH_DEPTHWISE
@@ -49,7 +51,7 @@ static tfs_sum window_sum(const tfs_depthwise_job *job, tfs_span ys, tfs_span xs
 /* One row of any type, wide or not. */
 TFS_OUT_OF_LINE static void general_row(const tfs_depthwise_job *job) {
   const tfs_layer *layer = job->layer;
-  const size_t stride = layer->rows * tfs_element_bytes(layer);
+  const size_t stride = job->output_step * tfs_element_bytes(layer);
   const tfs_sum start = {tfs_is_int8(layer) ? tfs_unfolding(job, 0) : 0};
   for (uint32_t y = job->top; y < job->bottom; ++y) {
     const tfs_span ys = tfs_inside_y(layer, y);
@@ -91,19 +93,20 @@ static int vector_rows(const tfs_depthwise_job *job) {
 #endif
 }
 
-/* Computes rows from job->row to `end`, in runs that a tuned loop can take together. */
+/* Computes rows from job->row to `end`, in runs that a tuned loop can take together. `input` is
+ * channel 0's, and `output` the first row's. */
 static void run_band(tfs_depthwise_job *job, uint32_t end, const uint8_t *input, uint8_t *output) {
   const tfs_layer *layer = job->layer;
   const tfs_wide_row *wide = tfs_wide_rows(layer), *last = wide + layer->wide_rows;
   const uint32_t multiplier = layer->rows / layer->channels, element = tfs_element_bytes(layer);
   job->channel_step = multiplier == 1;
+  job->output = output;
   for (uint32_t covered = 0; job->row < end; job->row += job->count) {
     const uint32_t channel = job->row / multiplier;
     while (wide < last && wide->row < job->row) ++wide;
     const uint32_t until_wide = (wide < last ? wide->row : end) - job->row;
     job->count = (job->channel_step ? end : tfs_min(end, (channel + 1) * multiplier)) - job->row;
     job->input = input + channel * element;
-    job->output = output + job->row * element;
     if (job->row >= covered && vector_rows(job)) covered = job->row + job->count;
     job->count = until_wide ? tfs_min(job->count, until_wide) : 1;
     const int done = job->row < covered && until_wide;
@@ -112,29 +115,38 @@ static void run_band(tfs_depthwise_job *job, uint32_t end, const uint8_t *input,
       general_row(job);
     }
     job->weights += job->count * tfs_weight_bytes(layer);
+    job->output += job->count * element;
   }
 }
 
-/* Computes `count` rows from `row` on, whose weights lie tap by tap. */
-static void run_rows(const tfs_layer *layer, const tfs_buffers *buffers, const uint8_t *weights,
-                     uint32_t row, uint32_t count) {
+/* Some rows over every image, and where their outputs go. */
+typedef struct {
+  uint32_t row, count;
+  uint8_t *output;      /* of the first row */
+  uint32_t output_step; /* in elements, from one pixel to the next */
+} slice;
+
+/* Computes a slice whose weights lie tap by tap, `tap_stride` apart. */
+static void run_rows(const tfs_layer *layer, const slice *rows, const uint8_t *weights,
+                     uint32_t tap_stride) {
   const uint32_t element = tfs_element_bytes(layer);
   const uint32_t band = (BAND_PIXELS + layer->output_w - 1u) / layer->output_w;
-  const uint8_t *input = (const uint8_t *)buffers->input;
-  uint8_t *output = (uint8_t *)buffers->output;
+  const uint8_t *input = layer->input;
+  uint8_t *output = rows->output;
   tfs_depthwise_job job;
   job.layer = layer;
-  job.tap_stride = count;
-  job.product = buffers->product;
+  job.tap_stride = tap_stride;
+  job.output_step = rows->output_step;
+  job.product = layer->product;
   for (uint32_t batch = 0; batch < layer->batches; ++batch) {
     for (job.top = 0; job.top < layer->output_h; job.top = job.bottom) {
       job.bottom = tfs_min(job.top + band, layer->output_h);
-      job.row = row;
+      job.row = rows->row;
       job.weights = weights;
-      run_band(&job, row + count, input, output);
+      run_band(&job, rows->row + rows->count, input, output);
     }
     input += layer->channels * element * layer->input_h * layer->input_w;
-    output += layer->rows * element * layer->output_h * layer->output_w;
+    output += rows->output_step * element * layer->output_h * layer->output_w;
   }
 }
 
@@ -162,27 +174,69 @@ TFS_OUT_OF_LINE static void expand(tfs_cursor *cursor, uint32_t count, expanded 
   }
 }
 
-TFS_OUT_OF_LINE static void run_sparse(const tfs_layer *layer, const tfs_buffers *buffers,
-                                       uint32_t together) {
+/* How many rows' weights fit the stack at once. */
+static uint32_t expanded_rows(const tfs_layer *layer) {
+  const uint32_t rows = EXPANDED_BYTES / (tfs_columns(layer) * tfs_weight_bytes(layer));
+  return rows > 4 ? rows / 4 * 4 : rows;
+}
+
+TFS_OUT_OF_LINE static void run_sparse(const tfs_layer *layer, const slice *rows) {
+  const uint32_t together = expanded_rows(layer), end = rows->row + rows->count;
+  slice part = *rows;
   tfs_cursor cursor;
   expanded weights;
   tfs_open(&cursor, layer, tfs_stream(layer), 0);
-  while (cursor.row < layer->rows) {
-    const uint32_t row = cursor.row, count = tfs_min(layer->rows - row, together);
-    expand(&cursor, count, &weights);
-    run_rows(layer, buffers, (const uint8_t *)&weights, row, count);
+  while (cursor.row < rows->row) expand(&cursor, 1, &weights);
+  for (; part.row < end; part.row += part.count) {
+    part.count = tfs_min(end - part.row, together);
+    expand(&cursor, part.count, &weights);
+    run_rows(layer, &part, (const uint8_t *)&weights, part.count);
+    part.output += part.count * tfs_element_bytes(layer);
   }
 }
 
-int tfs_run_depthwise(const tfs_layer *layer, const tfs_buffers *buffers) {
-  const uint32_t together = EXPANDED_BYTES / (tfs_columns(layer) * tfs_weight_bytes(layer));
-  if (layer->encoding == TFS_TAPS)
-    run_rows(layer, buffers, tfs_stream(layer), 0, layer->rows);
-  else if (TFS_WITH_DEPTHWISE_SPARSE && together)
-    run_sparse(layer, buffers, together > 4 ? together / 4 * 4 : together);
+static void run_slice(const tfs_layer *layer, const slice *rows) {
+  if (TFS_WITH_DEPTHWISE_SPARSE && layer->encoding != TFS_TAPS)
+    run_sparse(layer, rows);
   else
+    run_rows(layer, rows, tfs_stream(layer) + rows->row * tfs_weight_bytes(layer), layer->rows);
+}
+
+/* Copies `pixels` runs of `bytes`, a multiple of 4, that lie end to end at an aligned address. */
+static void scatter(uint8_t *to, uint32_t step, const uint8_t *from, uint32_t bytes,
+                    uint32_t pixels) {
+  for (; pixels; --pixels, to += step - bytes)
+    for (const uint8_t *end = from + bytes; from != end; from += 4, to += 4) memcpy(to, from, 4);
+}
+
+/* Runs a layer whose output lies a few channels before or after its input, that many channels at a
+ * time. The first of them wait in scratch, and each later slice lands on the spent input of the one
+ * before. Returns 0, with nothing done, for any other call. */
+static int run_in_place(const tfs_layer *layer) {
+  const uint32_t element = tfs_element_bytes(layer), rows = layer->rows;
+  const uintptr_t input = (uintptr_t)layer->input, output = (uintptr_t)layer->output;
+  const uintptr_t shift = output < input ? input - output : output - input;
+  if (!shift || shift >= rows * element || shift % (4 * element) || rows != layer->channels ||
+      shift * tfs_pixels(layer) > layer->scratch_bytes)
     return 0;
-  if (tfs_is_int8(layer)) tfs_clamp(layer, (int8_t *)buffers->output);
+  const uint32_t most = (uint32_t)shift / element;
+  slice part = {0, 0, layer->scratch, most};
+  for (uint32_t done = 0; done < rows; done += part.count) {
+    part.count = tfs_min(rows - done, most);
+    part.row = output < input ? done : rows - done - part.count;
+    if (done) part.output = layer->output + part.row * element, part.output_step = rows;
+    run_slice(layer, &part);
+  }
+  scatter(layer->output + (output < input ? 0 : rows - most) * element, rows * element,
+          layer->scratch, (uint32_t)shift, tfs_pixels(layer));
+  return 1;
+}
+
+int tfs_run_depthwise(const tfs_layer *layer) {
+  const slice all = {0, layer->rows, layer->output, layer->rows};
+  if (layer->encoding != TFS_TAPS && !(TFS_WITH_DEPTHWISE_SPARSE && expanded_rows(layer))) return 0;
+  if (!run_in_place(layer)) run_slice(layer, &all);
+  if (tfs_is_int8(layer)) tfs_clamp(layer, (int8_t *)layer->output);
   return 1;
 }
 

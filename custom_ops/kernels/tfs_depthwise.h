@@ -6,14 +6,15 @@
 
 /* Some rows (output channels) over a band of one image's output lines.
  *
- * Pixels lie layer->channels elements apart in the input, and layer->rows apart in the output. The
- * header's geometry is arbitrary: a window may lie partly or wholly outside the image. */
+ * Pixels lie layer->channels elements apart in the input, and `output_step` apart in the output.
+ * The geometry is arbitrary: a window may lie partly or wholly outside the image. */
 typedef struct {
   const tfs_layer *layer;
   const uint8_t *input;   /* the first row's channel, in the image's first pixel */
   uint8_t *output;        /* the first row, in the image's first pixel */
   const uint8_t *weights; /* the first row's first tap; the other rows' lie beside it */
   uint32_t tap_stride;    /* weights from one tap to the next */
+  uint32_t output_step;
   uint32_t row, count;
   uint32_t top, bottom; /* output lines; `bottom` is not included */
   /* 1 if each row reads the next channel; 0 if all read the same one, under a depth multiplier. */

@@ -24,13 +24,13 @@ static inline void accumulate(const tfs_layer *layer, tfs_sum *sum, int32_t inpu
     sum->i += input * weight;
 }
 
-static void store(const tfs_layer *layer, const tfs_buffers *buffers, uint32_t pixel, uint32_t row,
+static void store(const tfs_layer *layer, uint32_t pixel, uint32_t row,
                   const tfs_sum *sum) {
   const uint32_t offset = (pixel * layer->rows + row) * tfs_element_bytes(layer);
-  tfs_store(layer, row, buffers->product, sum, 1, (uint8_t *)buffers->output + offset, 0);
+  tfs_store(layer, row, layer->product, sum, 1, layer->output + offset, 0);
 }
 
-void tfs_run_direct(const tfs_image *image, const tfs_buffers *buffers, uint32_t first) {
+void tfs_run_direct(const tfs_image *image, uint32_t first) {
   const tfs_layer *layer = image->layer;
   const uint32_t group_rows = layer->rows / layer->groups;
   for (uint32_t pixel = first; pixel < tfs_pixels(layer); ++pixel) {
@@ -45,7 +45,7 @@ void tfs_run_direct(const tfs_image *image, const tfs_buffers *buffers, uint32_t
         for (const struct tfs_entry *e = entries.entry; e < entries.entry + entries.count; ++e)
           accumulate(layer, &sum, input_at(image, &window, row / group_rows, e->column), e->weight);
       }
-      store(layer, buffers, pixel, row, &sum);
+      store(layer, pixel, row, &sum);
     }
   }
 }
@@ -77,9 +77,9 @@ static const uint8_t *csc_band(const tfs_image *image, const tfs_window *window,
   return at;
 }
 
-void tfs_run_csc(const tfs_layer *layer, const tfs_buffers *buffers) {
+void tfs_run_csc(const tfs_layer *layer) {
   tfs_image image;
-  tfs_image_init(&image, layer, buffers->input);
+  tfs_image_init(&image, layer);
   for (uint32_t pixel = 0; pixel < tfs_pixels(layer); ++pixel) {
     const uint8_t *at = tfs_stream(layer);
     const tfs_window window = tfs_window_of(&image, pixel);
@@ -88,7 +88,7 @@ void tfs_run_csc(const tfs_layer *layer, const tfs_buffers *buffers) {
       memset(sums, 0, sizeof sums);
       at = csc_band(&image, &window, at, top, sums);
       for (uint32_t i = 0; i < tfs_min(layer->rows - top, TFS_CSC_BAND); ++i)
-        store(layer, buffers, pixel, top + i, &sums[i]);
+        store(layer, pixel, top + i, &sums[i]);
     }
   }
 }

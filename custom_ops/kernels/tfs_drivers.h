@@ -5,15 +5,15 @@
 #include "tfs_window.h"
 
 /* A tile at a time, in scratch or in the part of the output that is not written yet. */
-void tfs_run_tiled(const tfs_layer *layer, const tfs_buffers *buffers);
+void tfs_run_tiled(const tfs_layer *layer);
 
 /* Pixels from `first` on, with no memory at all: each entry looks its input up. */
-void tfs_run_direct(const tfs_image *image, const tfs_buffers *buffers, uint32_t first);
+void tfs_run_direct(const tfs_image *image, uint32_t first);
 
 /* Channel by channel. Returns 0, with nothing done, for weights that it cannot lay out. */
-int tfs_run_depthwise(const tfs_layer *layer, const tfs_buffers *buffers);
+int tfs_run_depthwise(const tfs_layer *layer);
 
 /* Column by column, skipping inputs at the zero point. */
-void tfs_run_csc(const tfs_layer *layer, const tfs_buffers *buffers);
+void tfs_run_csc(const tfs_layer *layer);
 
 #endif

@@ -1,4 +1,4 @@
-/* The parts of a packed tensor that follow its header, and sizes derived from the header. */
+/* A layer as the kernels see it: its shape, its tables and weights, and the memory of one call. */
 #ifndef TFS_LAYER_H_
 #define TFS_LAYER_H_
 
@@ -50,6 +50,31 @@ typedef struct {
   int32_t bias;
 } tfs_wide_row;
 
+/* One call's band of a layer. The fields that tfs_header has too mean the same, but the image is
+ * cut down to the band, and may have no input lines at all. */
+typedef struct {
+  uint8_t kind, precision, encoding, flags;
+  uint8_t stride_y, stride_x, dilation_y, dilation_x;
+  uint16_t input_h, input_w, output_h, output_w;
+  uint16_t kernel_h, kernel_w, pad_top, pad_left;
+  uint16_t groups;
+  uint8_t block_rows, block_columns;
+  int8_t input_zero_point, output_zero_point, float_product_shift;
+  uint32_t batches, channels, rows;
+  tfs_limit min, max;
+  uint32_t multiplier[2];
+  uint32_t wide_rows;
+  const uint32_t *table; /* what follows the stored header */
+  const uint8_t *input;  /* aligned to an element, as is the output */
+  uint8_t *output;
+  uint8_t *scratch; /* 4-byte aligned; any amount works, and more is faster */
+  uint32_t scratch_bytes;
+  tfs_product product;
+} tfs_layer;
+
+/* Fills in the whole layer, up to `table`. */
+void tfs_layer_open(tfs_layer *layer, const tfs_header *header);
+
 /* These fold to constants when the build has one type. */
 static inline int tfs_is_float(const tfs_layer *layer) {
   return TFS_WITH_FLOAT32 && layer->precision == TFS_FLOAT32;
@@ -92,7 +117,7 @@ static inline uint32_t tfs_record_words(const tfs_layer *layer) {
 }
 
 static inline const uint32_t *tfs_record(const tfs_layer *layer, uint32_t row) {
-  return (const uint32_t *)(layer + 1) + row * tfs_record_words(layer);
+  return layer->table + row * tfs_record_words(layer);
 }
 
 static inline const tfs_wide_row *tfs_wide_rows(const tfs_layer *layer) {

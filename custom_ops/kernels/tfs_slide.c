@@ -56,7 +56,7 @@ int tfs_depthwise_3x3(const tfs_depthwise_job *job) {
   x.outputs = layer->output_w;
   x.stride = layer->stride_x;
   x.input_step = layer->channels;
-  x.output_step = layer->rows;
+  x.output_step = job->output_step;
   x.tap_step = job->tap_stride;
   y.start = (int32_t)job->top * layer->stride_y - layer->pad_top;
   y.outputs = job->bottom - job->top;

@@ -5,7 +5,6 @@
 typedef struct {
   tfs_image image;
   tfs_job job;
-  const tfs_buffers *buffers;
   uint32_t pixels;
   uint32_t group_rows;
   const uint8_t *stream;
@@ -25,7 +24,7 @@ static uint32_t core_tilings(const tfs_layer *layer, tfs_tiling *tilings) {
 static void multiply_group(walk *w, const tfs_tiling *tiling, const uint8_t *tile, uint32_t pixel) {
   w->job.tile = tile;
   w->job.count = w->group_rows;
-  tfs_rows(tiling, &w->job, (uint8_t *)w->buffers->output + pixel * w->job.stride);
+  tfs_rows(tiling, &w->job, w->image.layer->output + pixel * w->job.stride);
 }
 
 static void begin_tile(walk *w, uint32_t lanes) {
@@ -60,7 +59,7 @@ static void slide(walk *w, const tfs_tiling *tiling) {
   const uint32_t advance = tile_bytes / layer->kernel_h * layer->stride_y;
   const uint32_t kept_words = (tile_bytes - advance) / 4;
   const uint32_t width = layer->output_w, area = width * layer->output_h;
-  uint8_t *scratch = (uint8_t *)w->buffers->scratch;
+  uint8_t *scratch = w->image.layer->scratch;
   for (uint32_t batch = 0; batch < w->pixels; batch += area) {
     for (uint32_t top = batch; top < batch + width; top += tiling->lanes) {
       uint32_t offset = 0, first_ky = 0;
@@ -81,9 +80,9 @@ static void slide(walk *w, const tfs_tiling *tiling) {
 /* Room for a tile while the pixels before `end` are written, or NULL. */
 static uint8_t *find_room(const walk *w, uint32_t bytes, uint32_t end) {
   const uint32_t spare = (w->pixels - end) * w->job.stride;
-  if (bytes <= w->job.layer->scratch_bytes) return (uint8_t *)w->buffers->scratch;
+  if (bytes <= w->job.layer->scratch_bytes) return w->image.layer->scratch;
   if (bytes + 3 > spare) return NULL;
-  uint8_t *room = (uint8_t *)w->buffers->output + w->pixels * w->job.stride - bytes;
+  uint8_t *room = w->image.layer->output + w->pixels * w->job.stride - bytes;
   return room - (uintptr_t)room % 4;
 }
 
@@ -118,17 +117,16 @@ static void sweep_in_place(walk *w, const tfs_tiling *tiling, uint32_t pixel) {
   }
 }
 
-void tfs_run_tiled(const tfs_layer *layer, const tfs_buffers *buffers) {
+void tfs_run_tiled(const tfs_layer *layer) {
   tfs_tiling tilings[TFS_MAX_TILINGS];
   const tfs_tiling *const one_lane = &tilings[core_tilings(layer, tilings) - 1];
   walk w;
-  tfs_image_init(&w.image, layer, buffers->input);
-  w.buffers = buffers;
+  tfs_image_init(&w.image, layer);
   w.pixels = tfs_pixels(layer);
   w.group_rows = layer->rows / layer->groups;
   w.stream = tfs_stream(layer);
   w.job.layer = layer;
-  w.job.product = buffers->product;
+  w.job.product = layer->product;
   w.job.columns = w.image.depth * layer->kernel_h * layer->kernel_w;
   w.job.stride = layer->rows * tfs_element_bytes(layer);
   w.job.zero_point = layer->output_zero_point;
@@ -144,7 +142,7 @@ void tfs_run_tiled(const tfs_layer *layer, const tfs_buffers *buffers) {
     if (w.image.pointwise)
       sweep_in_place(&w, one_lane, pixel);
     else if ((pixel = sweep(&w, one_lane, pixel)) < w.pixels)
-      tfs_run_direct(&w.image, buffers, pixel);
+      tfs_run_direct(&w.image, pixel);
   }
-  if (tfs_is_int8(layer)) tfs_clamp(layer, (int8_t *)buffers->output);
+  if (tfs_is_int8(layer)) tfs_clamp(layer, (int8_t *)layer->output);
 }

@@ -1,9 +1,9 @@
 #include "tfs_window.h"
 
-void tfs_image_init(tfs_image *image, const tfs_layer *layer, const void *input) {
+void tfs_image_init(tfs_image *image, const tfs_layer *layer) {
   const uint32_t zeros = tfs_is_int8(layer) ? (uint8_t)layer->input_zero_point * 0x01010101u : 0;
   image->layer = layer;
-  image->input = (const uint8_t *)input;
+  image->input = layer->input;
   image->depth = layer->channels / layer->groups;
   image->pixel_bytes = layer->channels * tfs_element_bytes(layer);
   image->pointwise = !TFS_WITH_TILES || tfs_is_pointwise(layer);

@@ -21,7 +21,7 @@ typedef struct {
   int32_t y, x;   /* of its first tap, which may lie outside */
 } tfs_window;
 
-void tfs_image_init(tfs_image *image, const tfs_layer *layer, const void *input);
+void tfs_image_init(tfs_image *image, const tfs_layer *layer);
 
 tfs_window tfs_window_of(const tfs_image *image, uint32_t pixel);
 

@@ -1,8 +1,10 @@
 #include "tfs_operator.h"
 
+#include "../kernels/tfs_record.h"
+
 enum { ACTIVATIONS, PACKED, INPUT_COUNT };
 
-static int activation_type(const tfs_layer *layer) {
+static int activation_type(const tfs_header *layer) {
   switch (layer->precision) {
     case TFS_INT8: return TFS_TENSOR_INT8;
     case TFS_INT16X8: return TFS_TENSOR_INT16;
@@ -26,7 +28,7 @@ static int is_image(tfs_ints shape, uint32_t batches, int height, int width, uin
          shape.data[2] == width && (uint32_t)shape.data[3] == depth;
 }
 
-static int shapes_match(const tfs_layer *layer, tfs_ints input, tfs_ints output) {
+static int shapes_match(const tfs_header *layer, tfs_ints input, tfs_ints output) {
   if (layer->kind == TFS_FULLY_CONNECTED) {
     return is_matrix(input, layer->batches, layer->channels) &&
            is_matrix(output, layer->batches, layer->rows);
@@ -52,9 +54,9 @@ const char *tfs_prepare(const tfs_node *node) {
   }
   if (output.data) return "the output is a constant";
 
-  const char *fault = tfs_check(packed.data, (size_t)packed.shape.data[0]);
+  const char *fault = tfs_layer_check(packed.data, (size_t)packed.shape.data[0]);
   if (fault) return fault;
-  const tfs_layer *layer = (const tfs_layer *)packed.data;
+  const tfs_header *layer = (const tfs_header *)packed.data;
   if (input.type != activation_type(layer) || output.type != input.type) {
     return "tensor types differ from those in the packed weights";
   }
@@ -72,13 +74,18 @@ const char *tfs_prepare(const tfs_node *node) {
 
 void tfs_invoke(const tfs_node *node, tfs_product product) {
   void *context = node->context;
-  const tfs_layer *layer =
-      (const tfs_layer *)tfs_port_tensor(context, node->inputs.data[PACKED]).data;
-  tfs_buffers buffers;
-  buffers.input = tfs_port_tensor(context, node->inputs.data[ACTIVATIONS]).data;
-  buffers.output = tfs_port_tensor(context, node->outputs.data[0]).data;
-  buffers.scratch =
+  const tfs_header *layer =
+      (const tfs_header *)tfs_port_tensor(context, node->inputs.data[PACKED]).data;
+  tfs_shape shape;
+  tfs_call call;
+  tfs_layer_describe(layer, &shape);
+  call.input[0] = tfs_port_tensor(context, node->inputs.data[ACTIVATIONS]).data;
+  call.output = tfs_port_tensor(context, node->outputs.data[0]).data;
+  call.scratch =
       layer->scratch_bytes ? tfs_port_scratch(context, (int)(intptr_t)*node->user_data) : NULL;
-  buffers.product = product;
-  tfs_run(layer, &buffers);
+  call.scratch_bytes = layer->scratch_bytes;
+  call.first = call.done = 0;
+  call.count = shape.rows;
+  call.product = product;
+  tfs_layer_run(layer, &call);
 }

@@ -1,5 +1,7 @@
 #include "tfs_known_answer.h"
 
+#include "../kernels/tfs_record.h"
+
 /* Which of eight windows in a row are inverted: every run of three occurs. */
 #define INVERTED_WINDOWS 0x1Du
 
@@ -9,7 +11,7 @@ uint8_t tfs_noise(uint32_t index) {
 }
 
 static void fill_extremes(const tfs_known_answer *answer, uint32_t invert, uint8_t *input) {
-  const tfs_layer *layer = (const tfs_layer *)answer->packed;
+  const tfs_header *layer = (const tfs_header *)answer->packed;
   const uint32_t pixels = layer->batches * layer->input_h * layer->input_w;
   for (uint32_t pixel = 0; pixel < pixels; ++pixel) {
     const uint32_t line = pixel / layer->input_w;
@@ -29,9 +31,9 @@ static void fill_extremes(const tfs_known_answer *answer, uint32_t invert, uint8
 static size_t aligned(size_t bytes) { return (bytes + 15) / 16 * 16; }
 
 const char *tfs_check_answer(const tfs_known_answer *answer, uint8_t *memory, size_t bytes) {
-  const char *fault = tfs_check(answer->packed, answer->packed_bytes);
+  const char *fault = tfs_layer_check(answer->packed, answer->packed_bytes);
   if (fault) return fault;
-  const tfs_layer *layer = (const tfs_layer *)answer->packed;
+  const tfs_header *layer = (const tfs_header *)answer->packed;
   const size_t images = layer->batches * (layer->precision == TFS_INT16X8 ? 2u : 1u);
   const size_t input_bytes = images * layer->input_h * layer->input_w * layer->channels;
   const size_t output_bytes = images * layer->output_h * layer->output_w * layer->rows;
@@ -39,7 +41,10 @@ const char *tfs_check_answer(const tfs_known_answer *answer, uint8_t *memory, si
   if (scratch_at + layer->scratch_bytes > bytes) return "the arena is too small";
 
   uint8_t *const output = memory + aligned(input_bytes);
-  const tfs_buffers buffers = {memory, output, memory + scratch_at, TFS_PRODUCT_DOUBLE};
+  tfs_shape shape;
+  tfs_layer_describe(layer, &shape);
+  const tfs_call call = {{memory}, output, memory + scratch_at, layer->scratch_bytes,
+                         0,        shape.rows, 0, TFS_PRODUCT_DOUBLE};
   uint32_t checksum = 0;
   for (uint32_t pass = 0; pass < 3; ++pass) {
     if (pass < 2) {
@@ -47,7 +52,7 @@ const char *tfs_check_answer(const tfs_known_answer *answer, uint8_t *memory, si
     } else {
       for (size_t i = 0; i < input_bytes; ++i) memory[i] = tfs_noise((uint32_t)i);
     }
-    tfs_run(layer, &buffers);
+    tfs_layer_run(layer, &call);
     for (size_t i = 0; i < output_bytes; ++i) checksum = checksum * 0x01000193u + output[i];
   }
   return checksum == answer->checksum ? NULL : "a layer's output differs from the known answer";

@@ -1,5 +1,6 @@
 """The packed tensor: one self-describing constant that holds a whole layer."""
 
+from tflm_sparse.packed.bands import band_header, layer_shape
 from tflm_sparse.packed.header import HEADER_BYTES, OP_NAME, VERSION, Header, read_header
 from tflm_sparse.packed.tensor import (
     make_header,
@@ -15,6 +16,8 @@ __all__ = [
     "OP_NAME",
     "VERSION",
     "Header",
+    "band_header",
+    "layer_shape",
     "make_header",
     "overhead_bytes",
     "pack",

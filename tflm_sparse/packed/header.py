@@ -1,4 +1,4 @@
-"""The first bytes of a packed tensor: `tfs_layer` in custom_ops/kernels/tfs.h."""
+"""The first bytes of a packed tensor: `tfs_header` in custom_ops/kernels/tfs.h."""
 
 import struct
 from dataclasses import dataclass

@@ -12,7 +12,7 @@ uint32_t tfs_helium_tilings(const tfs_layer *layer, tfs_tiling *tilings);
 
 /* Computes the whole layer from dense rows. Returns 0, with nothing done, to leave it to the
  * tilings. */
-int tfs_helium_run_dense(const tfs_layer *layer, const tfs_buffers *buffers);
+int tfs_helium_run_dense(const tfs_layer *layer);
 
 /* Runs `body` for each 16 of the operand `bytes`, at least one, with the last vector cut short.
  * Inline assembly, because GCC 12 makes no such loop from intrinsics. */

@@ -16,7 +16,6 @@ enum { STACK_ROOM = 384, MOST_PIXELS = 18, FOUR_ROWS = 4, TRIPLE = 3 };
 typedef struct {
   tfs_image image;
   tfs_helium_product product;
-  const tfs_buffers *buffers;
   uint8_t *windows; /* NULL to read the input in place */
   uint32_t most_pixels;
 } walk;
@@ -81,7 +80,7 @@ static void store_wide(const walk *w, uint32_t row, uint32_t lane, int8_t *outpu
   for (uint32_t pixel = 0; pixel < TRIPLE * product->triples; pixel += TRIPLE) {
     tfs_sum sums[TRIPLE];
     for (uint32_t i = 0; i < TRIPLE; ++i) sums[i].i = product->sums[pixel + i][lane];
-    tfs_store(w->image.layer, row, w->buffers->product, sums, TRIPLE,
+    tfs_store(w->image.layer, row, w->image.layer->product, sums, TRIPLE,
               (uint8_t *)output + pixel * product->stride + row, product->stride);
   }
 }
@@ -122,28 +121,27 @@ TFS_OUT_OF_LINE static void sweep(walk *w, const int8_t *weights, uint32_t row, 
     else
       w->product.windows = w->image.input + pixel * layer->channels + group * w->image.depth;
     w->product.weights = weights;
-    multiply(w, row, end, wide, (int8_t *)w->buffers->output + pixel * layer->rows);
+    multiply(w, row, end, wide, (int8_t *)w->image.layer->output + pixel * layer->rows);
   }
   w->product.sums = NULL;
 }
 
-TFS_OUT_OF_LINE static int run(const tfs_layer *layer, const tfs_buffers *buffers) {
+TFS_OUT_OF_LINE static int run(const tfs_layer *layer) {
   uint8_t stack_room[STACK_ROOM];
   const uint32_t columns = tfs_columns(layer), group_rows = layer->rows / layer->groups;
   const int on_stack = layer->scratch_bytes < STACK_ROOM, expands = layer->encoding != TFS_DENSE;
-  uint8_t *room = on_stack ? stack_room : (uint8_t *)buffers->scratch;
+  uint8_t *room = on_stack ? stack_room : layer->scratch;
   const uint32_t slots = (on_stack ? STACK_ROOM : layer->scratch_bytes) / columns;
   walk w;
-  tfs_image_init(&w.image, layer, buffers->input);
+  tfs_image_init(&w.image, layer);
   const uint32_t kept = w.image.pointwise ? 0 : TRIPLE; /* slots, for windows */
   if (slots < kept + (expands ? FOUR_ROWS : 0)) return 0;
   const uint32_t band = expands ? tfs_min(group_rows, (slots - kept) & ~3u) : group_rows;
   const uint32_t band_slots = expands ? band : 0;
 
-  w.buffers = buffers;
   w.windows = kept ? room + band_slots * columns : NULL;
   w.most_pixels = kept ? tfs_min(slots - band_slots, MOST_PIXELS) : MOST_PIXELS;
-  w.product.multiplier = tfs_shared_multiplier(layer, buffers->product);
+  w.product.multiplier = tfs_shared_multiplier(layer, layer->product);
   w.product.columns = columns;
   w.product.windows = w.windows;
   w.product.window_step = kept ? columns : layer->channels;
@@ -163,9 +161,9 @@ TFS_OUT_OF_LINE static int run(const tfs_layer *layer, const tfs_buffers *buffer
   return 1;
 }
 
-int tfs_helium_run_dense(const tfs_layer *layer, const tfs_buffers *buffers) {
+int tfs_helium_run_dense(const tfs_layer *layer) {
   return layer->encoding != TFS_CSR4 && layer->encoding != TFS_CSR8 &&
-         tfs_pixels(layer) >= TRIPLE && run(layer, buffers);
+         tfs_pixels(layer) >= TRIPLE && run(layer);
 }
 
 #endif

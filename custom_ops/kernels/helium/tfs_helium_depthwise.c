@@ -35,7 +35,7 @@ int tfs_helium_depthwise(const tfs_depthwise_job *job) {
   region.output_zero_point = layer->output_zero_point;
   region.taps = taps;
   region.input_step = layer->stride_x * layer->channels;
-  region.output_step = layer->rows;
+  region.output_step = job->output_step;
 
   for (uint32_t y = job->top; y < job->bottom; y += region.lines) {
     const tfs_span ys = tfs_inside_y(layer, y);
@@ -47,14 +47,14 @@ int tfs_helium_depthwise(const tfs_depthwise_job *job) {
       region.outside = tap_count - region.inside;
       list_taps(job, ys, xs, taps, taps + region.inside);
       region.input = job->input;
-      region.output = job->output + (y * layer->output_w + x) * layer->rows;
+      region.output = job->output + (y * layer->output_w + x) * job->output_step;
       region.weights = job->weights;
       region.records = records;
       region.multipliers = per_row ? records + 1 : &layer->multiplier[job->product];
       region.count = job->count;
       region.input_skip =
           layer->stride_y * layer->input_w * layer->channels - region.pixels * region.input_step;
-      region.output_skip = (layer->output_w - region.pixels) * layer->rows;
+      region.output_skip = (layer->output_w - region.pixels) * job->output_step;
       tfs_helium_depthwise_region(&region);
     }
   }

@@ -120,7 +120,8 @@ static void run_chunk(const tfs_depthwise_job *job, uint32_t first, uint32_t cou
       w.run_bytes = taps * w.weight_step;
       w.input_skip = (ptrdiff_t)((downwards ? input_x : input_y) - taps * w.input_step);
       w.weight_skip = (ptrdiff_t)((downwards ? weight_x : weight_y) - w.run_bytes);
-      run(&w, rows, count, (int8_t *)job->output + first + (y * layer->output_w + x) * layer->rows);
+      run(&w, rows, count,
+          (int8_t *)job->output + first + (y * layer->output_w + x) * job->output_step);
     }
   }
 }

@@ -12,7 +12,7 @@ TFS_INLINE void run_images(const tfs_depthwise_job *job, uint32_t side) {
   const tfs_layer *layer = job->layer;
   const uint32_t multiplier = tfs_shared_multiplier(layer, job->product);
   const uint32_t *record = tfs_record(layer, job->row);
-  const size_t step = layer->rows, tap_stride = job->tap_stride;
+  const size_t step = layer->channels, output_step = job->output_step, tap_stride = job->tap_stride;
   const int32_t zero_point = layer->input_zero_point;
   for (uint32_t row = 0; row < job->count; ++row, record += multiplier ? 1 : 2) {
     const int8_t *input = (const int8_t *)job->input + row;
@@ -29,7 +29,7 @@ TFS_INLINE void run_images(const tfs_depthwise_job *job, uint32_t side) {
         const uint32_t line = pixel / side + tap / 3 - 1, column = pixel % side + tap % 3 - 1;
         if (line < side && column < side) sum += x[line * side + column] * w[tap];
       }
-      output[pixel * step] = tfs_finished((uint32_t)sum, finish);
+      output[pixel * output_step] = tfs_finished((uint32_t)sum, finish);
     }
   }
 }

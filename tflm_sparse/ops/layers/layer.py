@@ -72,6 +72,16 @@ class Geometry:
         """Output pixels, over all batches."""
         return self.batches * self.output[0] * self.output[1]
 
+    @property
+    def is_pointwise(self) -> bool:
+        """Whether each output pixel reads the input pixel in its own place, and no other."""
+        is_unpadded = self.padding == (0, 0) and self.input == self.output
+        return self.kernel == self.stride == (1, 1) and is_unpadded
+
+    def reach(self, axis: int) -> int:
+        """Along one axis, the inputs from a window's first tap to its last."""
+        return (self.kernel[axis] - 1) * self.dilation[axis] + 1
+
     def inside(self, axis: int) -> int:
         """Along one axis, the taps that fall on the image, summed over the output's positions."""
         size, stride, inside = self.input[axis], self.stride[axis], 0

@@ -4,7 +4,7 @@ import io
 import struct
 import tempfile
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from pathlib import Path
 
 from tflm_sparse.base.errors import CheckFailed
@@ -16,8 +16,31 @@ from tflm_sparse.targets.cores import Target
 
 
 @dataclass(frozen=True)
+class Call:
+    """How to call a layer. The input that goes with a band is the lines that it touches."""
+
+    first: int = 0
+    count: int = 0
+    """Rows, or 0 for the whole layer."""
+    scratch_bytes: int = -1
+    """If negative, those that the header asks for."""
+    offset: int = 0
+    """Of the input and the output, from a 16-byte boundary."""
+    shift: int = 0
+    """If not 0, the output starts this many bytes after the input's start."""
+
+
+_WHOLE = Call()
+
+
+def _request(float_product: bool, packed: bytes, values: bytes, call: Call = _WHOLE) -> bytes:
+    sizes = len(packed), len(values)
+    return struct.pack("<5I3i", *sizes, float_product, *astuple(call)) + packed + values
+
+
+@dataclass(frozen=True)
 class LayerRun(machine.Cost):
-    """One call of tfs_run()."""
+    """One call of tfs_layer_run()."""
 
     output: bytes
     stack_bytes: int
@@ -27,7 +50,7 @@ class LayerRun(machine.Cost):
 
 def run_layers(
     target: Target,
-    cases: Sequence[tuple[bytes, bytes]],
+    cases: Sequence[tuple[bytes, bytes] | tuple[bytes, bytes, Call]],
     *,
     kernels: Path = KERNELS,
     features: Iterable[str] | None = None,
@@ -35,18 +58,15 @@ def run_layers(
     count_reads: bool = False,
     timeout: float = machine.TIMEOUT_SECONDS,
 ) -> list[LayerRun]:
-    """Runs (packed tensor, input) pairs, all in one start of QEMU.
+    """Runs (packed tensor, input) pairs, all in one start of QEMU. A `Call` may follow a pair.
 
     `features`, as `packed.features` names them, builds only those. Raises CheckFailed if
-    tfs_check() refuses a tensor, or if a kernel faults or writes outside its output and scratch.
+    the validator refuses a tensor, or if a kernel faults or writes outside its output and scratch.
     """
     program = _harness(target, kernels, features)
-    data = b"".join(
-        struct.pack("<3I", len(packed), len(values), float_product) + packed + values
-        for packed, values in cases
-    )
+    data = b"".join(_request(float_product, *case) for case in cases)
     flash = program.symbols["harness_flash"]
-    longest = max((len(packed) for packed, _ in cases), default=0)
+    longest = max((len(case[0]) for case in cases), default=0)
     watch = range(flash, flash + longest) if count_reads else None
     outcome = machine.execute(target, program, data, watch=watch, timeout=timeout)
     replies = io.BytesIO(outcome.output)
@@ -70,11 +90,12 @@ def run_layers(
 def kernel_bytes(
     target: Target, features: Iterable[str] | None = None, kernels: Path = KERNELS
 ) -> int:
-    """The flash that tfs_check() and tfs_run() link, with what they use of the C library."""
+    """The flash that a layer's three functions link, with what they use of the C library."""
     objects = _objects(target, kernels, _defines(features))
+    kept = "-utfs_layer_check", "-utfs_layer_describe"
     with tempfile.TemporaryDirectory() as folder:
         out = Path(folder, "kernels.elf")
-        toolchain.link(target, objects, out, "-etfs_run", "-utfs_check")
+        toolchain.link(target, objects, out, "-etfs_layer_run", *kept)
         return toolchain.flash_bytes(out)
 
 

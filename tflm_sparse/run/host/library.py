@@ -12,14 +12,38 @@ from tflm_sparse import packed
 from tflm_sparse.base.errors import SparseError
 from tflm_sparse.ops.layers import Kind
 from tflm_sparse.ops.layers.arithmetic import ACTIVATION_TYPES
+from tflm_sparse.ops.record import MAX_INPUTS
 from tflm_sparse.run.host.child import RunFailed
 
 
-class _Buffers(ctypes.Structure):
-    """tfs_buffers."""
+def _words(*names: str) -> tuple[tuple[str, Any], ...]:
+    return tuple((name, ctypes.c_uint32) for name in names)
+
+
+class CAccess(ctypes.Structure):
+    """tfs_access."""
+
+    _fields_ = _words("count", "bytes", "stride", "reach", "pad", "repeat", "alignment")
+
+
+class CShape(ctypes.Structure):
+    """tfs_shape."""
 
     _fields_ = (
-        *((name, ctypes.c_void_p) for name in ("input", "output", "scratch")),
+        *_words("rows", "inputs", "carried_bytes"),
+        ("output", CAccess),
+        ("input", CAccess * MAX_INPUTS),
+    )
+
+
+class CCall(ctypes.Structure):
+    """tfs_call."""
+
+    _fields_ = (
+        ("input", ctypes.c_void_p * MAX_INPUTS),
+        ("output", ctypes.c_void_p),
+        ("scratch", ctypes.c_void_p),
+        *_words("scratch_bytes", "first", "count", "done"),
         ("product", ctypes.c_int),
     )
 
@@ -33,17 +57,18 @@ def library() -> ctypes.CDLL:
             "The kernel library is not built. Run `pip install -e .` in the checkout."
         )
     kernels = ctypes.CDLL(spec.origin, ctypes.RTLD_GLOBAL)
-    kernels.tfs_check.argtypes = ctypes.c_void_p, ctypes.c_size_t
-    kernels.tfs_check.restype = ctypes.c_char_p
-    kernels.tfs_run.argtypes = ctypes.c_void_p, ctypes.POINTER(_Buffers)
-    kernels.tfs_run.restype = None
+    kernels.tfs_layer_check.argtypes = ctypes.c_void_p, ctypes.c_size_t
+    kernels.tfs_layer_check.restype = ctypes.c_char_p
+    kernels.tfs_layer_describe.argtypes = ctypes.c_void_p, ctypes.POINTER(CShape)
+    kernels.tfs_layer_run.argtypes = ctypes.c_void_p, ctypes.POINTER(CCall)
+    kernels.tfs_layer_describe.restype = kernels.tfs_layer_run.restype = None
     return kernels
 
 
 def run_packed(blob: bytes, inputs: NDArray[Any], float_product: bool = False) -> NDArray[Any]:
     """One packed layer's output, shaped as `layers.activations` shapes it. Needs no TFLM."""
     aligned = np.frombuffer(blob, np.uint8).copy()
-    if fault := library().tfs_check(aligned.ctypes.data, aligned.size):
+    if fault := library().tfs_layer_check(aligned.ctypes.data, aligned.size):
         raise RunFailed(f"{packed.OP_NAME}: {fault.decode()}")
     header = packed.read_header(blob)
     geometry, dtype = header.geometry, ACTIVATION_TYPES[header.precision]
@@ -52,6 +77,7 @@ def run_packed(blob: bytes, inputs: NDArray[Any], float_product: bool = False) -
     image = () if header.kind is Kind.FULLY_CONNECTED else geometry.output
     output = np.empty((geometry.batches, *image, header.rows), dtype)
     scratch = np.empty(header.scratch_bytes, np.uint8)
-    buffers = _Buffers(source.ctypes.data, output.ctypes.data, scratch.ctypes.data, float_product)
-    library().tfs_run(aligned.ctypes.data, buffers)
+    call = CCall((source.ctypes.data,), output.ctypes.data, scratch.ctypes.data, scratch.size)
+    call.count, call.product = packed.layer_shape(header).rows, float_product
+    library().tfs_layer_run(aligned.ctypes.data, call)
     return output

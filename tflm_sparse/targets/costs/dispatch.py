@@ -1,4 +1,4 @@
-"""What TFLM's interpreter and our operator spend around each call of tfs_run()."""
+"""What TFLM's interpreter and our operator spend around each call of tfs_layer_run()."""
 
 from tflm_sparse.targets.cores import Target
 

@@ -12,7 +12,7 @@ from tflm_sparse.targets.costs.dispatch import dispatch_cycles
 from tflm_sparse.targets.costs.packed_work import work
 
 STACK_BYTES = 1536
-"""More than tfs_run() takes on any core, built with GCC at -O2."""
+"""More than tfs_layer_run() takes on any core, built with GCC at -O2."""
 _UNKNOWN_CORE = "cortex-m3"
 """Stands for cores of unknown speed where the planner must compare our own formats."""
 UNMEASURED_PRICE = 50

@@ -1,7 +1,7 @@
-/* Runs packed layers. Reads {packed bytes, input bytes, product, packed, input} until the data
- * ends, and answers each with {stack bytes, output bytes, output}. */
+/* Runs packed layers. Reads {request, packed, input} until the data ends, and answers each with
+ * {stack bytes, output bytes, output}. */
 #include "board.h"
-#include "tfs.h"
+#include "tfs_record.h"
 
 enum { GUARD_BYTES = 256, FLASH_BYTES = 6 << 20 };
 
@@ -13,8 +13,14 @@ typedef struct {
 /* Packed tensors lie apart, so that the host can count the loads from them. */
 BOARD_IN_FLASH uint8_t harness_flash[FLASH_BYTES];
 
-static const tfs_layer *const layer = (const tfs_layer *)harness_flash;
-static tfs_buffers buffers;
+/* `Call` in ../kernels.py explains the last five. */
+static struct {
+  uint32_t packed_bytes, input_bytes, product;
+  uint32_t first, count;
+  int32_t scratch_bytes, offset, shift;
+} request;
+
+static tfs_call call;
 static uint8_t *unused;
 
 typedef uint32_t __attribute__((may_alias)) word;
@@ -25,13 +31,13 @@ static uint8_t noise(const uint8_t *at) {
   return (uint8_t)(noise_word((uintptr_t)at) >> (uintptr_t)at % 4 * 8);
 }
 
-/* Memory as an arena gives it: 16-byte aligned, and full of whatever was there before. */
-static region allocate(uint64_t bytes) {
-  const uint64_t padded = (bytes + 15) / 16 * 16 + 2 * GUARD_BYTES;
+/* Memory `offset` bytes past a 16-byte boundary, and full of whatever was there before. */
+static region allocate(uint64_t bytes, uint32_t offset) {
+  const uint64_t padded = (offset + bytes + 15) / 16 * 16 + 2 * GUARD_BYTES;
   if (padded > (size_t)(board_free_end - unused)) {
     board_fail(BOARD_TOO_LARGE "a layer has over 9 MiB of activations");
   }
-  const region result = {unused + GUARD_BYTES, (uint32_t)bytes};
+  const region result = {unused + GUARD_BYTES + offset, (uint32_t)bytes};
   for (uint8_t *const end = unused + padded; unused < end; unused += sizeof(word)) {
     *(word *)unused = noise_word((uintptr_t)unused);
   }
@@ -47,49 +53,69 @@ static void check_guards(region r, const char *complaint) {
 
 static uint32_t checksum(region r) {
   uint32_t sum = 0;
-  for (uint32_t i = 0; i < r.bytes; i += sizeof(word)) sum = sum * 31 + *(word *)(r.start + i);
+  for (uint8_t *at = r.start - (uintptr_t)r.start % 4; at < r.start + r.bytes; at += sizeof(word))
+    sum = sum * 31 + *(word *)at;
   return sum;
 }
 
-static uint64_t tensor_bytes(uint32_t height, uint32_t width, uint32_t channels) {
-  const uint32_t size = layer->precision == TFS_INT8 ? 1 : layer->precision == TFS_INT16X8 ? 2 : 4;
-  return (uint64_t)layer->batches * height * width * channels * size;
+static void run(void) { tfs_layer_run(harness_flash, &call); }
+
+/* Runs the call with its output `request.shift` bytes from its input, and returns the stack. */
+static uint32_t run_in_place(uint32_t output_bytes) {
+  const uint32_t before = request.shift < 0 ? -request.shift : 0, after = before + request.shift;
+  const uint32_t input_end = before + request.input_bytes, output_end = after + output_bytes;
+  const region both = allocate(input_end > output_end ? input_end : output_end, request.offset);
+  board_read(both.start + before, request.input_bytes);
+  call.input[0] = both.start + before;
+  call.output = both.start + after;
+  const uint32_t stack_bytes = board_measure(run);
+  check_guards(both, "the kernel wrote beside its output");
+  return stack_bytes;
 }
 
-static void run(void) { tfs_run(layer, &buffers); }
+static uint32_t run_apart(uint32_t output_bytes) {
+  const region input = allocate(request.input_bytes, request.offset);
+  const region output = allocate(output_bytes, request.offset);
+  board_read(input.start, input.bytes);
+  call.input[0] = input.start;
+  call.output = output.start;
+  const uint32_t before = checksum(input), stack_bytes = board_measure(run);
+  if (before != checksum(input)) board_fail("the kernel changed its input");
+  check_guards(input, "the kernel wrote beside its input");
+  check_guards(output, "the kernel wrote beside its output");
+  return stack_bytes;
+}
 
 int main(void) {
-  struct {
-    uint32_t packed_bytes, input_bytes, product;
-  } request;
   while (board_read(&request, sizeof request)) {
     const region packed = {harness_flash, request.packed_bytes};
     if (packed.bytes > FLASH_BYTES) board_fail(BOARD_TOO_LARGE "a layer has over 6 MiB");
     board_read(packed.start, packed.bytes);
-    const char *problem = tfs_check(packed.start, packed.bytes);
+    const char *problem = tfs_layer_check(packed.start, packed.bytes);
     if (problem) board_fail(problem);
-    if (request.input_bytes != tensor_bytes(layer->input_h, layer->input_w, layer->channels)) {
+    tfs_shape shape;
+    tfs_layer_describe(packed.start, &shape);
+    if (!request.count && request.input_bytes != shape.input->count * shape.input->bytes) {
       board_fail("the input is not of the layer's size");
     }
 
     unused = board_free;
-    const region input = allocate(request.input_bytes);
-    const region output = allocate(tensor_bytes(layer->output_h, layer->output_w, layer->rows));
-    const region scratch = allocate(layer->scratch_bytes);
-    board_read(input.start, input.bytes);
-    buffers = (tfs_buffers){input.start, output.start, scratch.bytes ? scratch.start : NULL,
-                            (tfs_product)request.product};
+    const uint32_t stored = ((const tfs_header *)harness_flash)->scratch_bytes;
+    const region scratch =
+        allocate(request.scratch_bytes < 0 ? stored : (uint32_t)request.scratch_bytes, 0);
+    call.scratch = scratch.bytes ? scratch.start : NULL;
+    call.scratch_bytes = scratch.bytes;
+    call.first = request.first;
+    call.count = request.count ? request.count : shape.rows;
+    call.product = (tfs_product)request.product;
 
-    const uint32_t constants = checksum(packed) ^ checksum(input);
-    const uint32_t reply[] = {board_measure(run), output.bytes};
-    if (constants != (checksum(packed) ^ checksum(input))) {
-      board_fail("the kernel changed its input or its weights");
-    }
-    check_guards(input, "the kernel wrote beside its input");
-    check_guards(output, "the kernel wrote beside its output");
+    const uint32_t weights = checksum(packed), output_bytes = call.count * shape.output.bytes;
+    const uint32_t reply[] = {(request.shift ? run_in_place : run_apart)(output_bytes),
+                              output_bytes};
+    if (weights != checksum(packed)) board_fail("the kernel changed its weights");
     check_guards(scratch, "the kernel wrote beside its scratch");
     board_write(reply, sizeof reply);
-    board_write(output.start, output.bytes);
+    board_write(call.output, output_bytes);
   }
   return 0;
 }
