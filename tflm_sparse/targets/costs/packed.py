@@ -11,7 +11,7 @@ from tflm_sparse.targets.costs import prices
 from tflm_sparse.targets.costs.dispatch import dispatch_cycles
 from tflm_sparse.targets.costs.packed_work import work
 
-STACK_BYTES = 1536
+STACK_BYTES = 1792
 """More than tfs_layer_run() takes on any core, built with GCC at -O2."""
 _UNKNOWN_CORE = "cortex-m3"
 """Stands for cores of unknown speed where the planner must compare our own formats."""
