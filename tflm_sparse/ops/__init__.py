@@ -1,1 +1,13 @@
-"""One module for each family of operators."""
+"""One module for each family of operators: what TFLM computes, and the records that do the same."""
+
+from tflm_sparse.ops import casts, copies, curves, pairs, pools, reductions
+from tflm_sparse.ops.registry import reference
+
+UNARY = frozenset({*curves.BUILTINS, *casts.BUILTINS})
+"""Each output is a function of the input in its place."""
+BINARY = frozenset(pairs.BUILTINS)
+"""Each output is a function of the two inputs in its place, after broadcasting."""
+ARITHMETIC, RECTIFIERS, RESHAPES = pairs.ARITHMETIC, curves.RECTIFIERS, copies.RESHAPES
+POOLS, REDUCTIONS = frozenset(pools.BUILTINS), frozenset(reductions.BUILTINS)
+
+__all__ = ["reference"]

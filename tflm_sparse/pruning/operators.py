@@ -7,8 +7,8 @@ import numpy as np
 
 from tflm_sparse.model import Activation, Model, Op, Operator, Padding, Subgraph, Tensor, TensorType
 from tflm_sparse.model.support import RESHAPES, codes
+from tflm_sparse.ops.fixed import REAL_RANGES
 from tflm_sparse.ops.layers import Geometry
-from tflm_sparse.ops.layers.arithmetic import REAL_RANGES
 from tflm_sparse.pruning import real
 from tflm_sparse.run.host import litert
 

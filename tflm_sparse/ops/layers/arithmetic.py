@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from tflm_sparse.ops import fixed
 from tflm_sparse.ops.layers.layer import Kind, Layer, Precision, Quantization
 
 Array = NDArray[Any]
@@ -14,18 +15,12 @@ ACTIVATION_TYPES: dict[Precision, np.dtype[Any]] = {
     Precision.INT16X8: np.dtype("<i2"),
     Precision.FLOAT32: np.dtype("<f4"),
 }
-# RELU, RELU_N1_TO_1 and RELU6, by the schema's numbers.
-REAL_RANGES = {1: (0.0, np.inf), 2: (-1.0, 1.0), 3: (0.0, 6.0)}
 
 
 def _quantization(layer: Layer) -> Quantization:
     if layer.quantization is None:
         raise ValueError("a float layer has no integer arithmetic")
     return layer.quantization
-
-
-def _round_half_away(value: Any) -> Any:
-    return np.copysign(np.floor(np.abs(value) + 0.5), value)
 
 
 def multipliers(layer: Layer, float_product: bool = False) -> tuple[Array, Array]:
@@ -38,26 +33,15 @@ def multipliers(layer: Layer, float_product: bool = False) -> tuple[Array, Array
     product = q.weight_scales.astype(np.float64) * q.input_scale
     if float_product and layer.kind is Kind.FULLY_CONNECTED and len(product) == 1:
         product = product.astype(np.float32).astype(np.float64)
-    fraction, exponent = np.frexp(product / q.output_scale)
-    q31 = _round_half_away(fraction * 2.0**31).astype(np.int64)
-    carried = q31 == 1 << 31
-    q31, exponent = q31 >> carried, exponent.astype(np.int64) + carried
-    kept = exponent >= -31
-    return q31 * kept, exponent * kept
+    return fixed.split(product / q.output_scale)
 
 
 def activation_range(layer: Layer) -> tuple[float, float]:
     """The least and greatest output, in the output's own units."""
-    real = np.array(REAL_RANGES.get(layer.activation, (-np.inf, np.inf)), np.float32)
-    q = layer.quantization
-    if q is None:
-        largest = np.finfo(np.float32).max
-        low, high = np.clip(real, -largest, largest)
-        return float(low), float(high)
-    limits = np.iinfo(ACTIVATION_TYPES[layer.precision])
-    steps = _round_half_away((real / np.float32(q.output_scale)).astype(np.float64))
-    low, high = np.clip(steps + q.output_zero_point, limits.min, limits.max)
-    return int(low), int(high)
+    if (q := layer.quantization) is None:
+        return fixed.float_range(layer.activation)
+    dtype = ACTIVATION_TYPES[layer.precision]
+    return fixed.integer_range(layer.activation, q.output_scale, q.output_zero_point, dtype)
 
 
 def accumulator_bounds(layer: Layer) -> tuple[Array, Array]:
@@ -86,8 +70,6 @@ def requantize(layer: Layer, acc: Array, float_product: bool = False) -> Array:
         q15 = np.minimum((q31 + (1 << 15)) >> 16, 0x7FFF)
         scaled = ((acc * q15 + (1 << (14 - exponent))) >> (15 - exponent)).astype(np.int32)
     else:
-        left, right = np.maximum(exponent, 0), np.maximum(-exponent, 0)
-        high = ((acc << left).astype(np.int32) * q31 + (1 << 30)) >> 31
-        scaled = (high + ((1 << right) >> 1) - ((high < 0) & (right > 0))) >> right
+        scaled = fixed.rescale(acc, q31, exponent)
     outputs = np.clip(scaled.astype(np.int64) + q.output_zero_point, *activation_range(layer))
     return np.asarray(outputs.astype(ACTIVATION_TYPES[layer.precision]))
