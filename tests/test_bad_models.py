@@ -81,6 +81,8 @@ def graph(model):
         (lambda m: m, "metadata", [schema.MetadataT("COMPRESSION_METADATA", 1)], "look-up"),
         (lambda m: m, "metadataBuffer", [-1], "buffer -1"),
         (lambda m: m, "externalBuffers", [schema.ExternalBufferT()], "other files"),
+        (lambda m: m, "externalBufferGroups", [schema.ExternalBufferGroupT()], "other files"),
+        (lambda m: graph(m).tensors[1], "externalBuffer", 1, "other files"),
         (lambda m: m, "signatureDefs", [schema.SignatureDefT(subgraphIndex=1)], "subgraph 1"),
         (graph, "inputs", [99], "tensor 99"),
         (graph, "inputs", [], "reads tensor 0, which has no data"),

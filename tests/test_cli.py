@@ -87,7 +87,7 @@ def test_convert_verify_and_densify_in_turn(run):
 
 def test_a_dense_model_is_pointed_to_prune(run):
     status, out, _ = run("convert 'my dénse.tflite' --no-verify")
-    assert status == 0 and "no zeros to gain from" in out and "not checked" in out
+    assert status == 0 and "have only 0% zeros" in out and "not checked" in out
     assert "tflm-sparse prune 'my dénse.tflite' --sparsity" in out
 
 

@@ -200,28 +200,25 @@ def test_converter_made_sparse_files_give_their_twins_outputs(shared):
         ("converter/conv1x1_unstr_int16x8_sparse", "without Optimize.EXPERIMENTAL_SPARSITY"),
         ("third_party/mobilenetv1_0.25_128_uint8", "uint8"),
         ("third_party/tflm_person_detect_vela", "before Vela"),
+        ("third_party/pruned90_mnist_dynrange", "dynamic-range"),
+        ("reports/mnist_dynamic_range", "representative_dataset"),
+        ("reports/gather_int16", "no GATHER kernel for int16"),
     ],
 )
-def test_models_with_nothing_to_convert_get_the_cause(shared, name, message):
+def test_models_that_cannot_run_get_the_cause(shared, name, message):
     with pytest.raises(SparseError, match=message):
         tflm_sparse.convert(shared / "models" / f"{name}.tflite", write=False)
 
 
-@pytest.mark.parametrize(
-    ("name", "message"),
-    [
-        ("converter/dense_b16x1_int16x8_sparse", "int32 bias"),
-        ("third_party/pruned90_mnist_dynrange", "dynamic-range"),
-    ],
-)
-def test_faulty_models_convert_as_far_as_they_can_with_a_warning(shared, name, message):
-    result = tflm_sparse.convert(shared / "models" / f"{name}.tflite", format="csr", write=False)
-    assert result.parity.layers == 1 and message in " ".join(result.warnings)
+def test_a_model_that_the_converter_damaged_converts_with_a_warning(shared):
+    path = shared / "models" / "converter" / "dense_b16x1_int16x8_sparse.tflite"
+    result = tflm_sparse.convert(path, format="csr", write=False)
+    assert result.parity.layers == 1 and "int32 bias" in " ".join(result.warnings)
 
 
 @pytest.mark.parametrize("runtime", RUNTIMES)
 def test_the_target_is_recorded_even_if_no_layer_is_packed(runtime):
-    model = write(Net((1, 64)).dense(64, zeros=0).dense(64, zeros=0).model())
+    model = write(Net((1, 1, 1, 64)).conv(64, zeros=0).conv(64, zeros=0).model())
     data = tflm_sparse.convert(model, target="generic", runtime=runtime).data
     assert not load.recorded_target(read(data))
     assert tflm_sparse.check(data).models[0].target.name == "generic"

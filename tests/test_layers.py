@@ -70,7 +70,7 @@ def test_a_fused_tanh_is_not_applied():
         (0, "quantization", None, "input not quantised", None),
         (0, "quantization", Scales.of(0.1, 300), "zero point 300", None),
         (1, "type", TensorType.INT4, "int4 weights", "per-channel int4"),
-        (1, "is_variable", True, "not a dense constant", "strip_pruning"),
+        (1, "is_variable", True, "not a dense constant", None),
         (1, "quantization", Scales.of(0.1, 3), "have a zero point", None),
         (1, "quantization", Scales.of(np.ones(8), axis=1), "not by output channel", None),
         (1, "quantization", Scales.of(np.nan), "bad weight scale", None),
@@ -104,7 +104,8 @@ def test_forgotten_strip_pruning():
         Operator(Op.MUL, [variable, mask], [layer.inputs[1]]),
     ]
     assert layers.find(model)[0].reason == "weights given by MUL at run time"
-    assert "strip_pruning" in str(diagnose.obstacles(model)[0])
+    (hazard,) = diagnose.hazards(model)
+    assert "strip_pruning" in str(hazard) and not hazard.serious and not diagnose.obstacles(model)
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,18 @@ from builders import Net, edited, random_input, run_stock, small_cnn
 
 from tflm_sparse.base.errors import SparseError
 from tflm_sparse.compiler import diagnose
-from tflm_sparse.model import Op, Operator, Quirk, Scales, Signature, Tensor, read, schema, write
+from tflm_sparse.model import (
+    Op,
+    Operator,
+    Quirk,
+    Scales,
+    Signature,
+    Tensor,
+    fields,
+    read,
+    schema,
+    write,
+)
 
 
 def facts(data):
@@ -172,6 +183,26 @@ def test_a_field_newer_than_the_schema_is_refused():
 
     with pytest.raises(SparseError, match=r"field of SoftmaxOptions.*ai-edge-litert"):
         read(edited(write(small_cnn()), extend))
+
+
+def test_the_format_of_custom_options_is_kept():
+    def mark(model):
+        model.subgraphs[0].operators[0].customOptionsFormat = 1
+
+    written = write(read(edited(write(small_cnn()), mark)))
+    assert schema.Model.GetRootAs(written).Subgraphs(0).Operators(0).CustomOptionsFormat() == 1
+
+
+@pytest.mark.parametrize(
+    ("kind", "field"), [("Tensor", "Name"), ("Tensor", "Type"), ("Operator", "Inputs")]
+)
+def test_a_field_that_only_the_schema_knows_is_refused(kind, field, monkeypatch, request):
+    data = write(small_cnn())
+    monkeypatch.setitem(fields.KEPT, kind, fields.KEPT[kind].replace(f"{field} ", "", 1))
+    request.addfinalizer(fields._unkept.cache_clear)
+    fields._unkept.cache_clear()
+    with pytest.raises(SparseError, match=rf"{kind}\.{field}.*Upgrade tflm-sparse"):
+        read(data)
 
 
 def test_a_missing_identifier_is_added():

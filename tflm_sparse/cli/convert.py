@@ -95,9 +95,8 @@ def show_gains(result: "Conversion | Inspection", output: Output) -> None:
         method = "64-bit host" if arena.measured else "64-bit host, estimated"
         output.figure("arena", f"{arena.dense:,} -> {arena.converted:,} B", method)
     if speed := result.speed:
-        ratio, alone = (f"{speed.dense / n:.2f}x" for n in (speed.converted, speed.sparse_only))
         basis = f"{result.target.name}, estimated {speed.unit} against {result.target.stock.name}"
-        output.figure("speed", ratio, basis, f"{alone} from zeros alone" if alone != ratio else "")
+        output.figure("speed", f"{speed.dense / speed.converted:.2f}x", basis)
 
 
 def _causes(flash: "Flash") -> str:
@@ -110,12 +109,18 @@ def _causes(flash: "Flash") -> str:
 
 
 def _show_advice(result: "Conversion", arguments: Namespace, output: Output) -> None:
+    for cause in result.mended:
+        output.fact("mended", f"{cause}. The new file is right, so its outputs may differ.")
     for warning in result.warnings:
         output.fact("warning", warning)
+    for weights in result.unhandled:
+        output.fact("note", str(weights))
     if result.format != "auto":
         output.fact("note", f"{result.format} was forced, even where it is larger or slower.")
     if result.zeros is not None and result.zeros < _FEW_ZEROS:
-        output.fact("note", f"With {result.zeros:.0%} zeros, the model has no zeros to gain from.")
+        output.fact(
+            "note", f"The Conv and FullyConnected layers have only {result.zeros:.0%} zeros."
+        )
         pruning = "--sparsity", 0.7, "--calibration", "samples.npz"
         output.command("try", "prune", arguments.model, *pruning)
     if result.runtime == "litert":
@@ -125,7 +130,5 @@ def _show_advice(result: "Conversion", arguments: Namespace, output: Output) -> 
             "load it in LiteRT with the default delegate off: "
             "experimental_op_resolver_type=OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES",
         )
-    elif result.warnings:
-        output.fact("wrote", str(result.output))
     else:
         output.command("next", "export", result.output, "-o", "firmware/")

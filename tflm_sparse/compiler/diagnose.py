@@ -24,6 +24,11 @@ class Finding:
         """Whether it is a misreading that no file written by this tool suffers."""
         return self.remedy == _REWRITE
 
+    @property
+    def registrable(self) -> bool:
+        """Whether it is a custom operator, for which the firmware can bring a kernel."""
+        return self.remedy == _REGISTER
+
     def __str__(self) -> str:
         return f"{self.cause}. {self.remedy}."
 
@@ -55,8 +60,15 @@ _FULL_INT8 = (
 )
 _NO_SPARSITY = "Convert the model again without Optimize.EXPERIMENTAL_SPARSITY"
 _REWRITE = "`tflm-sparse convert` and `densify` write a file that TFLM reads correctly"
+_REGISTER = "Register your own kernel in the firmware"
+_OWN_DILATION = (
+    "Export the model with a fixed batch size, and put a PAD before that operator in place of its "
+    "own padding"
+)
+_OTHER_MATRICES = support.codes("BATCH_MATMUL SVDF TRANSPOSE_CONV UNIDIRECTIONAL_SEQUENCE_LSTM")
 _WITHOUT_WEIGHTS = support.BROADCASTING | support.codes("ASSIGN_VARIABLE CONCATENATION")
 """Their constants are grids, offsets or a state's first value."""
+_UINT8 = Finding("The model is quantised to uint8, which TFLM does not run", _FULL_INT8)
 _QUIRKS = {
     Quirk.OFFSET_BUFFERS: Finding(
         "Weights are stored by offset after the flatbuffer, where stock TFLM does not look: "
@@ -82,22 +94,26 @@ _QUIRKS = {
 
 
 def obstacles(model: Model, own_kernels: bool = False) -> list[Finding]:
-    """Why TFLM cannot run a normalised model, even with this tool's operator. Empty if it can.
+    """Why TFLM cannot run a normalised model correctly, even with this tool's operator.
 
     With `own_kernels`, the firmware is trusted to register whatever custom operators there are.
     """
 
-    def missing(operator: Operator, _: _Makers) -> Iterator[Finding]:
-        if not (own_kernels and operator.code == Op.CUSTOM):
-            yield from _missing_operator(operator)
+    def check(operator: Operator, makers: _Makers) -> Iterator[Finding]:
+        yield from _missing_operator(operator)
+        yield from _unsupported_layer(operator, makers)
+        if cause := _wrong_space_to_batch(operator):
+            yield Finding(f"{cause}, so TFLM gets it wrong", _OWN_DILATION)
 
-    return _by_operator(model, missing) + _by_operator(model, _unsupported_layer)
+    return [
+        found for found in _by_operator(model, check) if not (own_kernels and found.registrable)
+    ]
 
 
 def hazards(model: Model) -> list[Finding]:
     """What runtimes misread, refuse or waste in a file as it was read, before any pass."""
     findings = [finding for quirk, finding in _QUIRKS.items() if quirk in model.quirks]
-    findings += _by_operator(model, _misread_operator)
+    findings += _by_operator(model, _misread_operator) + _mended_dilation(model)
     public = {tensor for s in model.signatures for _, tensor in s.inputs + s.outputs}
     spare = [t for subgraph in model.subgraphs for t in subgraph.spare_tensors if t not in public]
     if any(tensor.data is None and tensor.nbytes for tensor in spare):
@@ -109,6 +125,25 @@ def hazards(model: Model) -> list[Finding]:
         )
         findings.append(Finding(cause, "`tflm-sparse` renumbers the plan with them", serious=False))
     return findings
+
+
+def per_channel_hazards(model: Model) -> list[Finding]:
+    """The builtin FullyConnected layers that only a recent TFLM computes correctly."""
+
+    def check(operator: Operator, _: _Makers) -> Iterator[Finding]:
+        if is_per_channel_fc(operator):
+            yield Finding(
+                "TFLM from early 2024 or before silently applies the first scale of a per-channel "
+                "FULLY_CONNECTED to every channel",
+                "Build the firmware with a later TFLM",
+            )
+
+    return _by_operator(model, check)
+
+
+def is_per_channel_fc(operator: Operator) -> bool:
+    weights = operator.input(1) if operator.code == Op.FULLY_CONNECTED else None
+    return bool(weights and weights.quantization and weights.quantization.scale.size > 1)
 
 
 def unhandled_weights(model: Model) -> list[UnhandledWeights]:
@@ -158,7 +193,7 @@ def _ops(indices: Sequence[int]) -> str:
 
 
 def _missing_operator(operator: Operator) -> Iterator[Finding]:
-    name, source = operator.name, operator.input(0)
+    name, source = operator.name, operator.input(support.data_position(operator.code))
     if name == "ethos-u":
         yield Finding(
             "Vela has compiled the model for Ethos-U, so its weights are in a command stream",
@@ -170,13 +205,59 @@ def _missing_operator(operator: Operator) -> Iterator[Finding]:
             "Convert the model again without SELECT_TF_OPS",
         )
     elif load.is_foreign(operator):
-        yield Finding(
-            f"TFLM lacks the custom operator {name}", "Register your own kernel in the firmware"
-        )
+        yield Finding(f"TFLM lacks the custom operator {name}", _REGISTER)
     elif operator.code != Op.CUSTOM and operator.code not in support.BUILTINS:
         yield Finding(f"TFLM has no {name} kernel", "Replace that operator in the source model")
     elif operator.code == Op.DEQUANTIZE and source and source.type == TensorType.FLOAT16:
         yield Finding("The weights are float16, which TFLM cannot dequantise", _FULL_INT8)
+    elif source and (types := support.TYPES.get(operator.code)) and source.type_name not in types:
+        if source.type == TensorType.UINT8:
+            yield _UINT8
+        else:
+            yield Finding(
+                f"TFLM has no {name} kernel for {source.type_name}",
+                f"Give that operator {' or '.join(types)} inputs, or replace it",
+            )
+    elif operator.code in _OTHER_MATRICES:
+        weights = next((t for t in operator.inputs if t and t.type == TensorType.INT8), None)
+        if weights and operator.outputs[0].type == TensorType.FLOAT32:
+            yield _dynamic_range(weights)
+
+
+def _wrong_space_to_batch(operator: Operator) -> str | None:
+    if operator.code != Op.SPACE_TO_BATCH_ND:
+        return None
+    source, block, pads = operator.tensors[:3]
+    if not all(tensor.is_constant and tensor.type in DTYPES for tensor in (block, pads)):
+        return None
+    if source.shape[:1] and operator.outputs[0].shape[:1] != (
+        source.shape[0] * block.array.prod(),
+    ):
+        return "The file gives SPACE_TO_BATCH_ND too small a batch"
+    if pads.array.any():
+        return "SPACE_TO_BATCH_ND pads with a value that it never sets"
+    return None
+
+
+def _mended_dilation(model: Model) -> list[Finding]:
+    """Each SPACE_TO_BATCH_ND that TFLM gets wrong, and that normalising folds into its layer."""
+    if not any(map(_wrong_space_to_batch, model.operators)):
+        return []
+    left = {op.index for op in load.densified(model).operators if op.code == Op.SPACE_TO_BATCH_ND}
+
+    def check(operator: Operator, _: _Makers) -> Iterator[Finding]:
+        if operator.index not in left and (cause := _wrong_space_to_batch(operator)):
+            yield Finding(f"{cause}, so stock TFLM gets a dilated layer wrong", _REWRITE)
+
+    return _by_operator(model, check)
+
+
+def _dynamic_range(weights: Tensor) -> Finding:
+    return Finding(
+        f"The model is dynamic-range quantised, with {weights.type_name} weights on float32 "
+        "inputs, which TFLM does not run",
+        _FULL_INT8,
+    )
 
 
 def _unsupported_layer(operator: Operator, makers: _Makers) -> Iterator[Finding]:
@@ -191,13 +272,9 @@ def _unsupported_layer(operator: Operator, makers: _Makers) -> Iterator[Finding]
                 "TFLM has no per-channel int4 FULLY_CONNECTED", "Quantise that layer to int8"
             )
     elif source.type == TensorType.UINT8:
-        yield Finding("The model is quantised to uint8, which TFLM does not run", _FULL_INT8)
+        yield _UINT8
     elif source.type == TensorType.FLOAT32 and precision is None:
-        yield Finding(
-            f"The model is dynamic-range quantised, with {weights.type_name} weights on float32 "
-            "inputs, which TFLM does not run",
-            _FULL_INT8,
-        )
+        yield _dynamic_range(weights)
     elif precision is None:
         yield Finding(
             f"TFLM has no {source.type_name} kernel for {weights.type_name} weights", _FULL_INT8
@@ -206,11 +283,6 @@ def _unsupported_layer(operator: Operator, makers: _Makers) -> Iterator[Finding]
         yield Finding(
             f"TFLM cannot use the {bias.type_name} bias of a layer with {source.type_name} inputs",
             _NO_SPARSITY if precision is layers.Precision.INT16X8 else _FULL_INT8,
-        )
-    if _from_variable(weights, makers):
-        yield Finding(
-            "The weights are still variables, as when pruning wrappers are left on the model",
-            "Call tfmot.sparsity.keras.strip_pruning before converting it",
         )
 
 
@@ -251,6 +323,13 @@ def _misread_operator(operator: Operator, makers: _Makers) -> Iterator[Finding]:
         )
     if operator.code == Op.DEPTHWISE_CONV_2D and operator.inputs[2:] == [None]:
         yield Finding("Stock TFLM crashes on a depthwise layer whose bias is tensor -1", _REWRITE)
+    if _from_variable(weights, makers):
+        yield Finding(
+            "The weights are still variables, as when pruning wrappers are left on the model, so "
+            "they take arena and are worked out on each inference",
+            "Call tfmot.sparsity.keras.strip_pruning before converting it",
+            serious=False,
+        )
     if maker == Op.DEQUANTIZE:
         cause = "DEQUANTIZE expands the weights to float32 in the arena on each inference"
         yield Finding(cause, _FULL_INT8, serious=False)

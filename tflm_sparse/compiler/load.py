@@ -32,12 +32,12 @@ def densified(original: Model) -> Model:
     """As `open_model`, for a model that is read already. That one stays as it is."""
     model = original.copy()
     model.metadata = [entry for entry in model.metadata if entry[0] != _TARGET_NOTE]
-    passes.normalise(model)
     for subgraph in model.subgraphs:
         for operator in filter(is_packed, list(subgraph.operators)):
             layer, source = unpacked(operator), operator.inputs[0]
             assert source is not None
             subgraph.replace(operator, to_operator(layer, source, operator.outputs[0]))
+    passes.normalise(model)
     return model
 
 

@@ -9,7 +9,7 @@ import jinja2
 
 from tflm_sparse import __version__
 from tflm_sparse.base.errors import SparseError
-from tflm_sparse.compiler import diagnose, load
+from tflm_sparse.compiler import load
 from tflm_sparse.firmware import answers, library
 from tflm_sparse.firmware.packed_ops import packed_ops
 from tflm_sparse.firmware.resolver import resolver_for, resource_variables
@@ -83,7 +83,6 @@ def render(models: Mapping[str, Model], target: Target, section: str | None = No
 
 
 def _model(model: Model, name: str, target: Target, section: str | None) -> ExportedModel:
-    _refuse_what_cannot_run(model)
     data, resolver = write(model), resolver_for(model)
     notes = [
         f"Add the custom operator {foreign} to the resolver yourself. It has a free slot, and the "
@@ -119,16 +118,6 @@ def _model(model: Model, name: str, target: Target, section: str | None) -> Expo
     }
     sources = {f"{name}{end}": _fill(f"model{end}", values) for end in _MODEL_FILES}
     return replace(exported, sources=sources)
-
-
-def _refuse_what_cannot_run(model: Model) -> None:
-    if load.converted_for(model) == "litert":
-        raise SparseError(
-            "The model has LiteRT's sparse tensors, which TFLM refuses or misreads. "
-            "Run `tflm-sparse convert` on it first."
-        )
-    if findings := diagnose.obstacles(model, own_kernels=True):
-        raise SparseError(f"TFLM cannot run this model. {findings[0]}")
 
 
 def _c_bytes(data: bytes) -> str:

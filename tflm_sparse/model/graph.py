@@ -118,6 +118,7 @@ class Operator:
     debug_metadata_index: int = -1
     index: int | None = None
     """The position in the file that was read. An operator that replaces another takes it over."""
+    custom_options_format: int = 0
 
     @property
     def name(self) -> str:

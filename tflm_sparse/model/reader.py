@@ -6,15 +6,12 @@ import zipfile
 import zlib
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from functools import cache
-from types import SimpleNamespace
 from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from tflm_sparse.base.errors import SparseError
-from tflm_sparse.model import limits
+from tflm_sparse.model import fields, limits
 from tflm_sparse.model.graph import Model, Operator, Quirk, Scales, Signature, Subgraph, Tensor
 from tflm_sparse.model.limits import damaged
 from tflm_sparse.model.tflite import ALIGNMENT, IDENTIFIER, OFFLINE_PLAN, VERSION, names, schema
@@ -38,20 +35,6 @@ def parse(data: bytes) -> Model:
         raise damaged("it points past its own end, so it was probably cut short") from error
 
 
-def _newer(what: str) -> SparseError:
-    return SparseError(
-        f"The model has {what} that the installed TFLite schema does not know, and rewriting "
-        "would lose it. Run `pip install -U ai-edge-litert`; if that fails, the file is damaged."
-    )
-
-
-@cache
-def _known_fields(table_name: str) -> int:
-    counts: list[int] = []
-    getattr(schema, f"{table_name}Start")(SimpleNamespace(StartObject=counts.append))
-    return counts[0]
-
-
 def _pick(items: Sequence[_Item], index: int, what: str) -> _Item:
     if not 0 <= index < len(items):
         raise damaged(f"it refers to {what} {index}, and has only {len(items)}")
@@ -72,13 +55,8 @@ class _Reader:
         limits.require(self.spent[what], _LIMITS[what], what)
 
     def known(self, table: Any) -> Any:
-        """The table, once it is sure to have no field that is newer than the schema."""
-        name, position = type(table).__name__, table._tab.Pos
-        vtable = position - struct.unpack_from("<i", self.data, position)[0]
-        first_unknown = vtable + 4 + 2 * _known_fields(name)
-        end = vtable + struct.unpack_from("<H", self.data, vtable)[0]
-        if any(self.data[first_unknown:end]):
-            raise _newer(f"a field of {name}")
+        """The table, once it is sure to have no field that writing would lose."""
+        fields.require_kept(table, self.data)
         return table
 
     def tables(self, owner: Any, field: str, what: str = "tables") -> Iterator[Any]:
@@ -114,7 +92,7 @@ class _Reader:
             return None
         name = names(enumeration).get(member, "")
         if not hasattr(schema, name):
-            raise _newer(f"a kind of {enumeration.__name__}")
+            raise fields.newer(f"a kind of {enumeration.__name__}")
         accessor = getattr(schema, name)()
         accessor.Init(table.Bytes, table.Pos)
         value = getattr(schema, f"{name}T").InitFromObj(self.known(accessor))
@@ -142,11 +120,6 @@ class _Reader:
         root = self.known(schema.Model.GetRootAs(self.data))
         if root.Version() != VERSION:
             raise damaged(f"its schema version is {root.Version()}, and TFLM reads only {VERSION}")
-        if root.ExternalBuffersLength():
-            raise SparseError(
-                "The model keeps its weights in other files, which TFLM cannot read. "
-                "Export it again as one .tflite file."
-            )
         buffers = [
             self.payload(b, "Data", b.Offset(), b.Size()) for b in self.tables(root, "Buffers")
         ] or [None]
@@ -251,17 +224,20 @@ class _Reader:
     ) -> Operator:
         code, custom_code, version = _pick(codes, table.OpcodeIndex(), "operator code")
         inputs = self.numbers(table, "Inputs")
-        options = self.union(
+        first = self.union(
             schema.BuiltinOptions, table.BuiltinOptionsType(), table.BuiltinOptions()
-        ) or self.union(
+        )
+        second = self.union(
             schema.BuiltinOptions2, table.BuiltinOptions2Type(), table.BuiltinOptions2()
         )
+        if first and second:
+            raise damaged(f"operator {index} has two sets of options")
         large = table.LargeCustomOptionsOffset(), table.LargeCustomOptionsSize()
         return Operator(
             code,
             [None if i == -1 else _pick(tensors, i, "tensor") for i in inputs],
             self.references(table, "Outputs", tensors),
-            options,
+            first or second,
             custom_code,
             self.payload(table, "CustomOptions", *large),
             version,
@@ -269,6 +245,7 @@ class _Reader:
             tuple(self.numbers(table, "MutatingVariableInputs")),
             table.DebugMetadataIndex(),
             index,
+            table.CustomOptionsFormat(),
         )
 
     def signature(self, table: Any, parsed: list[tuple[Subgraph, list[Tensor]]]) -> Signature:

@@ -47,6 +47,34 @@ _BY_INPUTS = {
 BUILTINS = {code: count for count, group in _BY_INPUTS.items() for code in group}
 """How many inputs each has at least."""
 
+_BY_TYPES = {
+    "bool": "LOGICAL_NOT REDUCE_ALL",
+    "int8 uint8 int16": "DEQUANTIZE",
+    "float32": "CEIL COS EXP FLOOR FLOOR_DIV FLOOR_MOD L2_POOL_2D LOG NEG ROUND SIN SQRT SQUARE",
+    "float32 int8": "ADD_N ARG_MAX ARG_MIN BATCH_TO_SPACE_ND CUMSUM DEPTH_TO_SPACE ELU "
+    "EMBEDDING_LOOKUP GATHER GATHER_ND HARD_SWISH L2_NORMALIZATION LOG_SOFTMAX MIRROR_PAD "
+    "REDUCE_MAX REDUCE_MIN RESIZE_BILINEAR SPACE_TO_BATCH_ND SPACE_TO_DEPTH",
+    "float32 int8 int16": "ABS AVERAGE_POOL_2D BATCH_MATMUL EXPAND_DIMS LEAKY_RELU LOGISTIC "
+    "MAX_POOL_2D MEAN PRELU RELU RELU6 RESIZE_NEAREST_NEIGHBOR RSQRT SOFTMAX SUM TANH TRANSPOSE",
+    "float32 int8 int32": "DIV",
+    "float32 int8 int32 int64": "GREATER_EQUAL LESS LESS_EQUAL ZEROS_LIKE",
+    "float32 int8 int32 int64 bool": "EQUAL NOT_EQUAL",
+    "float32 int8 int16 int32": "ADD MUL PAD PADV2 SPLIT SPLIT_V SQUARED_DIFFERENCE SUB UNPACK",
+    "float32 int8 uint8 int16 int32": "QUANTIZE",
+    "float32 int8 int16 int32 bool": "SLICE STRIDED_SLICE",
+    "float32 int8 int16 int32 uint32 bool": "CAST",
+    "float32 int8 int16 int32 int64": "GREATER MAXIMUM MINIMUM PACK",
+    "float32 int8 int16 int32 int64 bool": "CONCATENATION",
+}
+TYPES = {code: types.split() for types, names in _BY_TYPES.items() for code in codes(names)}
+"""The types of data that each has a kernel for. Layers, and operators that take any, are absent."""
+
+
+def data_position(code: int) -> int:
+    """Which input of an operator holds the data, as against an axis or indices."""
+    return 1 if code in (Op.SPLIT, Op.EMBEDDING_LOOKUP) else 0
+
+
 _SIGNAL = (
     "Delay Energy FftAutoScale FilterBank FilterBankLog FilterBankSpectralSubtraction "
     "FilterBankSquareRoot Framer Irfft OverlapAdd PCAN Rfft Stacker Window"

@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike, NDArray
 from tflm_sparse.model.graph import Model, Operator, Scales, Signature, Subgraph, Tensor
 from tflm_sparse.model.tflite import ALIGNMENT, IDENTIFIER, OFFLINE_PLAN, VERSION, Op, schema
 
-_BYTE_FIELDS = re.compile(r".*Type|IsVariable|HasRank|DeprecatedBuiltinCode")
+_BYTE_FIELDS = re.compile(r".*Type|IsVariable|HasRank|DeprecatedBuiltinCode|.*Format")
 
 
 def write(model: Model) -> bytes:
@@ -215,6 +215,7 @@ class _Writer:
             BuiltinOptions2Type=second,
             BuiltinOptions2=second and options,
             CustomOptions=out.optional(memoryview(operator.custom_options or b""), np.uint8),
+            CustomOptionsFormat=operator.custom_options_format or None,
             MutatingVariableInputs=out.optional(operator.mutating_inputs, np.bool_),
             Intermediates=out.optional(_indices(operator.intermediates, numbers), np.int32),
             DebugMetadataIndex=operator.debug_metadata_index,

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from tflm_sparse.compiler.backends.stored import Stored
+from tflm_sparse.compiler.diagnose import UnhandledWeights
 from tflm_sparse.compiler.plan import Plan
 from tflm_sparse.run.parity import Parity
 from tflm_sparse.targets.cores import Target
@@ -98,3 +99,7 @@ class Conversion:
     """The converted model."""
     plan: Plan | None = field(repr=False)
     """With every option that was weighed, if `--runtime kernels` carried one out."""
+    mended: tuple[str, ...] = ()
+    """What stock TFLM gets wrong in the input, and right in the result."""
+    unhandled: tuple[UnhandledWeights, ...] = ()
+    """The weights that stay as they are, whatever their zeros."""

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from tflm_sparse.base.choices import FORMAT_NAMES
 from tflm_sparse.budgets.flash import PARTS
-from tflm_sparse.compiler.diagnose import Finding
+from tflm_sparse.compiler.diagnose import Finding, UnhandledWeights
 from tflm_sparse.packed.formats.matrix import Array
 from tflm_sparse.report.conversion import ArenaBytes, Flash, Speed
 from tflm_sparse.report.pattern import Pattern
@@ -83,6 +83,8 @@ class Inspection:
     """Why the gain is not larger."""
     hazards: tuple[Finding, ...]
     html: Path | None
+    unhandled: tuple[UnhandledWeights, ...] = ()
+    """The weights that no command shrinks. `limits` names them too."""
 
     @property
     def formats(self) -> list[str]:

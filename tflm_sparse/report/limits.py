@@ -13,6 +13,7 @@ _WORTH_SAYING = 0.02
 def limits(result: Inspection) -> Iterator[str]:
     if result.flash is None:
         return
+    yield from map(str, result.unhandled)
     if result.zeros is None:
         yield "No Conv or FullyConnected layer can be converted, so only the container can shrink."
     elif result.zeros < _WELL_PRUNED:

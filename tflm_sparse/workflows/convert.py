@@ -1,17 +1,18 @@
 """`convert`: read, normalise, shrink the graph, plan, rewrite, verify, write."""
 
-from tflm_sparse.base.errors import CheckFailed, SparseError
+from tflm_sparse.base.errors import CheckFailed
 from tflm_sparse.base.files import StrPath, write_atomically
 from tflm_sparse.compiler import diagnose, load
 from tflm_sparse.model import Model, Source, read, read_with_bytes
 from tflm_sparse.model import write as to_bytes
 from tflm_sparse.ops import layers
-from tflm_sparse.ops.layers import Kind, Site
+from tflm_sparse.ops.layers import Kind
 from tflm_sparse.report.conversion import Conversion, Flash, LayerReport, Speed
 from tflm_sparse.run import samples
 from tflm_sparse.run.parity import compare
 from tflm_sparse.targets import costs
 from tflm_sparse.targets.cores import Target
+from tflm_sparse.workflows import runnable
 from tflm_sparse.workflows.destination import destination
 from tflm_sparse.workflows.rewriting import Rewritten, Settings, rewrite
 
@@ -41,7 +42,7 @@ def convert(
     settings = Settings(core, optimize, format, runtime, keep_names)
     dense = load.densified(original)
     sites = layers.find(dense)
-    obstacles = [] if runtime == "litert" else _obstacles(dense, sites)
+    obstacles = [] if runtime == "litert" else runnable.require(dense)
     hazards = [hazard for hazard in diagnose.hazards(original) if hazard.serious]
     lasting = [hazard for hazard in hazards if not hazard.cured]
     inputs = samples.for_model(data, dense)
@@ -49,7 +50,8 @@ def convert(
     is_ordinary = not load.converted_for(original) and hazards == lasting
     dense_data = given if is_ordinary else to_bytes(dense)
     rewritten = rewrite(dense, dense_data, settings)
-    parity = compare(dense, read(rewritten.data), inputs, runtime) if verify else None
+    converted = read(rewritten.data)
+    parity = compare(dense, converted, inputs, runtime) if verify else None
     if parity and parity.mismatch:
         raise CheckFailed(
             f"Parity failed at {parity.mismatch}. Nothing was written. "
@@ -57,6 +59,7 @@ def convert(
         )
     if path:
         write_atomically(path, rewritten.data)
+    lasting += [] if runtime == "litert" else diagnose.per_channel_hazards(converted)
     return Conversion(
         output=path,
         target=core,
@@ -72,16 +75,9 @@ def convert(
         warnings=tuple(map(str, obstacles + lasting)),
         data=rewritten.data,
         plan=rewritten.plan,
+        mended=tuple(hazard.cause for hazard in hazards if hazard.cured),
+        unhandled=() if runtime == "litert" else tuple(diagnose.unhandled_weights(dense)),
     )
-
-
-def _obstacles(dense: Model, sites: list[Site]) -> list[diagnose.Finding]:
-    """Why TFLM cannot run the model. Raises if there is no layer to convert either."""
-    obstacles = diagnose.obstacles(dense)
-    if obstacles and not any(site.layer for site in sites):
-        causes = "\n".join(map(str, obstacles))
-        raise SparseError(f"TFLM cannot run this model, and no layer can be converted.\n{causes}")
-    return obstacles
 
 
 def _flash(given: int, dense: int, rewritten: Rewritten) -> Flash:

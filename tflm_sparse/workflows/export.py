@@ -11,6 +11,7 @@ from tflm_sparse.compiler import load
 from tflm_sparse.firmware.folder import Folder, identifier, render
 from tflm_sparse.firmware.manifest import write_folder
 from tflm_sparse.model import Source, path_of, read
+from tflm_sparse.workflows import runnable
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,8 @@ def export(
         )
 
     models = [read(source) for source in sources]
+    for each in models:
+        runnable.require_as_it_is(each)
     core = load.target_for(target, *models)
     for path, tuned in zip(paths, map(load.recorded_target, models), strict=True):
         if tuned and tuned.timing and (tuned.isa != core.isa or core.timing is None):

@@ -19,6 +19,7 @@ from tflm_sparse.report.limits import limits
 from tflm_sparse.report.pattern import describe, tensor_zeros
 from tflm_sparse.targets import costs
 from tflm_sparse.targets.cores import Target
+from tflm_sparse.workflows import runnable
 from tflm_sparse.workflows.convert import convert
 from tflm_sparse.workflows.destination import apart_from
 
@@ -37,7 +38,7 @@ def inspect(model: Source, *, target: str | None = None, html: StrPath | None = 
         )
     core = load.target_for(target, original)
     dense = load.densified(original)
-    obstacles = diagnose.obstacles(dense)
+    obstacles = runnable.obstacles(dense)
     try:
         conversion = convert(data, target=core.name, verify=False, write=False)
     except SparseError:
@@ -60,6 +61,7 @@ def inspect(model: Source, *, target: str | None = None, html: StrPath | None = 
         limits=(),
         hazards=(*obstacles, *diagnose.hazards(original)),
         html=page_path,
+        unhandled=tuple(diagnose.unhandled_weights(dense)),
     )
     result = replace(result, limits=tuple(limits(result)))
     if page_path:

@@ -1,20 +1,28 @@
-"""One form for every input: weights are dense constants, with the tables that tools expect."""
+"""One form for every input: weights are dense constants, with the tables that tools expect.
+
+It is the dense form that `verify` compares with, and is the same on every machine.
+"""
 
 from dataclasses import replace
 
 import numpy as np
 
+from tflm_sparse.compiler.passes.dilation import fold_dilation
 from tflm_sparse.model import Model, Op, Operator, Scales, decode, sparsity
 from tflm_sparse.ops import layers
 
 
 def normalise(model: Model) -> None:
-    """Expand SparsityParameters, DENSIFY and TFLM_DECODE bitmaps, and restore what `tidy` cuts."""
+    """Expands sparse weights, folds constants and dilation, and restores what `tidy` cuts.
+
+    Every Conv, depthwise and FullyConnected operator stays, in its order.
+    """
     for tensor in model.tensors:
         if tensor.sparsity is not None:
             tensor.data, tensor.sparsity = sparsity.expand(tensor), None
     for subgraph in model.subgraphs:
         subgraph.operators = [op for op in subgraph.operators if not _fold(op)]
+    fold_dilation(model)
     for tensor in model.tensors:
         if tensor.quantization:
             tensor.quantization = _standard_scales(tensor.quantization, len(tensor.shape))

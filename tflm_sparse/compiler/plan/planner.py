@@ -6,7 +6,7 @@ from math import inf
 
 from tflm_sparse.base.choices import GOALS
 from tflm_sparse.base.errors import require_choice
-from tflm_sparse.compiler import passes
+from tflm_sparse.compiler import diagnose, passes
 from tflm_sparse.compiler.plan import goals
 from tflm_sparse.compiler.plan.groups import Member, groups, total
 from tflm_sparse.compiler.plan.options import Option
@@ -88,7 +88,10 @@ def _weighed(
         return packed or [builtin]
     packed = _automatic(packed, goal)
     if target.timing is None:
-        return [o for o in packed if o.bytes <= _UNKNOWN_CORE_SHRINK * builtin.bytes] or [builtin]
+        smaller = [o for o in packed if o.bytes <= _UNKNOWN_CORE_SHRINK * builtin.bytes]
+        if diagnose.is_per_channel_fc(group[0].site.operator):
+            return smaller or packed or [builtin]  # Older TFLM gets the builtin wrong.
+        return smaller or [builtin]
     return [*(replace(o, cycles=round(o.cycles * _ESTIMATE_MARGIN)) for o in packed), builtin]
 
 
