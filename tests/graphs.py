@@ -209,7 +209,8 @@ class Grower(Lively):
             return self.constant(values.reshape(shape), x.quantization)
         spread = real.std() if code in (Op.ADD, Op.SUB) else 1
         return self.constant(
-            self.rng.choice([-1, 1, 1]) * self.rng.uniform(0.3, 1.3, shape) * spread
+            self.rng.choice([-1, 1, 1]) * self.rng.uniform(0.3, 1.3, shape) * spread,
+            type=TensorType.INT8 if code == Op.PRELU and self.quantised else None,
         )
 
     def pair(self, code, x, y):
@@ -219,7 +220,7 @@ class Grower(Lively):
                 code, self.pick([[x, y], [y, x]]), np.broadcast_shapes(x.shape, y.shape)
             )
         if code == Op.PRELU:
-            if self.type == TensorType.INT16:
+            if self.type == TensorType.INT16 and y.type != TensorType.INT8:
                 return self.pair(Op.MUL, x, y)
             return self.apply(code, [x, y])
         options = {Op.ADD: schema.AddOptionsT, Op.SUB: schema.SubOptionsT}.get(

@@ -125,8 +125,9 @@ class Lively:
         self.inputs.append(tensor)
         return tensor
 
-    def constant(self, real, scales=None):
-        tensor = Tensor(np.shape(real), self.type, scales or self.fit(np.asarray(real)))
+    def constant(self, real, scales=None, type=None):
+        type = self.type if type is None else type
+        tensor = Tensor(np.shape(real), type, scales or self.fit(np.asarray(real), type))
         tensor.data = _stored(real, tensor).tobytes()
         return tensor
 

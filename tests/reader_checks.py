@@ -24,7 +24,7 @@ def check_model(data):
         except SparseError:
             return False
         diagnose.obstacles(model)
-        passes.remove_dead_channels(model)
+        model = passes.shrink(model).model
         passes.tidy(model)
         written = write(model)
         assert write(read(written)) == written

@@ -1,12 +1,17 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
-from builders import Net, random_input, run_stock
+from builders import Net
+from graphs import Grower
+from rewrites import assert_within_bounds, exactly_shrunk
 
 from tflm_sparse.compiler import passes
-from tflm_sparse.model import Activation, Op, Tensor, read, schema, write
+from tflm_sparse.model import Activation, Op, Scales, Tensor, TensorType, read, schema
 from tflm_sparse.ops import layers
-from tflm_sparse.ops.layers import Precision
+from tflm_sparse.ops.layers import Kind, Precision
 from tflm_sparse.run import host
+from tflm_sparse.targets.arena import Arena
 
 
 def silence(rows, bias=None):
@@ -29,22 +34,14 @@ def ignore(channels, of):
     return edit
 
 
-def assert_same_outputs(first, second, runs=2):
-    for seed in range(runs):
-        inputs = [random_input(tensor, seed + i) for i, tensor in enumerate(first.inputs)]
-        for a, b in zip(run_stock(first, inputs), run_stock(second, inputs), strict=True):
-            np.testing.assert_array_equal(a, b)
+def greedy_arena(model):
+    return Arena(model, None).size()
 
 
-def shrink(model):
-    """The rows of each layer after the pass, once TFLM has confirmed the model and each span."""
-    shrunk = read(write(model))
-    for span in passes.remove_dead_channels(shrunk):
-        assert span.channels and span.weights
-        assert_same_outputs(read(write(span.before)), read(write(span.after)))
-    shrunk = read(write(shrunk))
-    assert_same_outputs(model, shrunk)
-    assert not passes.remove_dead_channels(shrunk)
+def shrink(model, arena=greedy_arena):
+    """The rows of each layer after the pass, once TFLM has confirmed the outputs."""
+    shrunk = exactly_shrunk(model, arena)
+    assert not passes.shrink(shrunk, arena).dead_channel_bytes
     return [site.layer.rows for site in layers.find(shrunk)]
 
 
@@ -73,9 +70,8 @@ def test_a_layer_without_a_bias_gets_one_only_to_hold_a_constant():
     for value, inputs in ((0, 2), (9000, 3)):
         model = Net((1, 8)).dense(8, edit=silence([1], value), **FULL).dense(4, **FULL).model()
         del model.operators[1].inputs[2]
-        assert shrink(model) == [7, 4]
-        passes.remove_dead_channels(model)
-        assert len(model.operators[1].inputs) == inputs
+        assert shrink(model, arena=None) == [7, 4]
+        assert len(passes.shrink(model).model.operators[1].inputs) == inputs
 
 
 def test_of_float_constants_only_zero_is_exact():
@@ -105,7 +101,7 @@ def test_a_row_that_always_saturates_is_constant():
 def test_a_row_that_could_overflow_is_not_trusted():
     net = image().conv(8, edit=silence([3]), **FULL)
     net.conv(4, edit=lambda layer: layer.bias.fill(2**31 - 1), **FULL)
-    assert not passes.remove_dead_channels(net.model())
+    assert not passes.shrink(net.model()).dead_channel_bytes
 
 
 def test_every_reader_has_a_say():
@@ -163,9 +159,9 @@ def test_a_removal_that_would_fragment_the_arena_is_left_out(dead, rows):
         net.conv(16, edit=silence(slice(count), 0), **FULL)
     model = net.conv(2, **FULL).model()
     assert shrink(model) == [*rows, 2]
-    before = host.smallest_arena(model)
-    passes.remove_dead_channels(model)
-    assert host.smallest_arena(model) <= before
+    shrunk = passes.shrink(model, greedy_arena).model
+    assert host.smallest_arena(shrunk) <= host.smallest_arena(model)
+    assert shrink(model, arena=None) == [*(16 - count for count in dead), 2]
 
 
 def test_two_channels_always_stay():
@@ -202,10 +198,110 @@ def test_random_networks_keep_their_outputs(seed):
     shrink(net.flatten().dense(6).model())
 
 
+def test_relu6_clamps_stored_values_whatever_its_output_s_zero_point():
+    net = Net((1, 64)).dense(32, edit=silence([3], -9000), **FULL)
+    net.tip.quantization = Scales.of(6 / 255, -120)
+    net.op(Op.RELU6, quantization=Scales.of(6 / 255, -128)).dense(2, **FULL)
+    model = net.model()
+    before, after = (layers.find(m)[1].layer for m in (model, exactly_shrunk(model, count=200)))
+    assert (after.bias - before.bias).tolist() == (8 * before.weights[:, 3].astype(int)).tolist()
+
+
+def carrier(g, x, name):
+    """One operator that keeps channels apart, with scales and zero points of its own."""
+    code = getattr(Op, name, None)
+    if name in ("ADD", "SUB", "MUL", "MINIMUM", "MAXIMUM", "PRELU"):
+        twin = g.layer(g.inputs[0], Kind.CONV_2D, rows=8, dead=False)
+        kill(g, twin)
+        constant = g.operand(code, x, g.pick([(), (8,), (1, *x.shape[2:])]))
+        return g.pair(code, x, constant if name == "PRELU" else g.pick([twin, constant, x]))
+    if name in ("MEAN", "SUM", "REDUCE_MAX"):
+        return g.image(g.reduction(x, code, g.pick([[1, 2], [1], [2]]), g.chance(0.5)))
+    if name == "DEQUANTIZE":
+        return g.apply(Op.QUANTIZE, [g.apply(code, [x], type=TensorType.FLOAT32)], type=g.type)
+    if name == "PAD":
+        return g.pad(x, [(0, 0), (1, 0), (0, 2), (0, 0)])
+    if name == "RESHAPE":
+        return g.reshape(x, (1, 1, 5, 40))
+    return getattr(g, name)(x) if code is None else g.activate(x, code)
+
+
+def kill(g, output):
+    """Leaves the first five rows of the layer that wrote `output` only a bias: 0, or any value."""
+    operator = g.operators[-1]
+    layer = layers.find(g.model([output]))[-1].layer
+    layer = replace(layer, weights=layer.weights.copy(), bias=layer.bias.copy())
+    reach = 4 * np.abs(layer.bias).max() + 1
+    layer.weights[:5], layer.bias[:5] = 0, g.rng.uniform(-reach, reach, 5) * [0, 1, 1, 1, 0.1]
+    layers.store(layer, operator)
+
+
+CARRIERS = [
+    "RELU",
+    "RELU6",
+    "LEAKY_RELU",
+    "LOGISTIC",
+    "TANH",
+    "HARD_SWISH",
+    "QUANTIZE",
+    "DEQUANTIZE",
+    "ADD",
+    "SUB",
+    "MUL",
+    "MINIMUM",
+    "MAXIMUM",
+    "PRELU",
+    "MEAN",
+    "SUM",
+    "REDUCE_MAX",
+    "PAD",
+    "RESHAPE",
+    "pool",
+    "depthwise",
+    "resize",
+    "swish",
+]
+LACKING = {
+    Precision.INT16X8: ("HARD_SWISH", "REDUCE_MAX"),
+    Precision.FLOAT32: ("QUANTIZE", "DEQUANTIZE"),
+}
+
+
+@pytest.mark.parametrize(
+    ("name", "precision"),
+    [(name, each) for name in CARRIERS for each in Precision if name not in LACKING.get(each, ())],
+)
+def test_constants_pass_through_each_operator_as_in_tflm(name, precision):
+    """Every value of every tensor that TFLM computes also lies within the proof's bounds."""
+    removed = 0
+    for seed in range(10 if precision is Precision.INT8 else 3):
+        g = Grower([seed, CARRIERS.index(name)], precision)
+        x = g.layer(g.input((1, 5, 5, 3)), Kind.CONV_2D, rows=8, dead=False)
+        kill(g, x)
+        y = carrier(g, x, name)
+        model = g.model([g.layer(y, Kind.CONV_2D, Activation.NONE, rows=8, dead=False)])
+        removed += 8 - layers.find(exactly_shrunk(model))[0].layer.rows
+        assert_within_bounds(model)
+    assert removed or precision is Precision.FLOAT32
+
+
+def test_an_offline_plan_that_works_in_place_pins_its_channels():
+    net = image().conv(8, edit=silence([0], 0), **FULL)
+    first, second = net.tip, net.op(Op.RELU6).tip
+    model = net.conv(4, **FULL).model()
+    first.arena_offset, second.arena_offset = 0, 512
+    assert shrink(model) == [7, 4]
+    second.arena_offset = 0
+    assert shrink(model) == [8, 4]
+
+
+def test_the_reported_model_with_unequal_zero_points(shared):
+    model = read(shared / "models/reports/relu6_zero_points.tflite")
+    assert layers.find(exactly_shrunk(model, count=5000))[0].layer.rows < 32
+
+
 def test_visual_wake_words(shared):
     model = read(shared / "models/third_party/mlperf_vww_int8.tflite")
-    shrunk = model.copy()
-    passes.remove_dead_channels(shrunk)
-    assert_same_outputs(model, shrunk, runs=1)
+    shrunk = exactly_shrunk(model, greedy_arena, count=1)
     matrices = [site.layer for site in layers.find(shrunk) if site.layer.geometry.groups == 1]
     assert sum(layer.weights.size for layer in matrices) < 26_000

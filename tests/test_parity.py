@@ -82,7 +82,7 @@ def test_a_flipped_byte_of_packed_weights_is_named(dense, sparse):
 
 
 def test_running_the_layer_catches_what_a_faulty_kernel_would_do(dense, sparse, monkeypatch):
-    monkeypatch.setattr(comparison, "_check_contents", lambda *_: None)
+    monkeypatch.setattr(comparison._Comparison, "_check_contents", lambda *_: None)
     mismatch = tflm_sparse.verify(dense, repacked(sparse, 2, nudge_weight)).parity.mismatch
     assert mismatch.op_index == 2 and "output values differ" in mismatch.cause
 

@@ -38,7 +38,7 @@ def show_parity(parity: "Parity", output: Output) -> None:
         output.fact("parity", f"not run, but every constant is equal; {parity.not_run}")
         return
     verdict = f"within {parity.float_error:.0e}" if parity.float_error else "exact"
-    spans = f", {counted(parity.spans, 'span')}" if parity.spans else ""
+    spans = f" ({parity.spans} shrunk)" if parity.spans else ""
     ran = f"{counted(parity.layers, 'layer')}{spans} and {counted(parity.inputs, 'input')}"
     output.figure("parity", verdict, ran, parity.checker)
     if parity.not_run:

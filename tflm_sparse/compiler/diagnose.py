@@ -113,7 +113,7 @@ def obstacles(model: Model, own_kernels: bool = False) -> list[Finding]:
 def hazards(model: Model) -> list[Finding]:
     """What runtimes misread, refuse or waste in a file as it was read, before any pass."""
     findings = [finding for quirk, finding in _QUIRKS.items() if quirk in model.quirks]
-    findings += _by_operator(model, _misread_operator) + _mended_dilation(model)
+    findings += _by_operator(model, _misread_operator) + _folded_obstacles(model)
     public = {tensor for s in model.signatures for _, tensor in s.inputs + s.outputs}
     spare = [t for subgraph in model.subgraphs for t in subgraph.spare_tensors if t not in public]
     if any(tensor.data is None and tensor.nbytes for tensor in spare):
@@ -239,15 +239,22 @@ def _wrong_space_to_batch(operator: Operator) -> str | None:
     return None
 
 
-def _mended_dilation(model: Model) -> list[Finding]:
-    """Each SPACE_TO_BATCH_ND that TFLM gets wrong, and that normalising folds into its layer."""
-    if not any(map(_wrong_space_to_batch, model.operators)):
+def _folded_obstacles(model: Model) -> list[Finding]:
+    """The operators that TFLM lacks or gets wrong, and that normalising folds away."""
+
+    def causes(operator: Operator) -> list[str]:
+        if cause := _wrong_space_to_batch(operator):
+            return [f"{cause}, so stock TFLM gets a dilated layer wrong"]
+        is_builtin = operator.code not in (Op.CUSTOM, Op.DENSIFY)
+        return [finding.cause for finding in _missing_operator(operator) if is_builtin]
+
+    if not any(map(causes, model.operators)):
         return []
-    left = {op.index for op in load.densified(model).operators if op.code == Op.SPACE_TO_BATCH_ND}
+    left = {(operator.code, operator.index) for operator in load.densified(model).operators}
 
     def check(operator: Operator, _: _Makers) -> Iterator[Finding]:
-        if operator.index not in left and (cause := _wrong_space_to_batch(operator)):
-            yield Finding(f"{cause}, so stock TFLM gets a dilated layer wrong", _REWRITE)
+        if (operator.code, operator.index) not in left:
+            yield from (Finding(cause, _REWRITE) for cause in causes(operator))
 
     return _by_operator(model, check)
 

@@ -72,7 +72,7 @@ def convert(
         arena=rewritten.arena,
         speed=None if obstacles else _speed(dense, rewritten, core),
         parity=parity,
-        warnings=tuple(map(str, obstacles + lasting)),
+        warnings=(*map(str, obstacles + lasting), *rewritten.dropped),
         data=rewritten.data,
         plan=rewritten.plan,
         mended=tuple(hazard.cause for hazard in hazards if hazard.cured),

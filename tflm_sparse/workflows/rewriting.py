@@ -61,6 +61,8 @@ class Rewritten:
     arena: ArenaBytes | None = None
     usage: Footprint | None = None
     """For `--runtime kernels` only, as is `plan`."""
+    dropped: tuple[str, ...] = ()
+    """The rewrites of the graph that failed their proof."""
 
 
 def rewrite(dense: Model, dense_data: bytes, settings: Settings) -> Rewritten:
@@ -70,22 +72,21 @@ def rewrite(dense: Model, dense_data: bytes, settings: Settings) -> Rewritten:
     """
     arena = None if settings.runtime == "litert" else _dense_arena(dense)
     cycles = costs.total_builtin_cycles(dense.operators, settings.target)
-    for attempt in _attempts(dense, settings):
+    shrunk = _shrunk(dense, settings)
+    for attempt in _attempts(dense, shrunk, settings):
         if settings.promises_size and len(attempt.data) > len(dense_data):
             continue
         result = _measured(attempt, arena, settings)
         grew = result.arena and result.arena.converted > result.arena.dense
         slowed = result.usage and result.usage.cycles > cycles
         if not (grew and settings.promises_arena) and not (slowed and settings.promises_speed):
-            return result
+            return replace(result, dropped=shrunk.dropped)
     return _measured(Rewritten(dense_data, kernels.unchanged(dense, _NO_GAIN)), arena, settings)
 
 
-def _attempts(dense: Model, settings: Settings) -> Iterator[Rewritten]:
-    """With and without the dead channels; then the same, with every layer left as it is."""
-    bases = {dense: 0}
-    if shrunk := _without_dead_channels(dense, settings):
-        bases = {shrunk: _constant_bytes(dense) - _constant_bytes(shrunk), dense: 0}
+def _attempts(dense: Model, shrunk: passes.Shrunk, settings: Settings) -> Iterator[Rewritten]:
+    """The shrunk model and the dense one; then the same, with every layer left as it is."""
+    bases = {shrunk.model: shrunk.dead_channel_bytes, dense: 0}
     for base, saved in bases.items():
         model, plan, target = base.copy(), None, settings.target
         passes.tidy(model, settings.keep_names)
@@ -101,28 +102,17 @@ def _attempts(dense: Model, settings: Settings) -> Iterator[Rewritten]:
         yield Rewritten(_tidied(base, settings), kernels.unchanged(base, _NO_GAIN), saved)
 
 
-def _without_dead_channels(dense: Model, settings: Settings) -> Model | None:
-    """None if there are none, if TFLM cannot check their removal, or if it would cost arena.
+def _shrunk(dense: Model, settings: Settings) -> passes.Shrunk:
+    """The model as it is for LiteRT, and where shrinking it would cost arena.
 
     It can: TFLM places the largest tensors first, so unequal sizes can leave gaps.
     """
-    if settings.runtime == "litert" or not host.available():
-        return None
-    shrunk = dense.copy()
-    spans = passes.remove_dead_channels(shrunk)
-    machines = None, settings.target
-    if not spans or any(Arena(shrunk, on).size() > Arena(dense, on).size() for on in machines):
-        return None
-    try:
-        for span in spans:
-            host.run(span.before, steps=[])
-    except host.RunFailed:
-        return None
+    if settings.runtime == "litert":
+        return passes.Shrunk(dense)
+    shrunk = passes.shrink(dense, lambda model: Arena(model, None).size())
+    if Arena(shrunk.model, settings.target).size() > Arena(dense, settings.target).size():
+        return passes.Shrunk(dense)
     return shrunk
-
-
-def _constant_bytes(model: Model) -> int:
-    return sum(tensor.nbytes for tensor in model.tensors if tensor.is_constant)
 
 
 def _tidied(original: Model, settings: Settings) -> bytes:

@@ -1,7 +1,8 @@
-"""Exact rewrites of a model's graph. Each edits the model that it is given."""
+"""Exact rewrites of a model's graph. All but `shrink` edit the model that they are given."""
 
 from tflm_sparse.compiler.passes.container import tidy
-from tflm_sparse.compiler.passes.dead_channels import Span, remove_dead_channels
 from tflm_sparse.compiler.passes.plain_weights import normalise
+from tflm_sparse.compiler.passes.proof import Difference, Proof
+from tflm_sparse.compiler.passes.shrinking import Shrunk, shrink
 
-__all__ = ["Span", "normalise", "remove_dead_channels", "tidy"]
+__all__ = ["Difference", "Proof", "Shrunk", "normalise", "shrink", "tidy"]

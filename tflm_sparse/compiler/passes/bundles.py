@@ -1,22 +1,18 @@
 """Groups of tensors that carry the same channels, and so must lose a channel together."""
 
-from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from tflm_sparse import ops
+from tflm_sparse.compiler.passes import editing
 from tflm_sparse.model import Op, Operator, Subgraph, Tensor
-from tflm_sparse.model.support import RESHAPES
-from tflm_sparse.model.tflite import DTYPES
 from tflm_sparse.ops.layers import Kind, Layer
 
-POOLS = {Op.AVERAGE_POOL_2D, Op.MAX_POOL_2D}
-REDUCTIONS = {Op.MEAN, Op.REDUCE_MAX, Op.SUM}
-BINARY = {Op.ADD, Op.SUB, Op.MUL}
-RECTIFIERS = {Op.RELU, Op.RELU6, Op.LEAKY_RELU}
-_UNARY = RECTIFIERS | {Op.HARD_SWISH, Op.LOGISTIC, Op.TANH, Op.QUANTIZE, Op.DEQUANTIZE}
+STORED_TYPES = "int8", "uint8", "int16"
+"""Those of quantised activations."""
 
 
 @dataclass(eq=False)
@@ -53,10 +49,10 @@ def find_bundles(subgraph: Subgraph, layers: dict[Operator, Layer]) -> list[Bund
             for tensor in known:
                 bundles[tensor].pinned = True
 
-    writes = Counter(tensor for operator in subgraph.operators for tensor in operator.outputs)
-    ends = {*subgraph.inputs, *subgraph.outputs, *subgraph.spare_tensors}
+    fixed = editing.public(subgraph) | editing.unsteady(subgraph)
+    fixed |= {t for op in subgraph.operators if _works_in_place(op) for t in op.tensors}
     for tensor, bundle in bundles.items():
-        bundle.pinned |= tensor in ends or tensor.is_variable or writes[tensor] > 1
+        bundle.pinned |= tensor in fixed
     free = (bundle for bundle in dict.fromkeys(bundles.values()) if not bundle.pinned)
     return [bundle for bundle in free if {*bundle.readers} - {*bundle.writers}]
 
@@ -65,21 +61,23 @@ def _carry(
     operator: Operator, layer: Layer | None, sources: list[Tensor], bundles: dict[Tensor, Bundle]
 ) -> bool:
     """Add the operator's output to its inputs' bundle, if it keeps their channels apart."""
-    bundle, source = bundles[sources[0]], sources[0]
-    channels = bundle.channels[source]
+    source = sources[0]
+    channels = bundles[source].channels[source]
     if len(operator.outputs) != 1 or not (output := operator.outputs[0]).shape:
         return False
-    if not all(map(_is_simple, operator.outputs if layer else operator.tensors)):
+    if not all(map(editing.is_simple, operator.outputs if layer else operator.tensors)):
+        return False
+    if output.type_name not in (*STORED_TYPES, "float32"):
         return False
     repeats, ragged = divmod(output.shape[-1], len(channels))
     if ragged or not repeats:
         return False
-    if operator.code in BINARY:
+    if operator.code in ops.BINARY:
         aligned = all(np.array_equal(bundles[t].channels[t], channels) for t in sources)
-        if repeats > 1 or not aligned:
+        if repeats > 1 or not aligned or len({bundles[t].size for t in sources}) > 1:
             return False
         for tensor in sources:
-            _merge(bundle, bundles[tensor], bundles)
+            _merge(bundles[source], bundles[tensor], bundles)
     elif sources != operator.inputs[:1]:
         return False
     elif layer and layer.kind is Kind.DEPTHWISE_CONV_2D:
@@ -88,27 +86,37 @@ def _carry(
         channels = np.tile(channels, repeats)
     elif repeats > 1 or not _spares_last_axis(operator, source):
         return False
-    bundle.channels[output], bundles[output] = channels, bundle
+    bundles[output] = bundles[source]
+    bundles[output].channels[output] = channels
     return True
-
-
-def _is_simple(tensor: Tensor) -> bool:
-    """Whether it holds plain numbers with at most one scale, so that any slice of it does too."""
-    scales = tensor.quantization
-    return tensor.type in DTYPES and (scales is None or scales.scale.size <= 1)
 
 
 def _spares_last_axis(operator: Operator, source: Tensor) -> bool:
     argument = operator.input(1)
-    if operator.code in REDUCTIONS and argument:
+    if operator.code in ops.REDUCTIONS and argument:
         return not np.isin(argument.array, (-1, len(source.shape) - 1)).any()
     if operator.code == Op.PAD and argument:
         return len(operator.inputs) == 2 and not argument.array.ravel()[-2:].any()
-    return operator.code in POOLS | RESHAPES | _UNARY
+    return operator.code in ops.POOLS | ops.RESHAPES | ops.UNARY | {Op.RESIZE_NEAREST_NEIGHBOR}
 
 
-def _merge(bundle: Bundle, other: Bundle, bundles: dict[Tensor, Bundle]) -> None:
-    if other is not bundle:
+def _works_in_place(operator: Operator) -> bool:
+    """Whether an offline plan overlaps an input with an output, which may rely on their sizes."""
+    inputs, outputs = (
+        [
+            (t.arena_offset, t.arena_offset + t.nbytes)
+            for t in side
+            if t and t.arena_offset is not None
+        ]
+        for side in (operator.inputs, operator.outputs)
+    )
+    return any(a < d and c < b for a, b in inputs for c, d in outputs)
+
+
+def _merge(first: Bundle, second: Bundle, bundles: dict[Tensor, Bundle]) -> None:
+    """The smaller joins the larger. Neither's carriers read the other's, so they stay in order."""
+    if first is not second:
+        other, bundle = sorted((first, second), key=lambda each: len(each.channels))
         bundle.channels |= other.channels
         bundle.writers += other.writers
         bundle.carriers += other.carriers

@@ -1,104 +1,83 @@
 """Removes the channels that nothing reads or that are constant, without changing any output."""
 
 import math
-from dataclasses import dataclass, replace
+from collections import OrderedDict, defaultdict
+from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from tflm_sparse.compiler.passes.bundles import BINARY, Bundle, find_bundles
+from tflm_sparse import ops
+from tflm_sparse.compiler.passes import editing
+from tflm_sparse.compiler.passes.bundles import Bundle, find_bundles
 from tflm_sparse.compiler.passes.ranges import Range, channel_ranges, overflows, reads_padding
-from tflm_sparse.model import Model, Op, Operator, Subgraph, Tensor
-from tflm_sparse.ops.layers import Layer, find, store
-from tflm_sparse.packed.formats import Matrix, patterns
-from tflm_sparse.targets.arena import Arena
+from tflm_sparse.model import Model, Op, Operator, Tensor
+from tflm_sparse.ops.layers import Layer, store
 
 _Layers = dict[Operator, Layer]
 _Mask = NDArray[np.bool_]
+_Fits = Callable[[Model], bool]
 
 _FEWEST_CHANNELS = 2
 """With one scale left, TFLM would take a per-channel layer for a per-tensor one."""
-_NEARLY_DENSE = 0.8
 
 
-@dataclass(frozen=True, eq=False)
-class Span:
-    """One removal, as two stand-alone models that must give equal outputs for any inputs."""
+def remove_dead_channels(model: Model, fits: _Fits | None = None) -> int:
+    """Shrinks the model's layers, and returns the bytes of weights and biases that went.
 
-    op_indices: tuple[int, ...]
-    before: Model
-    after: Model
-    channels: int
-    weights: int
-
-
-def remove_dead_channels(model: Model) -> list[Span]:
-    """Shrink the model's layers, but never grow its arena. No operator is added or dropped.
-
-    TFLM's greedy planner can need more room for smaller tensors: two that differ by a channel no
-    longer take turns in one place. If that happens, each removal has to fit by itself.
+    No operator is added or dropped. TFLM's greedy planner can need more room for smaller tensors:
+    two that differ by a channel no longer take turns in one place. So if the whole result would
+    fail `fits`, each removal has to pass it by itself.
     """
-    trial = model.copy()
-    if not _sweep(trial, None):
-        return []
-    arena = Arena(model, None).size()
-    return _sweep(model, None if Arena(trial, None).size() <= arena else arena)
+    if fits and not _sweep(trial := model.copy(), None):
+        return 0
+    return _sweep(model, None if not fits or fits(trial) else fits)
 
 
-def _sweep(model: Model, arena: int | None) -> list[Span]:
-    sites = find(model)
-    # Shrinking one user of shared weights would put a second copy into the file.
-    uses = model.reads()
-    layers = {
-        site.operator: site.layer
-        for site in sites
-        if site.layer and uses[site.operator.tensors[1].data] == 1
-    }
-    spans = []
+def _sweep(model: Model, fits: _Fits | None) -> int:
+    layers, saved = editing.own_layers(model), 0
     for subgraph in model.subgraphs:
-        bundles = find_bundles(subgraph, layers)
-        pending = dict.fromkeys(bundles)
+        pending = OrderedDict.fromkeys(find_bundles(subgraph, layers))
+        touched = defaultdict(list)
+        for bundle in pending:
+            for operator in bundle.writers + bundle.readers:
+                touched[operator].append(bundle)
         while pending:
-            del pending[bundle := next(iter(pending))]
+            bundle, _ = pending.popitem(last=False)
             ranges = channel_ranges(bundle, layers)
             live = _live_channels(bundle, layers, ranges)
-            if not live.all() and (arena is None or _arena_with(live, bundle, model) <= arena):
-                spans.append(_shrink(subgraph, live, bundle, layers, ranges))
+            if not live.all() and (not fits or _fits_with(live, bundle, model, fits)):
+                saved += _shrink(live, bundle, layers, ranges)
                 # Writers that lost rows may have empty columns now, and readers empty rows.
-                changed = {*bundle.writers, *bundle.readers}
-                pending |= {b: None for b in bundles if changed & {*b.writers, *b.readers}}
-    return spans
+                for operator in bundle.writers + bundle.readers:
+                    pending.update(dict.fromkeys(touched[operator]))
+    return saved
 
 
-def _arena_with(live: _Mask, bundle: Bundle, model: Model) -> int:
+def _fits_with(live: _Mask, bundle: Bundle, model: Model, fits: _Fits) -> bool:
     shapes = {tensor: tensor.shape for tensor in bundle.channels}
     for tensor, channels in bundle.channels.items():
         tensor.shape = (*tensor.shape[:-1], int(live[channels].sum()))
-    size = Arena(model, None).size()
+    result = fits(model)
     for tensor, shape in shapes.items():
         tensor.shape = shape
-    return size
+    return result
 
 
-def _shrink(
-    subgraph: Subgraph, live: _Mask, bundle: Bundle, layers: _Layers, ranges: dict[Tensor, Range]
-) -> Span:
-    members = {*bundle.writers, *bundle.carriers, *bundle.readers}
-    operators = [operator for operator in subgraph.operators if operator in members]
-    results = [op.outputs[0] for op in bundle.readers if op.outputs[0] not in bundle.channels]
-    before = _stand_alone(operators, results)
-    weights = sum(layers[op].weights.size for op in operators if op in layers)
-
+def _shrink(live: _Mask, bundle: Bundle, layers: _Layers, ranges: dict[Tensor, Range]) -> int:
+    """Returns the bytes of the weights and biases that went."""
+    members = dict.fromkeys(bundle.writers + bundle.carriers + bundle.readers)
     _keep_only(live, bundle, layers, ranges)
-    for operator in operators:
-        if operator in layers:
-            store(layers[operator], operator)
-            weights -= layers[operator].weights.size
-
-    indices = (subgraph.operators.index(op) if op.index is None else op.index for op in operators)
-    after = _stand_alone(operators, results)
-    return Span(tuple(indices), before, after, int((~live).sum()), weights)
+    saved = 0
+    for operator in (member for member in members if member in layers):
+        before = [tensor for tensor in operator.inputs[1:] if tensor]
+        store(layers[operator], operator)
+        saved += sum(
+            a.nbytes - b.nbytes for a, b in zip(before, operator.tensors[1:], strict=False)
+        )
+    return saved
 
 
 def _live_channels(bundle: Bundle, layers: _Layers, ranges: dict[Tensor, Range]) -> _Mask:
@@ -115,20 +94,9 @@ def _live_channels(bundle: Bundle, layers: _Layers, ranges: dict[Tensor, Range])
 
 def _pattern_width(bundle: Bundle, layers: _Layers) -> int:
     """How many neighbouring channels must go together, so as not to shear blocks or N:M groups."""
-    heights = (_pattern(layers[operator].weights)[0] for operator in bundle.writers)
-    widths = (_pattern(layers[operator].weights)[1] for operator in bundle.readers)
+    heights = (editing.pattern(layers[operator].weights)[0] for operator in bundle.writers)
+    widths = (editing.pattern(layers[operator].weights)[1] for operator in bundle.readers)
     return math.lcm(*heights, *widths)
-
-
-def _pattern(weights: NDArray[Any]) -> tuple[int, int]:
-    """The rows and columns of the groups in which the weights were pruned."""
-    matrix = Matrix(weights)
-    rows, columns = (np.count_nonzero(matrix.mask.any(axis)) for axis in (1, 0))
-    if matrix.nonzeros >= _NEARLY_DENSE * rows * columns:
-        return 1, 1  # Any pattern is that of the dead channels themselves.
-    if n_of_m := patterns.pruned_n_of_m(matrix):
-        return 1, n_of_m[1]
-    return next(iter(patterns.pruned_blocks(matrix)), (1, 1))
 
 
 def _needed(reader: Layer, source: Range) -> _Mask:
@@ -177,14 +145,11 @@ def _drop_inputs(layer: Layer, kept: _Mask, values: NDArray[Any]) -> Layer:
 
 
 def _drop_rows(layer: Layer, kept: _Mask) -> Layer:
-    geometry, quantization = layer.geometry, layer.quantization
+    geometry = layer.geometry
     if geometry.groups > 1:
         channels = geometry.channels * int(kept.sum()) // len(kept)
         geometry = replace(geometry, channels=channels, groups=channels)
-    if quantization and quantization.weight_scales.size > 1:
-        quantization = replace(quantization, weight_scales=quantization.weight_scales[kept])
-    weights, bias = layer.weights[kept], layer.bias[kept]
-    return replace(layer, weights=weights, bias=bias, geometry=geometry, quantization=quantization)
+    return replace(editing.with_rows(layer, kept), geometry=geometry)
 
 
 def _drop_arguments(operator: Operator, kept: _Mask) -> None:
@@ -198,7 +163,7 @@ def _drop_arguments(operator: Operator, kept: _Mask) -> None:
             continue
         if operator.code == Op.RESHAPE:
             values = shrunk(tensor.array.ravel())
-        elif operator.code in BINARY and tensor.shape[-1:] == kept.shape:
+        elif operator.code in ops.BINARY and tensor.shape[-1:] == kept.shape:
             values = tensor.array[..., kept]
         else:
             continue
@@ -207,13 +172,3 @@ def _drop_arguments(operator: Operator, kept: _Mask) -> None:
         )
     if getattr(operator.options, "newShape", None) is not None:
         operator.options.newShape = shrunk(np.asarray(operator.options.newShape, np.int32))
-
-
-def _stand_alone(operators: list[Operator], outputs: list[Tensor]) -> Model:
-    read = dict.fromkeys(t for op in operators for t in op.inputs if t and not t.is_constant)
-    written = {tensor for operator in operators for tensor in operator.outputs}
-    inputs = [tensor for tensor in read if tensor not in written]
-    model = Model([Subgraph(inputs, outputs, operators)]).copy()
-    for tensor in model.tensors:
-        tensor.arena_offset, tensor.is_variable = None, False
-    return model

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from tflm_sparse.compiler.passes.constants import fold_constants
 from tflm_sparse.compiler.passes.dilation import fold_dilation
 from tflm_sparse.model import Model, Op, Operator, Scales, decode, sparsity
 from tflm_sparse.ops import layers
@@ -22,6 +23,7 @@ def normalise(model: Model) -> None:
             tensor.data, tensor.sparsity = sparsity.expand(tensor), None
     for subgraph in model.subgraphs:
         subgraph.operators = [op for op in subgraph.operators if not _fold(op)]
+    fold_constants(model)
     fold_dilation(model)
     for tensor in model.tensors:
         if tensor.quantization:

@@ -4,20 +4,24 @@ Values are relative to the zero point. A channel is constant where the two are e
 rounding depends on the order of a sum, so the only float constant that is tracked is zero.
 """
 
+from itertools import product
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from tflm_sparse.compiler.passes.bundles import BINARY, POOLS, RECTIFIERS, REDUCTIONS, Bundle
+from tflm_sparse import ops
+from tflm_sparse.compiler.passes.bundles import STORED_TYPES, Bundle
 from tflm_sparse.model import Activation, Op, Operator, Tensor
-from tflm_sparse.model.support import RESHAPES
 from tflm_sparse.ops.layers import Layer, arithmetic
 
 Range = NDArray[np.float64]
 """Two rows, least and greatest, with a column for each position on a tensor's last axis."""
 
-_KEEP_ZERO = POOLS | REDUCTIONS | BINARY | RECTIFIERS | {Op.PAD, Op.QUANTIZE, Op.DEQUANTIZE}
+_MONOTONIC = ops.POOLS | ops.REDUCTIONS | ops.RESHAPES
+_MONOTONIC |= {Op.PAD, Op.RESIZE_NEAREST_NEIGHBOR, Op.RELU, Op.RELU6, Op.QUANTIZE, Op.DEQUANTIZE}
+_MONOTONIC |= {Op.ADD, Op.SUB, Op.MUL, Op.MINIMUM, Op.MAXIMUM}
+"""With the others held still, each input moves their outputs in one direction only."""
 
 
 def channel_ranges(bundle: Bundle, layers: dict[Operator, Layer]) -> dict[Tensor, Range]:
@@ -46,18 +50,13 @@ def reads_padding(layer: Layer) -> bool:
 
 def overflows(layer: Layer) -> NDArray[np.bool_]:
     """The rows whose accumulator, shifted for requantisation, might not fit TFLM's integers."""
-    assert layer.quantization is not None
-    largest = np.abs(arithmetic.accumulator_bounds(layer), dtype=np.float64).max(axis=0)
-    exponents = arithmetic.multipliers(layer)[1]
-    if layer.quantization.wide_accumulator:
-        return np.asarray((largest >= 2.0**46) | (largest * 2.0**exponents >= 2.0**30))
-    return np.asarray(largest * 2.0 ** np.maximum(exponents, 0) >= 2.0**31 - 2.0**16)
+    return arithmetic.overflows(layer, np.array(arithmetic.accumulator_bounds(layer)))
 
 
 def _unknown(tensor: Tensor, count: int) -> Range:
     low, high = -np.inf, np.inf
-    if tensor.quantization and tensor.quantization.zero_point.size and tensor.dtype.kind in "iu":
-        limits, zero_point = np.iinfo(tensor.dtype), int(tensor.quantization.zero_point[0])
+    if tensor.type_name in STORED_TYPES:
+        limits, zero_point = np.iinfo(tensor.dtype), tensor.affine[1]
         low, high = limits.min - zero_point, limits.max - zero_point
     return np.array([[low], [high]], np.float64).repeat(count, axis=1)
 
@@ -89,20 +88,32 @@ def _through_layer(layer: Layer, source: Range, operator: Operator) -> Range:
 
 
 def _through_other(operator: Operator, ranges: dict[Tensor, Range]) -> Range:
-    output, code = operator.outputs[0], operator.code
-    count = output.shape[-1]
-    operands = [t for t in operator.inputs[: 2 if code in BINARY else 1] if t]
-    sources = [ranges.get(tensor, np.ones((2, count))) for tensor in operands]
-    plain = not getattr(operator.options, "fusedActivationFunction", Activation.NONE)
-    if code in POOLS | RESHAPES | {Op.PAD}:
-        # These copy stored values, whatever the output's zero point says that they mean.
-        if not np.array_equal(_unknown(operands[0], 1), _unknown(output, 1)):
-            return _unknown(output, count)
-        if plain:
-            copied = np.tile(sources[0], count // sources[0].shape[1])
-            return _with_zero(copied) if code == Op.PAD else copied
-    if code in (Op.RELU, Op.RELU6):
-        return _zero_where(sources[0][1] <= 0, output)
-    if code in _KEEP_ZERO:
-        return _zero_where(~np.any(sources, axis=(0, 1)), output)
-    return _unknown(output, count)
+    """Runs the operator itself on inputs whose channels are at their ends, for both generations."""
+    output = operator.outputs[0]
+    count, sources = output.shape[-1], [t for t in dict.fromkeys(operator.inputs) if t in ranges]
+    unknown = _unknown(output, count)
+    ends = {tensor: ranges[tensor] for tensor in sources if tensor}
+    trusted = np.ones(count, bool)
+    if operator.code not in _MONOTONIC or any(t.type_name == "float32" for t in ends):
+        same = [np.resize(low == high, count) for low, high in ends.values()]
+        trusted = np.all(same, axis=0)
+
+    results = []
+    choices = [_fills(tensor, ends.get(tensor)) if tensor else [None] for tensor in operator.inputs]
+    for inputs, generation in product(product(*choices), (False, True)):
+        if (arrays := ops.reference(operator, inputs, generation)) is None:
+            return unknown
+        values = arrays[0].reshape(-1, count)
+        results += [values.min(axis=0), values.max(axis=0)]
+    found = np.array([np.min(results, axis=0), np.max(results, axis=0)], float) - output.affine[1]
+    if output.type_name == "float32":
+        trusted &= ~found.any(axis=0)
+    return np.where(trusted, found, unknown)
+
+
+def _fills(tensor: Tensor, ends: Range | None) -> list[NDArray[Any]]:
+    """The tensor with every channel at its least, and at its greatest; or else the constant."""
+    if ends is None:
+        return [tensor.array]
+    stored = np.where(np.isfinite(ends), ends + tensor.affine[1], 0).astype(tensor.dtype)
+    return [np.broadcast_to(end, tensor.shape) for end in stored]

@@ -73,3 +73,11 @@ def requantize(layer: Layer, acc: Array, float_product: bool = False) -> Array:
         scaled = fixed.rescale(acc, q31, exponent)
     outputs = np.clip(scaled.astype(np.int64) + q.output_zero_point, *activation_range(layer))
     return np.asarray(outputs.astype(ACTIVATION_TYPES[layer.precision]))
+
+
+def overflows(layer: Layer, sums: Array) -> Array:
+    """The rows where one of these sums, shifted for requantisation, might not fit its integer."""
+    largest, exponents = np.abs(sums, dtype=np.float64).max(axis=0), multipliers(layer)[1]
+    if _quantization(layer).wide_accumulator:
+        return np.asarray((largest >= 2.0**46) | (largest * 2.0**exponents >= 2.0**30))
+    return np.asarray(largest * 2.0 ** np.maximum(exponents, 0) >= 2.0**31 - 2.0**16)

@@ -13,15 +13,15 @@ def run(layer: Layer, inputs: NDArray[Any], float_product: bool = False) -> NDAr
     """The layer's output, shaped as `layers.activations` shapes it."""
     output = activations(layer)[1]
     if layer.quantization is None:
-        values = np.clip(_products(layer, inputs) + layer.bias, *activation_range(layer))
+        values = np.clip(products(layer, inputs) + layer.bias, *activation_range(layer))
     else:
         centred = inputs.astype(np.float64) - layer.quantization.input_zero_point
-        accumulators = _products(layer, centred).astype(np.int64) + layer.bias
+        accumulators = products(layer, centred).astype(np.int64) + layer.bias
         values = requantize(layer, accumulators, float_product)
     return np.asarray(values, output.dtype).reshape(output.shape)
 
 
-def _products(layer: Layer, inputs: NDArray[Any]) -> NDArray[np.float64]:
+def products(layer: Layer, inputs: NDArray[Any]) -> NDArray[np.float64]:
     """Pixels by rows. float64 holds any sum of int16 by int8 products exactly."""
     geometry = layer.geometry
     groups, taps = geometry.groups, np.ndindex(*geometry.kernel)

@@ -1,4 +1,4 @@
-"""The order of the checks: dead-channel spans, each operator, then the whole model."""
+"""The order of the checks: the rewritten graph, each operator, then the whole model."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -42,7 +42,7 @@ class Parity:
     layers: int = 0
     """Rewritten layers that were run by themselves."""
     spans: int = 0
-    """Stretches of the graph that were run because they lost dead channels."""
+    """Layers that lost dead channels, and were proved to compute the rest as before."""
     inputs: int = 0
     """Inferences of the whole model."""
     float_error: float = 0.0
@@ -87,24 +87,27 @@ class _Comparison:
             self.not_run = "TFLM has no wheel for this machine"
 
     def check_operators(self) -> None:
-        dense, plain = self.dense, self.candidate.copy()
-        passes.normalise(plain)
-        if _outline(dense) != _outline(plain):
-            raise CheckFailed("the inputs, outputs or numbers of operators differ")
-        if _output_shapes(dense) != _output_shapes(plain):
-            dense = self._without_dead_channels()
+        """A rewritten graph is first proved equal to the dense one, and then stands for it."""
+        plain, stored = self._densified(), _layer_operators(self.candidate)
+        dense, own = self.dense, _layer_operators(plain)
         found = {site.operator: site.layer for m in (dense, plain) for site in layers.find(m)}
-        graphs = zip(dense.subgraphs, plain.subgraphs, self.candidate.subgraphs, strict=True)
-        for number, (dense_graph, plain_graph, graph) in enumerate(graphs):
-            stored = {operator.index: operator for operator in graph.operators}
-            producers = dense_graph.producers() | graph.producers()
-            for wanted, got in zip(dense_graph.operators, plain_graph.operators, strict=True):
-                self.place = Mismatch("", wanted.index, wanted.name, number)
-                layer, as_stored = found.get(wanted), stored[got.index]
-                _check_contents(wanted, layer, got, found.get(got))
-                if wanted in found and _is_rewritten(as_stored, producers):
-                    pair = (structure.isolate(op, producers) for op in (wanted, as_stored))
-                    self._check_layer(layer, *pair)
+        if same_graph := _outline(dense) == _outline(plain):
+            self._check_contents(plain, found)
+        elif difference := passes.Proof(dense).difference(plain):
+            self._locate(difference.operator, difference.subgraph)
+            raise CheckFailed(difference.cause)
+        producers = {
+            tensor: operator
+            for graph in (*dense.subgraphs, *plain.subgraphs, *self.candidate.subgraphs)
+            for tensor, operator in graph.producers().items()
+        }
+        for site, got, as_stored in zip(layers.find(dense), own, stored, strict=True):
+            self._locate(site.operator, site.subgraph)
+            self.spans += site.operator.outputs[0].shape != got.outputs[0].shape
+            if _is_rewritten(as_stored, producers):
+                builtin = site.operator if same_graph else got
+                pair = (structure.isolate(op, producers) for op in (builtin, as_stored))
+                self._check_layer(found[builtin], *pair)
 
     def check_whole_model(self, samples: Samples | None) -> None:
         self.place = Mismatch("")
@@ -122,19 +125,34 @@ class _Comparison:
             noise = inputs.for_model(self.dense, len(chosen))
             self._check_steps([[samples[i], *x[1:]] for i, x in zip(chosen, noise, strict=True)])
 
-    def _without_dead_channels(self) -> Model:
-        """The dense model as `convert` shrinks it, with each affected span checked."""
-        shrunk = self.dense.copy()
-        for span in passes.remove_dead_channels(shrunk):
-            if self.run is None:
-                raise SparseError(
-                    "Dead channels were removed from this model, and checking that needs the "
-                    "tflite-micro wheel. Verify it on x86-64 Linux."
-                )
-            self.place = Mismatch("", span.op_indices[0], "dead channels removed")
-            self._run_both(span.before, span.after, inputs.for_model(span.before))
-            self.spans += 1
-        return shrunk
+    def _locate(self, operator: Operator | None, subgraph: int) -> None:
+        index, name = (operator.index, operator.name) if operator else (None, None)
+        self.place = Mismatch("", index, name, subgraph)
+
+    def _densified(self) -> Model:
+        sites = layers.find(self.dense)
+        if len(sites) != len(stored := _layer_operators(self.candidate)):
+            raise CheckFailed("the inputs, outputs or numbers of layers differ")
+        for site, operator in zip(sites, stored, strict=True):
+            self._locate(site.operator, site.subgraph)
+            try:
+                if load.is_packed(operator):
+                    load.unpacked(operator)
+            except SparseError as error:
+                raise CheckFailed(str(error)) from None
+        self._locate(None, 0)
+        return load.densified(self.candidate)
+
+    def _check_contents(self, plain: Model, found: dict[Operator, Layer | None]) -> None:
+        for number, graphs in enumerate(zip(self.dense.subgraphs, plain.subgraphs, strict=True)):
+            for wanted, got in zip(*(graph.operators for graph in graphs), strict=True):
+                self._locate(wanted, number)
+                if (layer := found.get(wanted)) and (own := found.get(got)):
+                    difference = structure.layer_difference(layer, own)
+                else:
+                    difference = structure.operator_difference(wanted, got)
+                if difference:
+                    raise CheckFailed(difference)
 
     def _check_layer(self, layer: Layer | None, dense: Model, candidate: Model) -> None:
         try:
@@ -170,31 +188,22 @@ class _Comparison:
 
 
 def _outline(model: Model) -> object:
+    """The operators, and the shapes between them."""
     ends = [[(t.shape, t.type) for t in tensors] for tensors in (model.inputs, model.outputs)]
-    return ends, [len(subgraph.operators) for subgraph in model.subgraphs]
+    return ends, [
+        [(op.name, [tensor.shape for tensor in op.outputs]) for op in subgraph.operators]
+        for subgraph in model.subgraphs
+    ]
 
 
-def _output_shapes(model: Model) -> object:
-    return [tensor.shape for operator in model.operators for tensor in operator.outputs]
+def _layer_operators(model: Model) -> list[Operator]:
+    """No pass adds, drops or moves a layer, so these pair up across a model's forms."""
+    return list(filter(load.is_layer, model.operators))
 
 
 def _is_rewritten(operator: Operator, producers: dict[Tensor, Operator]) -> bool:
     """Whether a layer, as the file has it, is ours or has weights that are stored sparsely."""
     return any(map(load.runtime_of, (*structure.feeders(operator, producers), operator)))
-
-
-def _check_contents(dense: Operator, layer: Layer | None, got: Operator, own: Layer | None) -> None:
-    if layer and load.is_packed(got):
-        try:
-            own = load.unpacked(got)
-        except SparseError as error:
-            raise CheckFailed(str(error)) from None
-    if layer and own:
-        difference = structure.layer_difference(layer, own)
-    else:
-        difference = structure.operator_difference(dense, got)
-    if difference:
-        raise CheckFailed(difference)
 
 
 def _run_kernels(blob: bytes, steps: Sequence[Arrays]) -> list[Arrays]:
