@@ -19,3 +19,11 @@ def shared():
 @pytest.fixture
 def rng():
     return np.random.default_rng(0)
+
+
+@pytest.fixture
+def brief_fits(monkeypatch):
+    """Makes `prune` spend far less effort on each fit."""
+    monkeypatch.setattr("tflm_sparse.pruning.calibration._FEWEST_VIEWS", 100)
+    monkeypatch.setattr("tflm_sparse.pruning.calibration._MOST_VIEWS", 100)
+    monkeypatch.setattr("tflm_sparse.pruning.solver._MOST_STEPS", 30)

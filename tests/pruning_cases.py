@@ -1,13 +1,19 @@
 """Dense models and samples for the tests of pruning."""
 
+from functools import partial
+
 import numpy as np
 from builders import Net
 
+from tflm_sparse import prune
 from tflm_sparse.model import Activation, Op, Padding, Tensor, schema
 from tflm_sparse.ops.layers import Precision
 from tflm_sparse.pruning import real
 
 RELU = {"zeros": 0.0, "activation": Activation.RELU}
+trusting = partial(prune, trust_samples=True)
+"""For random networks, whose ranges were never recorded and whose classes were never learnt."""
+blindly = partial(prune, magnitude=True)
 
 
 def residual_cnn(precision=Precision.INT8):

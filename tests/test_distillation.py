@@ -1,6 +1,8 @@
 """Distillation, which needs the `tensorflow` extra."""
 
 import os
+import re
+import subprocess
 import sys
 from importlib.util import find_spec
 
@@ -37,9 +39,9 @@ def test_the_rebuilt_graph_computes_what_litert_does(model, tolerance):
     from tflm_sparse.pruning.network import Network
 
     network = Network(model)
-    [logits], stored = network.logits, [random_input(network.input, seed) for seed in range(2)]
+    [logits], stored = network.logits, [random_input(model.inputs[0], seed) for seed in range(2)]
     expected = real.values(np.array([Probe(model, [logits])(x)[logits] for x in stored]), logits)
-    found = network(real.values(np.array(stored), network.input), real_layers(network))[logits]
+    found = network([real.values(np.array(stored), model.inputs[0])], real_layers(network))[logits]
     assert np.array(found) == pytest.approx(expected, abs=tolerance)
 
 
@@ -80,3 +82,16 @@ def test_without_tensorflow_it_says_what_to_install(tmp_path, monkeypatch):
     model = residual_cnn()
     with pytest.raises(SparseError, match=r"\.\[tensorflow\]"):
         prune(write(model), calibration=save_samples(tmp_path / "x.npz", model), distill=True)
+
+
+@needs_tensorflow
+def test_the_command_distils_four_bits_without_noise(tmp_path):
+    (path := tmp_path / "m.tflite").write_bytes(write(model := mlp()))
+    data = save_samples(tmp_path / "data.npz", model)
+    options = ["--calibration", data, "--sparsity=0.8", "--bits=4", "--distill", "--steps=300"]
+    command = [sys.executable, "-m", "tflm_sparse", "prune", path, *options]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert all(re.fullmatch(r"[A-Za-z ]+\.\.\.", line) for line in done.stderr.splitlines())
+    assert "four bits, refitted and distilled" in done.stdout
+    first = layers.find(read(path.with_suffix(".pruned.tflite")))[0].layer
+    assert abs(first.weights).max() == 7

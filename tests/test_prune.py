@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from builders import Net, random_input, run_stock
-from pruning_cases import RELU, mlp, residual_cnn, save_samples
+from pruning_cases import RELU, blindly, mlp, residual_cnn, save_samples, trusting
 
 import tflm_sparse
 from tflm_sparse import SparseError, prune
@@ -15,15 +15,10 @@ from tflm_sparse.cli import main
 from tflm_sparse.model import Op, read, write
 from tflm_sparse.ops import layers
 from tflm_sparse.ops.layers import Precision
-from tflm_sparse.pruning import calibration, real, solver
+from tflm_sparse.pruning import real
 from tflm_sparse.run import samples
 
-
-@pytest.fixture(autouse=True)
-def brief(monkeypatch):
-    monkeypatch.setattr(calibration, "_FEWEST_VIEWS", 100)
-    monkeypatch.setattr(calibration, "_MOST_VIEWS", 100)
-    monkeypatch.setattr(solver, "_MOST_STEPS", 30)
+pytestmark = pytest.mark.usefixtures("brief_fits")
 
 
 @pytest.fixture
@@ -45,14 +40,14 @@ def weights_of(data):
 def test_the_fit_beats_magnitude_and_runs_on_stock_tflm(tmp_path, precision):
     model = residual_cnn(precision)
     fit_on, test = (save_samples(tmp_path / f"{s}.npz", model, seed=s) for s in (0, 1))
-    plain = prune(write(model), sparsity=0.7, eval=test)
-    fitted = prune(write(model), sparsity=0.7, eval=test, calibration=fit_on)
+    plain = trusting(write(model), sparsity=0.7, eval=test)
+    fitted = trusting(write(model), sparsity=0.7, eval=test, calibration=fit_on)
     assert 0.7 <= plain.zeros < 0.71 and 0.7 <= fitted.zeros < 0.71
     assert fitted.evaluation.output_error < 0.5 * plain.evaluation.output_error
     assert fitted.held_out.samples == 20
 
-    x = samples.load(test, model.inputs[0])[0]
-    was, now = (real.values(run_stock(m, [x])[0], model.outputs[0]) for m in (model, fitted.data))
+    x = samples.load(test, model)[0]
+    was, now = (real.values(run_stock(m, x)[0], model.outputs[0]) for m in (model, fitted.data))
     assert now == pytest.approx(was, abs=0.06)
 
 
@@ -60,7 +55,7 @@ def test_layers_without_bias_or_per_channel_scales_are_refitted(data):
     model = mlp(per_channel=False, bias=False)
     for operator in model.operators:
         del operator.inputs[2]
-    plain, fitted = (prune(write(model), eval=data, calibration=c) for c in (None, data))
+    plain, fitted = (trusting(write(model), eval=data, calibration=c) for c in (None, data))
     assert fitted.evaluation.output_error < 0.5 * plain.evaluation.output_error
     assert all(op.inputs[1].quantization.scale.size == 1 for op in read(fitted.data).operators)
 
@@ -89,7 +84,7 @@ def test_magnitude_ranks_real_values_and_leaves_the_rest_alone():
         layer.weights[0], layer.quantization.weight_scales[0] = 1, 1
 
     model = write(Net((1, 32)).dense(16, zeros=0.0, edit=one_loud_row).model())
-    [before], [after] = weights_of(model), weights_of(prune(model, sparsity=0.75).data)
+    [before], [after] = weights_of(model), weights_of(blindly(model, sparsity=0.75).data)
     assert after[0].all() and (after == 0).mean() == 0.75
     assert np.array_equal(after[after != 0], before[after != 0])
 
@@ -114,6 +109,7 @@ def test_each_pattern_converts_to_its_format(dense, data, pattern, formats, cali
         pattern=pattern,
         spread="uniform",
         calibration=data if calibrated else None,
+        magnitude=not calibrated,
     )
     converted = tflm_sparse.convert(result.output, optimize="size")
     assert converted.layers[0].format.startswith(formats)
@@ -129,7 +125,7 @@ def test_pruned_channels_leave_the_converted_model(dense, data):
 
 def test_fragile_layers_are_spared_and_named():
     model = residual_cnn()
-    result = prune(write(model), sparsity=0.6, spread="uniform")
+    result = blindly(write(model), sparsity=0.6, spread="uniform")
     assert {layer.op_index: layer.spared for layer in result.layers if layer.spared} == {
         2: "depthwise",
         9: "small last layer",
@@ -141,21 +137,21 @@ def test_fragile_layers_are_spared_and_named():
 def test_shared_weights_are_spared():
     net = Net((1, 64), Precision.FLOAT32).dense(64, **RELU).dense(64, **RELU).dense(256, **RELU)
     net.operators[1].inputs[1] = net.operators[0].inputs[1]
-    assert [it.spared for it in prune(write(net.model())).layers] == ["shares its weights"] * 2 + [
-        ""
-    ]
+    assert [it.spared for it in blindly(write(net.model())).layers] == [
+        "shares its weights"
+    ] * 2 + [""]
 
 
 def test_pinned_layers_keep_their_share(dense):
-    alone = prune(dense, layer_sparsity={1: 0.25})
+    alone = blindly(dense, layer_sparsity={1: 0.25})
     assert [layer.zeros for layer in alone.layers] == [0, 0.25, 0]
-    rest = prune(dense, sparsity=0.6, layer_sparsity={0: 0})
+    rest = blindly(dense, sparsity=0.6, layer_sparsity={0: 0})
     assert (rest.layers[0].zeros, rest.layers[0].spared) == (0, "as asked")
     assert rest.zeros == pytest.approx(0.6, abs=1e-3)
 
 
 def test_zeros_never_come_back(dense, data):
-    once = prune(dense, sparsity=0.6)
+    once = blindly(dense, sparsity=0.6)
     assert prune(once.data, sparsity=0.5, calibration=data).data == once.data
     twice = prune(once.data, sparsity=0.8, calibration=data)
     for before, after in zip(weights_of(once.data), weights_of(twice.data), strict=True):
@@ -185,7 +181,11 @@ def test_memory_does_not_grow_with_the_samples(dense, tmp_path):
 
 @pytest.mark.parametrize("calibrated", [False, True])
 def test_max_flash_prunes_just_enough(dense, data, calibrated):
-    options = {"calibration": data if calibrated else None, "optimize": "size"}
+    options = {
+        "calibration": data if calibrated else None,
+        "magnitude": not calibrated,
+        "optimize": "size",
+    }
     result = prune(dense, max_flash="20kB", **options)
     converted = tflm_sparse.convert(result.output, optimize="size")
     assert tflm_sparse.check(converted.output, max_flash="20kB").passed
@@ -208,12 +208,12 @@ def test_max_drop_with_nothing_to_prune_says_so(dense, data):
 
 
 def test_labels_may_be_numbers_or_one_hot(dense, data, tmp_path):
-    inputs = samples.load(data, mlp().inputs[0])
-    y = np.array([run_stock(dense.read_bytes(), [inputs[i]])[0].argmax() for i in range(50)])
+    inputs = samples.load(data, mlp())
+    y = np.array([run_stock(dense.read_bytes(), inputs[i])[0].argmax() for i in range(50)])
     y[:10] = (y[:10] + 1) % 8
     for labels in y, np.eye(8)[y]:
         path = save_samples(tmp_path / "labelled.npz", mlp(), 50, y=labels)
-        accuracy = prune(dense, sparsity=0, eval=path).evaluation
+        accuracy = trusting(dense, sparsity=0, eval=path).evaluation
         assert (accuracy.agreement, accuracy.drop) == (100, 0)
         assert accuracy.dense == pytest.approx(80, abs=4)
     with pytest.raises(SparseError, match="class numbers from 0 to 7"):
@@ -221,7 +221,7 @@ def test_labels_may_be_numbers_or_one_hot(dense, data, tmp_path):
 
 
 def test_a_missed_goal_exits_1_with_the_closest_figures(dense, capsys):
-    assert main(["prune", str(dense), "--max-flash", "1kB", "--json"]) == 1
+    assert main(["prune", str(dense), "--max-flash", "1kB", "--magnitude", "--json"]) == 1
     out, err = capsys.readouterr()
     result = json.loads(out)
     assert result["zeros"] > 0.95 and f"{result['flash']:,} B" in err
@@ -229,7 +229,7 @@ def test_a_missed_goal_exits_1_with_the_closest_figures(dense, capsys):
 
 
 def test_the_command_says_whether_accuracy_was_measured(dense, data, capsys):
-    assert main(["prune", str(dense)]) == 0
+    assert main(["prune", str(dense), "--magnitude"]) == 0
     assert "Accuracy was not measured" in capsys.readouterr().out
     assert main(["prune", str(dense), "--calibration", str(data), "--layer", "2=0"]) == 0
     out, err = capsys.readouterr()
@@ -245,6 +245,9 @@ def test_the_command_says_whether_accuracy_was_measured(dense, data, capsys):
         ({"sparsity": 0.7, "pattern": "2:4"}, "reaches a sparsity of 0.5"),
         ({"layer_sparsity": {7: 0.5}}, "Op 7 is not"),
         ({"spread": "even"}, "unknown spread"),
+        ({"bits": 3}, "Give 4 or 8"),
+        ({"calibration": "x.npy"}, "fits nothing"),
+        ({"max_cycles": "1M", "target": "generic"}, "Nothing is known of the speed"),
         ({"seed": -1}, "--seed"),
         ({"distill": True}, "--calibration"),
         ({"max_drop": 1}, "--eval"),
@@ -253,7 +256,7 @@ def test_the_command_says_whether_accuracy_was_measured(dense, data, capsys):
 )
 def test_bad_requests_are_refused(dense, options, message):
     with pytest.raises(SparseError, match=message):
-        prune(dense, **options)
+        blindly(dense, **options)
 
 
 @pytest.mark.parametrize(

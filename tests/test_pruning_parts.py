@@ -9,10 +9,11 @@ from pruning_cases import STEPS, sandwich
 
 from tflm_sparse.base.errors import SparseError
 from tflm_sparse.ops import layers
-from tflm_sparse.pruning import goals, patterns, real
+from tflm_sparse.pruning import patterns, real
 from tflm_sparse.pruning.gradients import Backward
 from tflm_sparse.pruning.moments import Moments
 from tflm_sparse.pruning.probe import Probe
+from tflm_sparse.pruning.recipe import Cut
 from tflm_sparse.pruning.solver import Problem
 
 
@@ -76,7 +77,7 @@ def test_the_solver_moves_weight_onto_a_twin_input(rng):
     layer = random_layer(precision=layers.Precision.FLOAT32, channels=16, zeros=0)
     x, moments = np.float32(rng.normal(1, 1, (4000, 8)).repeat(2, axis=1)), Moments()
     moments.add(x[:, None])
-    fitted = Problem(layer, moments, np.eye(16)[None], 4000).solve(patterns.parse("1:2"), 0.5)
+    fitted = Problem(layer, moments, np.eye(16)[None], 4000).solve(patterns.parse("1:2"), Cut(0.5))
     assert fitted.zeros == 0.5
     assert x @ fitted.weights.T + fitted.bias == pytest.approx(
         x @ layer.weights.T + layer.bias, abs=0.03
@@ -93,11 +94,3 @@ def test_requantising_keeps_real_values_and_a_huge_bias(per_channel):
     assert real.weights(new) == pytest.approx(weights, abs=float(abs(weights).max()) / 250)
     assert real.bias(new) == pytest.approx(bias, abs=1e-3)
     assert abs(new.bias).max() < 2**30
-
-
-def test_goal_searches_find_the_boundary_or_the_nearest_end():
-    assert goals.most_that_holds(0.9, lambda s: s < 0.615) == 0.61
-    assert goals.most_that_holds(0.9, lambda s: True) == 0.9
-    assert goals.most_that_holds(0.9, lambda s: False) == 0.01
-    assert goals.least_that_fits(0.9, lambda s: s >= 0.5, lambda s: s > 0.501) == 0.502
-    assert goals.least_that_fits(0.9, lambda s: s >= 0.5, lambda s: False) == 0.9

@@ -4,8 +4,17 @@ GOALS = ("balanced", "size", "speed")
 RUNTIMES = ("kernels", "stock", "litert")
 FORMAT_NAMES = ("auto", "csr", "csc", "block", "bitmap", "nm", "ell", "coo")
 
+PIXELS = {
+    "raw": "0/1",
+    "unit": "0/255",
+    "signed": "127.5/127.5",
+    "imagenet": "123.675,116.28,103.53/58.395,57.12,57.375",
+}
+"""The usual scalings of pixels from 0 to 255, as MEAN/STD."""
+
 SPREADS = ("global", "uniform")
 SPARSITY = 0.5
+BITS = (8, 4)
 DISTILL_STEPS = 8000
 
 PJ_PER_CYCLE = 100.0

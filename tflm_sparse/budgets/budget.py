@@ -1,8 +1,10 @@
 """Budgets: the limits that `check` holds each model to, and the TOML files that state them."""
 
 import difflib
+import math
 import sys
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -10,7 +12,7 @@ from typing import Any
 from tflm_sparse.base import files
 from tflm_sparse.base.errors import SparseError
 from tflm_sparse.base.quantities import parse_count, parse_size
-from tflm_sparse.targets.cores import target_named
+from tflm_sparse.targets.cores import Target, target_named
 
 if sys.version_info >= (3, 11):
     import tomllib
@@ -32,6 +34,11 @@ class Budget:
     max_cycles: int | None = None
     dense: Path | None = None
     """The model whose outputs this one must equal."""
+    reference: Path | None = None
+    """The model from which this one may lose `max_drop` points, on the samples in `eval`."""
+    eval: Path | None = None
+    pixels: str | None = None
+    max_drop: float | None = None
 
     def overridden_by(self, other: "Budget") -> "Budget":
         return replace(self, **{k: v for k, v in vars(other).items() if v is not None})
@@ -43,6 +50,23 @@ class BudgetFile:
     defaults: Budget
     models: tuple[Budget, ...]
     """With the defaults applied. A model may be listed once for each target."""
+
+
+def require_timing(target: Target) -> None:
+    """Refuses a limit on cycles for a target whose speed is unknown."""
+    if target.timing is None:
+        raise SparseError(
+            f"Nothing is known of the speed of target {target.name}, so cycles cannot be checked. "
+            "Drop the limit, or name a core with --target."
+        )
+
+
+def parse_points(value: object) -> float:
+    """A loss of accuracy, from the likes of 2, 1.5 and "1.5"."""
+    with suppress(ValueError):
+        if 0 <= (points := float(str(value))) < math.inf:
+            return points
+    raise SparseError(f"{value!r} is not a number of points; write it like 2 or 1.5")
 
 
 def find_budgets(folder: Path) -> BudgetFile | None:
@@ -143,5 +167,18 @@ _READERS: dict[str, Callable[[Any], Any]] = {
     "max-flash": parse_size,
     "max-arena": parse_size,
     "max-cycles": _count,
+    "reference": _path,
+    "eval": _path,
+    "pixels": str,
+    "max-drop": parse_points,
 }
-_SHARED_KEYS = ("target", "max-flash", "max-arena", "max-cycles")
+_SHARED_KEYS = (
+    "target",
+    "max-flash",
+    "max-arena",
+    "max-cycles",
+    "reference",
+    "eval",
+    "pixels",
+    "max-drop",
+)

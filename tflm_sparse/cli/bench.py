@@ -24,8 +24,9 @@ def add_arguments(parser: ArgumentParser) -> None:
     options.add_model(parser)
     options.add_target(parser)
     parser.add_argument(
-        "--data", metavar="FILE", type=Path, help="time on the first sample (.npy or .npz)"
+        "--data", metavar="FILE", type=Path, help=f"time on the first sample: {options.SAMPLES}"
     )
+    options.add_pixels(parser)
     flash = parser.add_argument_group("on-chip flash")
     flash.add_argument("--wait-states", metavar="N", type=int, help="cycles lost at a cache miss")
     flash.add_argument("--flash-cache", metavar="SIZE", help="the cache for code (default: 1KiB)")
@@ -54,6 +55,7 @@ def run(arguments: Namespace, output: Output) -> "Bench":
         arguments.model,
         target=arguments.target,
         data=arguments.data,
+        pixels=arguments.pixels,
         wait_states=arguments.wait_states,
         flash_cache=arguments.flash_cache,
         clock=arguments.clock,

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 import tflm_sparse
 from tflm_sparse.cli import cells, options
+from tflm_sparse.cli.accuracy import figures
 from tflm_sparse.cli.output import Output, counted, printable
 
 if TYPE_CHECKING:
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
 
 EXAMPLES = """\
 tflm-sparse check model.sparse.tflite --max-flash 256KiB --max-arena 64KiB
+tflm-sparse check model.sparse.tflite --reference model.tflite --eval test.npz --max-drop 2
 tflm-sparse check --json > baseline.json
 tflm-sparse check --baseline baseline.json --markdown >> "$GITHUB_STEP_SUMMARY"
 """
@@ -38,12 +40,20 @@ def add_arguments(parser: ArgumentParser) -> None:
         help="the budget file (default: the nearest tflm-sparse.toml, or pyproject.toml)",
     )
     add("--markdown", action="store_true", help="print Markdown, for a GitHub step summary")
+    accuracy = parser.add_argument_group("accuracy")
+    add = accuracy.add_argument
+    add("--reference", metavar="MODEL", type=Path, help="the model from before pruning")
+    add("--eval", metavar="FILE", type=Path, help=f"samples to compare on: {options.SAMPLES}")
+    options.add_pixels(accuracy)
+    add("--max-drop", metavar="POINTS", type=float, help="the most accuracy that may be lost")
 
 
 def run(arguments: Namespace, output: Output) -> "Check":
-    names = "max_flash", "max_arena", "max_cycles", "target", "dense", "baseline", "config"
+    names = (
+        "max_flash max_arena max_cycles target dense reference eval pixels max_drop baseline config"
+    )
     result = tflm_sparse.check(
-        arguments.model, **{name: getattr(arguments, name) for name in names}
+        arguments.model, **{name: getattr(arguments, name) for name in names.split()}
     )
     (_show_markdown if arguments.markdown else _show)(result, output)
     return result
@@ -72,8 +82,8 @@ def _show_markdown(result: "Check", output: Output) -> None:
         output.raw(f"#### {mark} {_escape(model.name)} on {model.target.name}\n")
         row(_HEADER)
         row(["---:" if name in _NUMBERS else "---" for name in _HEADER])
-        for *figures, verdict in _rows(model):
-            row([*figures, f"**{verdict}**" if verdict.isupper() else verdict])
+        for *numbers, verdict in _rows(model):
+            row([*numbers, f"**{verdict}**" if verdict.isupper() else verdict])
         output.raw()
         for label, text in _facts(model):
             output.raw(f"- **{label}**: {_escape(text)}")
@@ -101,6 +111,12 @@ def _rows(model: "ModelCheck") -> Iterator[Sequence[str]]:
         yield name, f"{measure.used:,}{unit}", limit, headroom, change, measure.basis, verdict
     if model.parity:
         yield "parity", *"----", "measured", "DIFFERS" if model.parity.mismatch else "ok"
+    if gate := model.accuracy:
+        drop, limit, headroom = gate.measured.drop, "-", "-"
+        if gate.limit is not None:
+            limit, headroom = f"{gate.limit:.2f}", f"{gate.limit - drop:.2f}"
+        verdict = "ok" if gate.passed else "RUINED" if gate.ruin else "OVER"
+        yield "points lost", f"{drop:.2f}", limit, headroom, "-", "measured", verdict
 
 
 def _facts(model: "ModelCheck") -> Iterator[tuple[str, str]]:
@@ -118,6 +134,11 @@ def _facts(model: "ModelCheck") -> Iterator[tuple[str, str]]:
         yield "parity", f"differs at {model.parity.mismatch}"
     elif model.parity and model.parity.not_run:
         yield "parity", f"layers only; the whole model was not run: {model.parity.not_run}"
+    if gate := model.accuracy:
+        yield "samples", f"{gate.measured.samples:,}, in LiteRT, against the reference"
+        for label, value, note in figures(gate.measured):
+            yield label, "; ".join(filter(None, (value, note)))
+        yield from (("ruined", sign) for sign in gate.ruin)
     for name, measure in _measures(model).items():
         if measure.responsible:
             yield "over", f"{name}: {', '.join(map(_share, measure.responsible))}"
@@ -137,7 +158,7 @@ def _verdict(result: "Check") -> str:
         failed = sum(not model.passed for model in models)
         return f"FAILED: {failed} of {counted(len(models), 'model')}"
     limits = sum(m.limit is not None for model in models for m in _measures(model).values())
-    if not limits and not any(model.parity for model in models):
+    if not limits and not any(model.parity or model.accuracy for model in models):
         return (
             "No limits were set. Give --max-flash, --max-arena or --max-cycles, or a budget file."
         )

@@ -55,7 +55,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace, output: Output) -> "Conversion":
-    names = "target", "optimize", "format", "runtime", "keep_names", "data", "verify"
+    names = "target", "optimize", "format", "runtime", "keep_names", "data", "pixels", "verify"
     settings = {name: getattr(arguments, name) for name in names}
     result = tflm_sparse.convert(arguments.model, arguments.output, **settings)
     if result.layers:

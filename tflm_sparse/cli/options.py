@@ -5,6 +5,8 @@ from pathlib import Path
 
 from tflm_sparse.targets.cores import DEFAULT_TARGET, TARGETS
 
+SAMPLES = ".npy, .npz, .csv, or a folder of images"
+
 
 def add_model(parser: ArgumentParser) -> None:
     parser.add_argument("model", metavar="MODEL", type=Path, help="a .tflite file, or a C array")
@@ -28,5 +30,14 @@ def add_target(parser: ArgumentParser) -> None:
 
 def add_data(parser: _ActionsContainer) -> None:
     parser.add_argument(
-        "--data", metavar="FILE", type=Path, help="also compare on these samples (.npy or .npz)"
+        "--data", metavar="FILE", type=Path, help=f"also compare on these samples: {SAMPLES}"
+    )
+    add_pixels(parser)
+
+
+def add_pixels(parser: _ActionsContainer) -> None:
+    parser.add_argument(
+        "--pixels",
+        metavar="SCALING",
+        help="of images: raw (0 to 255), unit (0 to 1), signed (-1 to 1), imagenet, or MEAN/STD",
     )

@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import tflm_sparse
-from tflm_sparse.base.choices import DISTILL_STEPS, GOALS, SPARSITY, SPREADS
+from tflm_sparse.base.choices import BITS, DISTILL_STEPS, GOALS, SPARSITY, SPREADS
 from tflm_sparse.cli import cells, options
+from tflm_sparse.cli.accuracy import figures
 from tflm_sparse.cli.output import Output, counted
 from tflm_sparse.pruning.progress import Item
 
@@ -18,8 +19,9 @@ if TYPE_CHECKING:
 
 EXAMPLES = """\
 tflm-sparse prune model.tflite --sparsity 0.7 --calibration samples.npz --eval test.npz
+tflm-sparse prune model.tflite --sparsity 0.5 --bits 4 --calibration images/ --pixels unit
 tflm-sparse prune model.tflite --pattern 2:4 --calibration samples.npz --distill
-tflm-sparse prune model.tflite --max-flash 256KiB --calibration samples.npz
+tflm-sparse prune model.tflite --max-flash 256KiB --max-cycles 10M --calibration samples.npz
 tflm-sparse prune model.tflite --max-drop 2 --calibration samples.npz --eval test.npz
 """
 
@@ -39,6 +41,12 @@ def add_arguments(parser: ArgumentParser) -> None:
         metavar="F",
         type=float,
         help=f"the share of zeros over all Conv and FC weights (default: {SPARSITY})",
+    )
+    add(
+        "--bits",
+        type=int,
+        choices=BITS,
+        help="for each weight (default: 8, but a search for --max-flash tries both)",
     )
     add(
         "--pattern",
@@ -62,7 +70,8 @@ def add_arguments(parser: ArgumentParser) -> None:
         help="one operator's sparsity, 0 to spare it; may be repeated",
     )
 
-    add = parser.add_argument_group("keeping accuracy").add_argument
+    samples = parser.add_argument_group(f"keeping accuracy, with samples as {options.SAMPLES}")
+    add = samples.add_argument
     add("--calibration", metavar="FILE", type=Path, help="unlabelled samples to refit on")
     add("--distill", action="store_true", help="then fine-tune on them; needs TensorFlow")
     add(
@@ -73,49 +82,55 @@ def add_arguments(parser: ArgumentParser) -> None:
         help=f"of distillation (default: {DISTILL_STEPS})",
     )
     add("--eval", metavar="FILE", type=Path, help="samples to report accuracy or agreement on")
+    options.add_pixels(samples)
+    add("--trust-samples", action="store_true", help="even if they hardly exercise the model")
+    add("--magnitude", action="store_true", help="prune without samples, which can ruin a model")
     add("--seed", metavar="N", type=int, default=0, help="for every random choice (default: 0)")
 
     add = parser.add_argument_group(
         "goals, which choose the sparsity if none is given"
     ).add_argument
     add("--max-flash", metavar="SIZE", help="the least pruning that fits, once converted")
+    add("--max-cycles", metavar="N", help="the least pruning that is as fast, such as 10M")
+    add("--max-arena", metavar="SIZE", help="remove channels until the activations fit")
     add("--max-drop", metavar="POINTS", type=float, help="the most pruning that loses no more")
-    add("--optimize", choices=GOALS, default="balanced", help="how --max-flash converts")
+    add("--optimize", choices=GOALS, default="balanced", help="how the goals convert")
     options.add_target(parser)
 
 
 def run(arguments: Namespace, output: Output) -> "Pruned":
-    names = "sparsity pattern spread calibration distill steps eval seed max_flash max_drop"
+    names = (
+        "sparsity bits pattern spread calibration magnitude distill steps eval pixels "
+        "trust_samples seed max_flash max_arena max_cycles max_drop target optimize"
+    )
     result = tflm_sparse.prune(
         arguments.model,
         arguments.output,
         layer_sparsity=dict(arguments.layer),
-        target=arguments.target,
-        optimize=arguments.optimize,
         track=_track,
         **{name: getattr(arguments, name) for name in names.split()},
     )
-    output.table(
-        ("op", "type", "weights", "zeros", "spared"), map(_row, result.layers), ("op", "zeros")
-    )
+    header = "op", "type", "weights", "zeros", "bits", "spared"
+    output.table(header, map(_row, result.layers), ("op", "zeros", "bits"))
     output.line()
     zeros = f"{result.zeros_before:.1%} -> {result.zeros:.1%}"
-    output.figure("zeros", zeros, f"{result.pattern}, {_METHODS[result.method]}")
-    if result.flash is not None:
-        output.figure("flash", f"{result.flash:,} B", "once converted, with its kernel code")
+    scope = "of the Conv and FC weights only" * bool(result.unhandled)
+    how = f"{result.pattern}{', four bits' * (result.bits == 4)}, {_METHODS[result.method]}"
+    output.figure("zeros", zeros, scope, how)
     if result.held_out:
         _show(result.held_out, "held-out calibration sample", output)
     if result.evaluation:
         _show(result.evaluation, "evaluation sample", output)
-    if result.method == "magnitude":
-        unknown = "" if result.evaluation else "Accuracy was not measured. "
-        advice = "Pruning by magnitude alone can ruin a model; --calibration keeps far more."
-        output.fact("warning", unknown + advice)
+    _show_goals(result, output)
     for warning in result.warnings:
         output.fact("warning", warning)
     if result.missed:
-        goals = "; ".join(result.missed)
-        output.fact("missed", f"This is the closest result, and it was not written: {goals}.")
+        faults = "; ".join(result.missed)
+        if all(goal.met for goal in result.goals):
+            remedy = "Prune less, or say with --max-drop how many points it may lose."
+            output.fact("ruined", f"The model was not written: {faults}. {remedy}")
+        else:
+            output.fact("missed", f"This is the closest result, and it was not written: {faults}.")
     if result.output:
         target = ["--target", arguments.target] * bool(arguments.target)
         optimize = ["--optimize", arguments.optimize] * (arguments.optimize != "balanced")
@@ -145,12 +160,30 @@ def _track(items: Sequence[Item], description: str, /) -> Iterable[Item]:
 
 def _row(layer: "PrunedLayer") -> tuple[object, ...]:
     place = cells.place(layer.subgraph, layer.op_index)
-    return place, layer.type, cells.shape(layer.shape), cells.zeros(layer.zeros), layer.spared
+    shape = " -> ".join(map(cells.shape, dict.fromkeys([layer.shape_before, layer.shape])))
+    return place, layer.type, shape, cells.zeros(layer.zeros), layer.bits or "", layer.spared
 
 
 def _show(accuracy: "Accuracy", noun: str, output: Output) -> None:
     where = f"{counted(accuracy.samples, noun)}, in LiteRT"
-    if accuracy.dense is not None:
-        output.figure("top-1", f"{accuracy.dense:.1f}% -> {accuracy.pruned:.1f}%", where)
-    note = f"{where}; output error {accuracy.output_error:.1f}%"
-    output.figure("agrees", f"{accuracy.agreement:.1f}% with dense", note)
+    for label, value, note in figures(accuracy):
+        output.figure(label, value, where, note)
+        where = ""
+
+
+def _show_goals(result: "Pruned", output: Output) -> None:
+    goals = {goal.name: goal for goal in result.goals}
+
+    def verdict(name: str, unit: str) -> str:
+        if goal := goals.get(name):
+            return f"{'meets' if goal.met else 'MISSES'} the goal of {goal.limit:,.12g}{unit}"
+        return ""
+
+    converted = f"estimated for {result.target.name}, once converted"
+    for name, used in ("flash", result.flash), ("arena", result.arena), ("cycles", result.cycles):
+        if used is not None:
+            unit = f" {result.target.unit}" if name == "cycles" else " B"
+            output.figure(name, f"{used:,}{unit}", verdict(name, unit), converted)
+            converted = ""
+    if "drop" in goals:
+        output.figure("drop", f"{goals['drop'].result:.2f} points", verdict("drop", ""))

@@ -25,7 +25,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace, output: Output) -> "Verification":
-    result = tflm_sparse.verify(arguments.dense, arguments.sparse, arguments.data)
+    result = tflm_sparse.verify(arguments.dense, arguments.sparse, arguments.data, arguments.pixels)
     show_parity(result.parity, output)
     return result
 

@@ -1,25 +1,25 @@
 """Spreads a model's sparsity over its layers, taking the cheapest zeros first."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
 from tflm_sparse.pruning.patterns import NofM, Pattern
 from tflm_sparse.pruning.real import Array
+from tflm_sparse.pruning.recipe import Prices, Shares
 from tflm_sparse.pruning.scope import Part
-
-Shares = dict[Part, float]
-"""The sparsity of each layer that is to be pruned."""
-Prices = Mapping[Part, Array]
-"""For each free layer, the harm of one more zero on the way to each of the pattern's levels."""
 
 
 def free(parts: Sequence[Part]) -> list[Part]:
     return [part for part in parts if not part.spared and part.pinned is None]
 
 
+def pinned(parts: Sequence[Part]) -> Shares:
+    return {part.operator: part.pinned for part in parts if part.pinned}
+
+
 def uniform_prices(parts: Sequence[Part], pattern: Pattern) -> Prices:
-    return dict.fromkeys(free(parts), pattern.levels)
+    return {part.operator: pattern.levels for part in free(parts)}
 
 
 def marginal(part: Part, pattern: Pattern, harm: Array) -> Array:
@@ -31,24 +31,28 @@ def marginal(part: Part, pattern: Pattern, harm: Array) -> Array:
     return np.asarray(np.interp(pattern.levels, middles, np.cbrt(slopes)) ** 3)
 
 
-def allocate(parts: Sequence[Part], pattern: Pattern, prices: Prices, sparsity: float) -> Shares:
-    """Shares that give the model at least `sparsity`, or else as much as they can."""
-    shares = {part: part.pinned for part in parts if part.pinned}
-    missing = (sparsity - overall(parts, pattern, shares)) * _weights(parts)
-    steps = sorted(
+def steps(parts: Sequence[Part], prices: Prices) -> list[tuple[Part, int]]:
+    """Each free layer with the number of each of its levels, the cheapest first."""
+    ranked = sorted(
         (price, level, number)
         for number, part in enumerate(parts)
-        if part in prices
-        for price, level in zip(np.maximum.accumulate(prices[part]), pattern.levels, strict=True)
+        if part.operator in prices
+        for level, price in enumerate(np.maximum.accumulate(prices[part.operator]).tolist())
     )
-    for _, level, number in steps:
+    return [(parts[number], level) for _, level, number in ranked]
+
+
+def allocate(parts: Sequence[Part], pattern: Pattern, prices: Prices, sparsity: float) -> Shares:
+    """Shares that give the model at least `sparsity`, or else as much as they can."""
+    shares, levels = pinned(parts), pattern.levels
+    missing = (sparsity - overall(parts, pattern, shares)) * _weights(parts)
+    for part, number in steps(parts, prices):
         if missing <= 1e-6:
             break
-        part = parts[number]
-        size, before = part.layer.weights.size, _zeros(part, pattern, shares)
+        size, before, level = part.layer.weights.size, _zeros(part, pattern, shares), levels[number]
         share = level if isinstance(pattern, NofM) else min(level, before + missing / size)
         if share > before or isinstance(pattern, NofM):
-            shares[part] = float(share)
+            shares[part.operator] = float(share)
         missing -= (_zeros(part, pattern, shares) - before) * size
     return shares
 
@@ -69,4 +73,5 @@ def _weights(parts: Sequence[Part]) -> int:
 
 
 def _zeros(part: Part, pattern: Pattern, shares: Shares) -> float:
-    return max(part.zeros, min(shares.get(part, 0), pattern.capacity(part.layer.weights.shape)))
+    capacity = pattern.capacity(part.layer.weights.shape)
+    return max(part.zeros, min(shares.get(part.operator, 0), capacity))

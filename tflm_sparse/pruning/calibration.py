@@ -1,6 +1,7 @@
 """Pruning with unlabelled samples: measure each layer's sensitivity, then refit layer by layer."""
 
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 
@@ -9,13 +10,14 @@ from tflm_sparse.model import Model, Op, Operator, Tensor
 from tflm_sparse.ops.layers import Layer
 from tflm_sparse.pruning import operators, real
 from tflm_sparse.pruning.accuracy import LogitError
-from tflm_sparse.pruning.allocation import Prices, Shares, free, marginal
+from tflm_sparse.pruning.allocation import free, marginal
 from tflm_sparse.pruning.gradients import Backward
 from tflm_sparse.pruning.moments import Moments, Pixels
 from tflm_sparse.pruning.patterns import Pattern
 from tflm_sparse.pruning.probe import Probe
 from tflm_sparse.pruning.progress import Track
 from tflm_sparse.pruning.real import Array
+from tflm_sparse.pruning.recipe import Cut, Prices, Recipe
 from tflm_sparse.pruning.scope import Part
 from tflm_sparse.pruning.solver import Problem
 from tflm_sparse.pruning.views import Views
@@ -34,46 +36,53 @@ _DEPTH_PENALTY = 4
 
 
 class Calibration:
-    """Surveys the dense model once. It can then price its layers, and fit at any sparsity."""
+    """The `Method` whose harm is error in the logits. It surveys the dense model once."""
 
-    def __init__(self, model: Model, parts: Sequence[Part], views: Views, track: Track) -> None:
-        self.model, self.views, self.track = model, views, track
+    def __init__(
+        self, model: Model, parts: Sequence[Part], pattern: Pattern, views: Views, track: Track
+    ) -> None:
+        self.model, self._pattern, self.views, self.track = model, pattern, views, track
+        self._trials: dict[Part, tuple[float, Array]] = {}
         self._parts = [part for part in parts if part.is_editable]
         for part in self._parts:
             if max(part.layer.weights.shape) > _WIDEST:
                 raise SparseError(
                     f"Op {part.site.op_index} has over {_WIDEST:,} inputs or outputs, which is too "
-                    "many to refit. Prune the model without --calibration."
+                    "many to refit. Prune the model with --magnitude."
                 )
         macs = sum(part.layer.macs for part in parts)
         self._effort = int(np.clip(_SURVEY_MACS / macs, _FEWEST_VIEWS, _MOST_VIEWS))
         self._inputs = {part: Moments() for part in self._parts}
         self._gradients = self._survey()
 
-    def prices(self, pattern: Pattern) -> Prices:
+    def prices(self) -> Prices:
         """Each layer's predicted cost, scaled to what pruning it alone does to the logits."""
-        numbers, found = self.views.first(int(self._effort * _TRIAL_SHARE)), {}
-        error = LogitError(self.model, [self.views[number] for number in numbers])
-        for part in self.track(free(self._parts), "Measuring sensitivity"):
-            problem, costs, errors = self._problem(part, self._inputs[part]), [], list[float]()
-            for cost in problem.sweep(pattern, pattern.grid):
-                costs.append(cost)
-                if not errors or errors[-1] < _CLEAR_ERROR:
-                    trial = real.with_layers(self.model, {part.operator: problem.layer()})
-                    errors.append(error(trial))
-            depth = self._parts.index(part) / len(self._parts)
-            scale = _slope(costs, errors) * _DEPTH_PENALTY**depth
-            found[part] = marginal(part, pattern, scale * np.array(costs))
-        return found
+        parts = free(self._parts)
+        if unmeasured := [part for part in parts if part not in self._trials]:
+            for part in self.track(unmeasured, "Measuring sensitivity"):
+                self._trial(part)
+        return {
+            part.operator: marginal(part, self._pattern, scale * costs)
+            for part in parts
+            for scale, costs in [self._trial(part)]
+        }
 
-    def prune(self, pattern: Pattern, shares: Shares) -> Model:
+    def rounding_harm(self, part: Part) -> float:
+        return self._trial(part)[0] * self._problem(part, self._inputs[part]).rounding_cost()
+
+    def input_harm(self, part: Part) -> tuple[Array, Array]:
+        covariance, importance = self._problem(part, self._inputs[part]).input_cost()
+        return covariance, self._trial(part)[0] * importance
+
+    def prune(self, recipe: Recipe) -> Model:
         """Each layer learns to give its dense outputs from what the pruned layers hand it."""
         fitted: dict[Operator, Layer] = {}
+        cuts = recipe.cuts
         for part in self.track(self._parts, "Refitting layers"):
-            if fitted or part in shares:
+            if fitted or part.operator in cuts:
                 moments = self._observe(part, real.with_layers(self.model, fitted))
-                problem = self._problem(part, moments)
-                fitted[part.operator] = problem.solve(pattern, shares.get(part, 0))
+                cut = cuts.get(part.operator, Cut())
+                fitted[part.operator] = self._problem(part, moments).solve(self._pattern, cut)
         return real.with_layers(self.model, fitted)
 
     def mean_inputs(self) -> dict[Operator, Array]:
@@ -83,6 +92,24 @@ class Calibration:
             for part, moments in self._inputs.items()
             for mean in moments.result()[:1]
         }
+
+    @cached_property
+    def _error(self) -> LogitError:
+        numbers = self.views.first(int(self._effort * _TRIAL_SHARE))
+        return LogitError(self.model, [self.views[number] for number in numbers])
+
+    def _trial(self, part: Part) -> tuple[float, Array]:
+        """The harm of a unit of the layer's cost, and its cost at each sparsity of the grid."""
+        if part not in self._trials:
+            problem, costs, errors = self._problem(part, self._inputs[part]), [], list[float]()
+            for cost in problem.sweep(self._pattern, self._pattern.grid):
+                costs.append(cost)
+                if not errors or errors[-1] < _CLEAR_ERROR:
+                    trial = real.with_layers(self.model, {part.operator: problem.layer()})
+                    errors.append(self._error(trial))
+            depth = self._parts.index(part) / len(self._parts)
+            self._trials[part] = _slope(costs, errors) * _DEPTH_PENALTY**depth, np.array(costs)
+        return self._trials[part]
 
     def _problem(self, part: Part, moments: Moments) -> Problem:
         return Problem(part.layer, moments, self._gradients[part], len(self.views.order))
@@ -95,7 +122,7 @@ class Calibration:
         gradients = {part: Moments() for part in self._parts}
         inner = {part.operator: part for part in self._parts}
         for number in self.track(numbers, "Surveying the model"):
-            stored = probe(self.views[number])
+            stored = probe(*self.views[number])
             pixels = {part: _pixels(part, len(numbers), rng) for part in self._parts}
             for part, moments in self._inputs.items():
                 moments.add(pixels[part].inputs(stored[part.source], part.source))
@@ -119,7 +146,7 @@ class Calibration:
         rng, moments = np.random.default_rng(self.views.seed), Moments()
         for number in numbers:
             view, pixels = self.views[number], _pixels(part, len(numbers), rng)
-            was, now = (probe(view) for probe in probes)
+            was, now = (probe(*view) for probe in probes)
             inputs = pixels.inputs(was[source], source)
             targets = (inputs.swapaxes(0, 1) @ weights).swapaxes(0, 1) + bias
             for tensor in skip:

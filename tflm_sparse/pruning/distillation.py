@@ -1,6 +1,7 @@
 """Fine-tunes a pruned model to imitate the dense one, with its zeros held."""
 
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,10 +14,12 @@ from tflm_sparse.ops.layers import Kind, Layer, find
 from tflm_sparse.pruning import real
 from tflm_sparse.pruning.calibration import Calibration
 from tflm_sparse.pruning.network import Network, Value
+from tflm_sparse.pruning.progress import quietly
 from tflm_sparse.pruning.views import Views
 
 _BATCH = 32
 _LEARNING_RATE, _WARM_UP = 0.006, 0.03
+_SCALE_UNIT, _NIBBLE_REACH = 0.3, real.LARGEST_NIBBLE + 0.49
 _TEMPERATURE = 5
 _FEATURE_WEIGHT = 4
 _BLENDED_SHARE = 0.5
@@ -25,18 +28,19 @@ _BLENDED_SHARE = 0.5
 def distill(network: Network, calibration: Calibration, pruned: Model, steps: int) -> Model:
     """Tunes the layers that `calibration` may refit, and the depthwise ones between them."""
     dense, views, means = calibration.model, calibration.views, calibration.mean_inputs()
-    learners = {
-        was.operator: _Learner.of(now.layer, means.get(was.operator, np.zeros(1, np.float32)))
-        for was, now in zip(find(dense), find(pruned), strict=True)
-        if now.layer and was.operator in network.layers
-        if was.operator in means or was.kind is Kind.DEPTHWISE_CONV_2D
-    }
+    with quietly():
+        learners = {
+            was.operator: _Learner.of(now.layer, means.get(was.operator, np.zeros(1, np.float32)))
+            for was, now in zip(find(dense), find(pruned), strict=True)
+            if now.layer and was.operator in network.layers
+            if was.operator in means or was.kind is Kind.DEPTHWISE_CONV_2D
+        }
     teacher = {op: (real.weights(layer), real.bias(layer)) for op, layer in network.layers.items()}
     sums = [op.outputs[0] for op in network.operators if op.code == Op.ADD]
     softened = {op.inputs[0] for op in dense.operators if op.code == Op.SOFTMAX}
 
     def loss(batch: Value) -> Value:
-        student = teacher | {op: learner.values() for op, learner in learners.items()}
+        student = teacher | {op: learner.values()[:2] for op, learner in learners.items()}
         was, now = network(batch, teacher), network(batch, student)
         answers = (
             (_divergence if t in softened else _error)(was[t], now[t]) for t in network.logits
@@ -51,8 +55,9 @@ def distill(network: Network, calibration: Calibration, pruned: Model, steps: in
     )
     trainer.compile(keras.optimizers.Adam(rate, beta_2=0.99, epsilon=1e-10))
     rng = np.random.default_rng(views.seed)
-    for _ in calibration.track(range(steps), "Distilling"):
-        trainer.train_on_batch(_batch(views, rng))
+    for step in calibration.track(range(steps), "Distilling"):
+        with nullcontext() if step else quietly():
+            trainer.train_on_batch(_batch(views, rng))
     return real.with_layers(dense, {op: learner.tuned() for op, learner in learners.items()})
 
 
@@ -60,27 +65,41 @@ def distill(network: Network, calibration: Calibration, pruned: Model, steps: in
 class _Learner:
     """A layer's trainable changes. Their unit is the RMS of the row, and 0 for a pruned weight.
 
-    The bias takes back what they do to the mean output, so that Adam sees centred inputs.
+    The bias takes back what they do to the mean output, so that Adam sees centred inputs. Four-bit
+    weights are rounded on the way forward only, and their scales learn too.
     """
 
     layer: Layer
     mean_input: real.Array
-    units: tuple[real.Array, real.Array]
+    units: list[real.Array]
     changes: list[keras.Variable]
+    """Those of the weights, of the bias and, for four bits, of the scales."""
 
     @staticmethod
     def of(layer: Layer, mean_input: real.Array) -> "_Learner":
         kept = layer.weights != 0
         rms = np.linalg.norm(real.weights(layer), axis=1) / np.sqrt(kept.sum(1).clip(1), dtype="f4")
-        units = kept * rms[:, None], rms
+        units = [kept * rms[:, None], rms]
+        if layer.quantization and real.bits(layer) == 4:
+            units.append(np.full_like(layer.quantization.weight_scales, _SCALE_UNIT))
         return _Learner(
             layer, mean_input, units, [keras.Variable(np.zeros_like(unit)) for unit in units]
         )
 
-    def values(self) -> tuple[Value, Value]:
-        weights, bias = map(ops.multiply, self.units, self.changes)
-        bias -= ops.sum(ops.multiply(weights, self.mean_input), axis=1)
-        return ops.add(real.weights(self.layer), weights), ops.add(real.bias(self.layer), bias)
+    def values(self) -> tuple[Any, ...]:
+        """The weights, the bias and, for four bits, the steps between weights."""
+        start = real.weights(self.layer)
+        change, bias, *growths = map(ops.multiply, self.units, self.changes)
+        weights, steps = ops.add(start, change), []
+        for growth in growths:
+            assert self.layer.quantization is not None
+            scales = self.layer.quantization.weight_scales
+            levels = ops.clip(weights / scales[:, None], -_NIBBLE_REACH, _NIBBLE_REACH)
+            levels += ops.stop_gradient(ops.round(levels) - levels)
+            steps.append(ops.multiply(scales, ops.exp(growth)))
+            weights = levels * steps[0][:, None]
+        bias -= ops.sum(ops.multiply(weights - start, self.mean_input), axis=1)
+        return weights, ops.add(real.bias(self.layer), bias), *steps
 
     def tuned(self) -> Layer:
         return real.requantized(self.layer, *map(ops.convert_to_numpy, self.values()))
@@ -100,12 +119,14 @@ class Trainer(keras.Model):  # type: ignore[misc]
         return y_pred
 
 
-def _batch(views: Views, rng: np.random.Generator) -> real.Array:
+def _batch(views: Views, rng: np.random.Generator) -> tuple[real.Array, ...]:
     """Random views, some of them blended with another, so that few samples go further."""
-    stored = np.array([views[int(number)] for number in rng.integers(2**31, size=_BATCH)])
-    batch = real.values(stored, views.samples.tensor)
+    drawn = [views[int(number)] for number in rng.integers(2**31, size=_BATCH)]
     blend = rng.uniform(0, 0.5, _BATCH) * (rng.random(_BATCH) < _BLENDED_SHARE)
-    batch += blend.reshape(-1, *(1,) * (batch.ndim - 1)) * (np.roll(batch, 1, axis=0) - batch)
+    stacks = map(np.array, zip(*drawn, strict=True))
+    batch = tuple(map(real.values, stacks, views.samples.tensors))
+    for part in batch:
+        part += blend.reshape(-1, *(1,) * (part.ndim - 1)) * (np.roll(part, 1, axis=0) - part)
     return batch
 
 

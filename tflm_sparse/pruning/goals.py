@@ -1,29 +1,51 @@
-"""Searches for the sparsity that a limit on flash or on lost accuracy asks for."""
+"""What a pruned model is held to."""
 
-from bisect import bisect_left
-from collections.abc import Callable
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 
-import numpy as np
+from tflm_sparse.pruning.accuracy import Accuracy, ClassRecall
 
-_FLASH_STEP, _DROP_STEP = 0.002, 0.01
+Figures = Mapping[str, int]
+"""Some or all of a converted model's "flash", "arena" and "cycles"."""
 
-
-def least_that_fits(
-    ceiling: float, estimate_fits: Callable[[float], bool], fits: Callable[[float], bool]
-) -> float:
-    """The least sparsity that `fits`, or else the ceiling. The estimate narrows the search."""
-    levels = _levels(ceiling, _FLASH_STEP)
-    position, stride = bisect_left(levels, True, key=estimate_fits), 1
-    while position < len(levels) and not fits(levels[position]):
-        position, stride = position + stride, 2 * stride
-    return levels[min(position, len(levels) - 1)]
+LEAST_AGREEMENT = 60
+_LOST_RECALL, _TELLING_SAMPLES = 0.25, 5
+"""A class with this many samples is lost if it keeps under this share of its recall."""
 
 
-def most_that_holds(ceiling: float, holds: Callable[[float], bool]) -> float:
-    """The most sparsity that `holds`, or else the least above none."""
-    levels = _levels(ceiling, _DROP_STEP)[1:] or [ceiling]
-    return levels[max(bisect_left(levels, True, key=lambda level: not holds(level)) - 1, 0)]
+@dataclass(frozen=True)
+class Goal:
+    name: str
+    """One of "flash", "arena", "cycles" and "drop"."""
+    limit: float
+    result: float
+    met: bool
 
 
-def _levels(ceiling: float, step: float) -> list[float]:
-    return [*map(float, np.arange(0, ceiling, step).round(6)), ceiling]
+def reached(
+    limits: Figures, figures: Figures, max_drop: float | None, accuracy: Accuracy | None
+) -> list[Goal]:
+    results: list[tuple[str, float, float]] = [(k, it, figures[k]) for k, it in limits.items()]
+    if max_drop is not None and accuracy:
+        results.append(("drop", max_drop, accuracy.drop))
+    return [Goal(name, limit, result, result <= limit) for name, limit, result in results]
+
+
+def ruin(accuracy: Accuracy, max_drop: float | None) -> Iterator[str]:
+    """The signs that the model is ruined, other than those which `max_drop` allows."""
+    if max_drop is None and accuracy.agreement < LEAST_AGREEMENT:
+        worst = min(accuracy.outputs, key=lambda output: output.agreement)
+        if worst.kind == "values":
+            yield f"its output error is {worst.error:.1f}%, which is over {100 - LEAST_AGREEMENT}%"
+        else:
+            yield (
+                f"it agrees with the dense model in {worst.agreement:.1f}% of its answers, "
+                f"which is under {LEAST_AGREEMENT}%"
+            )
+    elif (max_drop or 0) < 100 - LEAST_AGREEMENT and (it := accuracy.worst_class) and _is_lost(it):
+        yield f"its recall of {it} falls from {it.dense:.0f}% to {it.pruned:.0f}%"
+
+
+def _is_lost(recall: ClassRecall) -> bool:
+    found = recall.samples * recall.dense / 100
+    return found >= _TELLING_SAMPLES and recall.pruned < _LOST_RECALL * recall.dense

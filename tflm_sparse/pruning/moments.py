@@ -49,6 +49,38 @@ class Moments:
         self._products = self._products + products.astype(np.float64)
 
 
+class Spread:
+    """How each value of a tensor varies from one sample to the next."""
+
+    def __init__(self) -> None:
+        self.count, self.least = 0, np.inf
+        self._first = self._sums = self._squares = np.zeros(1)
+
+    def add(self, values: Array) -> None:
+        both = np.append(values, values.sum(dtype=np.float64))
+        if not self.count:
+            self._first = both
+        self.count, self.least = self.count + 1, min(self.least, float(values.min(initial=np.inf)))
+        self._sums = self._sums + (both - self._first)
+        self._squares = self._squares + (both - self._first) ** 2
+
+    @property
+    def variances(self) -> Array:
+        return self._variances()[:-1]
+
+    @property
+    def variance_of_sum(self) -> float:
+        return float(self._variances()[-1])
+
+    @property
+    def mean_square(self) -> float:
+        means = (self._first + self._sums / self.count)[:-1]
+        return float(np.mean(means**2 + self.variances))
+
+    def _variances(self) -> Array:
+        return np.asarray((self._squares / self.count - (self._sums / self.count) ** 2).clip(0))
+
+
 @dataclass(frozen=True, eq=False)
 class Pixels:
     """A random choice among a layer's output pixels. Most layers have far more than a fit needs."""

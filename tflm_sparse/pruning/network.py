@@ -3,7 +3,7 @@
 Every tensor gets one more leading axis, for the batch of training samples.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -51,7 +51,7 @@ class Network:
     """The part of a model that leads to its logits. Raises if it has an operator with no rule."""
 
     def __init__(self, model: Model) -> None:
-        self.input, self.logits = model.inputs[0], operators.logits(model)
+        self.inputs, self.logits = model.inputs, operators.logits(model)
         self.operators = operators.ancestors(model.subgraphs[0], self.logits, shapes=False)
         sites = {site.operator: site.layer for site in find(model)}
         self.layers = {op: layer for op in self.operators if (layer := sites.get(op))}
@@ -62,14 +62,14 @@ class Network:
                 f"Distillation cannot rebuild {', '.join(unknown)}. Prune without --distill."
             )
 
-    def __call__(self, batch: Value, parameters: Parameters) -> dict[Tensor, Value]:
-        values = {self.input: batch}
+    def __call__(self, batch: Sequence[Value], parameters: Parameters) -> dict[Tensor, Value]:
+        values = dict(zip(self.inputs, batch, strict=True))
 
         def value(tensor: Tensor) -> Value:
             if tensor in values:
                 return values[tensor]
             constant = real.values(tensor.array, tensor)[None]
-            return ops.repeat(ops.convert_to_tensor(constant), batch.shape[0], axis=0)
+            return ops.repeat(ops.convert_to_tensor(constant), batch[0].shape[0], axis=0)
 
         for operator in self.operators:
             if operator in self.layers:

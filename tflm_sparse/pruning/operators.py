@@ -48,14 +48,19 @@ def ancestors(graph: Subgraph, tensors: Iterable[Tensor], shapes: bool = True) -
     return found[::-1]
 
 
+def closing(model: Model, output: Tensor) -> tuple[Tensor, set[int]]:
+    """The output before any final softmax or sigmoid, and the codes of the operators after that."""
+    producers, passed = model.subgraphs[0].producers(), set()
+    while output in producers and producers[output].code in _AFTER_LOGITS:
+        passed.add(producers[output].code)
+        output = producers[output].tensors[0]
+    return output, passed
+
+
 def logits(model: Model) -> list[Tensor]:
     """The outputs before any final softmax or sigmoid, which would hide errors."""
-    producers, found = model.subgraphs[0].producers(), []
-    for tensor in model.outputs:
-        while tensor in producers and producers[tensor].code in _AFTER_LOGITS:
-            tensor = producers[tensor].tensors[0]
-        found.append(tensor)
-    return [tensor for tensor in dict.fromkeys(found) if tensor.type in _NUMBERS]
+    found = dict.fromkeys(closing(model, output)[0] for output in model.outputs)
+    return [tensor for tensor in found if tensor.type in _NUMBERS]
 
 
 def limits(operator: Operator) -> tuple[float, float]:

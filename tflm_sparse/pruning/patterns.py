@@ -30,6 +30,11 @@ class Blocks:
         """The few sparsities at which a layer's harm is worked out."""
         return [0.15, 0.3, 0.45, 0.6, 0.7, 0.8, 0.87, 0.92, 0.96, 0.98]
 
+    @property
+    def group(self) -> int:
+        """How many neighbouring channels must be removed together for the pattern to survive."""
+        return math.lcm(self.rows, self.columns or 1)
+
     def keep(self, scores: NDArray[Any], sparsity: float) -> NDArray[np.bool_]:
         """A mask without at least the share `sparsity` of the weights, but with the best block."""
         wanted = int(np.ceil(round(sparsity * scores.size, 6)))
@@ -74,6 +79,10 @@ class NofM:
     @property
     def grid(self) -> list[float]:
         return [1 - self.n / self.m]
+
+    @property
+    def group(self) -> int:
+        return self.m
 
     def capacity(self, shape: tuple[int, ...]) -> float:
         runs, rest = divmod(shape[1], self.m)

@@ -2,12 +2,24 @@
 
 from collections.abc import Iterable
 
-from ai_edge_litert.interpreter import Interpreter
-
+from tflm_sparse.base.errors import SparseError
 from tflm_sparse.model import Model, Subgraph, Tensor, write
 from tflm_sparse.pruning.operators import ancestors
+from tflm_sparse.pruning.progress import quietly
 from tflm_sparse.pruning.real import Array
+from tflm_sparse.run.host import RunFailed, litert
 from tflm_sparse.run.parity.inputs import has_state
+
+
+def prove_runs(model: Model, sample: list[Array]) -> None:
+    """Tries the model in a child process, since one that crashes a probe would end this one."""
+    try:
+        litert.run(model, [sample])
+    except RunFailed as error:
+        raise SparseError(
+            f"LiteRT cannot run this model ({error}), so it cannot be given samples. "
+            "`prune --magnitude` needs none."
+        ) from error
 
 
 class Probe:
@@ -21,8 +33,11 @@ class Probe:
             return
         operators = main.operators if has_state(model) else ancestors(main, self._outputs)
         part = Model([Subgraph(main.inputs, self._outputs, operators), *others])
-        self._litert = Interpreter(model_content=write(part))
-        self._litert.allocate_tensors()
+        with quietly():
+            from ai_edge_litert.interpreter import Interpreter
+
+            self._litert = Interpreter(model_content=write(part))
+            self._litert.allocate_tensors()
         self._sources = [details["index"] for details in self._litert.get_input_details()]
         self._results = [details["index"] for details in self._litert.get_output_details()]
 

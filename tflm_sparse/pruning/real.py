@@ -11,7 +11,7 @@ from tflm_sparse.ops.layers import Layer, store
 
 Array = NDArray[Any]
 
-_LARGEST_WEIGHT = 127
+LARGEST_NIBBLE, _LARGEST_WEIGHT = 7, 127
 _LARGEST_BIAS = 2**29
 """Leaves an int32 accumulator room for the products."""
 
@@ -24,6 +24,17 @@ def values(stored: Array, tensor: Tensor) -> Array:
     return real
 
 
+def step(tensor: Tensor) -> float:
+    """The real distance between neighbouring stored values; 0 for floats."""
+    return 0.0 if tensor.dtype.kind == "f" else tensor.affine[0]
+
+
+def counts(classes: Array) -> dict[int, int]:
+    """How often each of the whole numbers occurs."""
+    numbers, times = np.unique(classes, return_counts=True)
+    return dict(zip(numbers.tolist(), times.tolist(), strict=True))
+
+
 def weights(layer: Layer) -> Array:
     scales = layer.quantization.weight_scales[:, None] if layer.quantization else np.float32(1)
     return np.asarray(layer.weights * scales, np.float32)
@@ -34,19 +45,38 @@ def bias(layer: Layer) -> Array:
     return np.asarray(layer.bias * q.weight_scales * q.input_scale if q else layer.bias, np.float32)
 
 
-def requantized(layer: Layer, new_weights: Array, new_bias: Array) -> Layer:
-    """The layer with these real values. Its activations keep their scales."""
+def bits(layer: Layer) -> int:
+    """The bits that each of its weights needs: 4, 8 or 32."""
+    if layer.quantization is None:
+        return 32
+    low, high = layer.weights.min(), layer.weights.max()
+    return 4 if low >= -LARGEST_NIBBLE - 1 and high <= LARGEST_NIBBLE else 8
+
+
+def peaks(layer: Layer, new_weights: Array) -> Array:
+    """The largest magnitude among the weights that share each of the layer's scales."""
+    assert layer.quantization is not None
+    return np.asarray(np.abs(new_weights).reshape(layer.quantization.weight_scales.size, -1).max(1))
+
+
+def requantized(
+    layer: Layer, new_weights: Array, new_bias: Array, steps: Array | None = None
+) -> Layer:
+    """The layer with these real values. Its activations keep their scales.
+
+    Given `steps`, one for each of its scales, the weights become four-bit multiples of those.
+    """
     q = layer.quantization
     if q is None:
         return replace(layer, weights=new_weights.astype("f4"), bias=new_bias.astype("f4"))
-    peaks = np.abs(new_weights).max(axis=1)
-    scales = np.where(peaks > 0, peaks / _LARGEST_WEIGHT, q.weight_scales.min())
-    scales = np.maximum(scales, np.abs(new_bias) / q.input_scale / _LARGEST_BIAS)
-    scales = scales if q.weight_scales.size > 1 else scales.max(keepdims=True)
+    largest = _LARGEST_WEIGHT if steps is None else LARGEST_NIBBLE
+    scales = peaks(layer, new_weights) / largest if steps is None else steps
+    scales = np.where(scales > 0, scales, q.weight_scales.min())
+    scales = np.maximum(scales, peaks(layer, new_bias) / q.input_scale / _LARGEST_BIAS)
     scales = np.maximum(scales, np.finfo(np.float32).tiny / min(q.input_scale, 1)).astype("f4")
     return replace(
         layer,
-        weights=np.rint(new_weights / scales[:, None]).astype(np.int8),
+        weights=np.rint(new_weights / scales[:, None]).clip(-largest, largest).astype(np.int8),
         bias=np.rint(new_bias / (scales.astype(np.float64) * q.input_scale)).astype(np.int64),
         quantization=replace(q, weight_scales=scales),
     )

@@ -71,6 +71,7 @@ def bench(
     *,
     target: str | None = None,
     data: StrPath | None = None,
+    pixels: str | None = None,
     wait_states: int | None = None,
     flash_cache: str | int | None = None,
     clock: str | int | None = None,
@@ -103,7 +104,7 @@ def bench(
         cache = DEFAULT_CACHE_BYTES if flash_cache is None else parse_size(flash_cache)
         core = core.with_flash(Flash(wait_states, cache))
 
-    ops, inputs = packed_ops(graph), _model_inputs(graph, data)
+    ops, inputs = packed_ops(graph), _model_inputs(graph, data, pixels)
     activations, source = _activations(graph, ops, inputs, data)
     runs = emulate(core, ops, load.features(graph), activations, flash_bandwidth is not None)
     rows = [
@@ -141,14 +142,10 @@ def bench(
     )
 
 
-def _model_inputs(model: Model, data: StrPath | None) -> host.Arrays:
+def _model_inputs(model: Model, data: StrPath | None, pixels: str | None) -> host.Arrays:
     if data is None:
         return made_up.for_model(model, steps=1)[0]
-    if len(model.inputs) != 1:
-        raise SparseError(
-            f"--data feeds one input, and the model has {len(model.inputs)}. Drop it."
-        )
-    return [samples.load(data, model.inputs[0])[0]]
+    return samples.load(data, model, pixels)[0]
 
 
 def _activations(

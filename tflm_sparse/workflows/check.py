@@ -10,7 +10,15 @@ from tflm_sparse.base.errors import SparseError
 from tflm_sparse.base.files import StrPath
 from tflm_sparse.base.quantities import parse_count, parse_size
 from tflm_sparse.budgets.baseline import Baseline, baseline_for, read_baselines
-from tflm_sparse.budgets.budget import FILE_NAME, Budget, BudgetFile, find_budgets, read_budgets
+from tflm_sparse.budgets.budget import (
+    FILE_NAME,
+    Budget,
+    BudgetFile,
+    find_budgets,
+    parse_points,
+    read_budgets,
+    require_timing,
+)
 from tflm_sparse.budgets.usage import Footprint, footprint
 from tflm_sparse.compiler import diagnose, load
 from tflm_sparse.model import Model, Source, path_of, read_with_bytes
@@ -18,6 +26,7 @@ from tflm_sparse.run import host
 from tflm_sparse.run.parity import Parity
 from tflm_sparse.targets.arena import Arena
 from tflm_sparse.targets.cores import Target
+from tflm_sparse.workflows.check_accuracy import AccuracyCheck, accuracy_gate
 from tflm_sparse.workflows.verify import verify
 
 MOST_RESPONSIBLE = 5
@@ -64,6 +73,7 @@ class ModelCheck:
     host_arena_bytes: int | None
     """Measured: the smallest arena that allocates in the 64-bit Python interpreter."""
     parity: Parity | None
+    accuracy: AccuracyCheck | None
     notes: tuple[str, ...]
     footprint: Footprint
 
@@ -83,6 +93,10 @@ def check(
     max_cycles: str | int | None = None,
     target: str | None = None,
     dense: StrPath | None = None,
+    reference: StrPath | None = None,
+    eval: StrPath | None = None,
+    pixels: str | None = None,
+    max_drop: float | None = None,
     baseline: StrPath | None = None,
     config: StrPath | None = None,
 ) -> Check:
@@ -96,6 +110,10 @@ def check(
         max_arena=None if max_arena is None else parse_size(max_arena),
         max_cycles=None if max_cycles is None else parse_count(max_cycles),
         dense=None if dense is None else Path(dense),
+        reference=None if reference is None else Path(reference),
+        eval=None if eval is None else Path(eval),
+        pixels=pixels,
+        max_drop=None if max_drop is None else parse_points(max_drop),
     )
     file = find_budgets(Path.cwd()) if config is None else read_budgets(Path(config))
     baselines = None if baseline is None else read_baselines(baseline)
@@ -147,11 +165,9 @@ def _check(
 ) -> ModelCheck:
     model, data = read_with_bytes(source)
     recorded, target = load.recorded_target(model), load.target_for(budget.target, model)
-    if budget.max_cycles is not None and target.timing is None:
-        raise SparseError(
-            f"Nothing is known of the speed of target {target.name}, so cycles cannot be checked. "
-            "Drop the limit, or name a core with --target."
-        )
+    if budget.max_cycles is not None:
+        require_timing(target)
+    accuracy = accuracy_gate(model, budget)
     host_arena, notes = _allocate(model, budget)
     if recorded and recorded.isa != target.isa:
         notes.append(f"Tuned for {recorded.name}. Convert it again with --target {target.name}.")
@@ -164,15 +180,17 @@ def _check(
     arena = _measure("arena", usage.arena_bytes, budget.max_arena, usage, earlier)
     cycles = _measure("cycles", usage.cycles, budget.max_cycles, usage, earlier)
     parity = verify(budget.dense, data).parity if budget.dense else None
+    differs = (parity and parity.mismatch) or (accuracy and not accuracy.passed)
     return ModelCheck(
         name=name,
         target=target,
-        passed=not (flash.over or arena.over or cycles.over or (parity and parity.mismatch)),
+        passed=not (flash.over or arena.over or cycles.over or differs),
         flash=flash,
         arena=arena,
         cycles=cycles if target.timing else None,
         host_arena_bytes=host_arena,
         parity=parity,
+        accuracy=accuracy,
         notes=tuple(notes),
         footprint=usage,
     )

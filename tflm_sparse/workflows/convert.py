@@ -27,6 +27,7 @@ def convert(
     runtime: str = "kernels",
     keep_names: bool = False,
     data: StrPath | None = None,
+    pixels: str | None = None,
     verify: bool = True,
     write: bool = True,
 ) -> Conversion:
@@ -45,7 +46,7 @@ def convert(
     obstacles = [] if runtime == "litert" else runnable.require(dense)
     hazards = [hazard for hazard in diagnose.hazards(original) if hazard.serious]
     lasting = [hazard for hazard in hazards if not hazard.cured]
-    inputs = samples.for_model(data, dense)
+    inputs = samples.for_model(data, dense, pixels)
 
     is_ordinary = not load.converted_for(original) and hazards == lasting
     dense_data = given if is_ordinary else to_bytes(dense)

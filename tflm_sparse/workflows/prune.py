@@ -1,31 +1,34 @@
-"""`prune`: choose a sparsity, spread it, refit, distil, measure, write."""
+"""`prune`: check the samples, search for a recipe, fit, distil, judge, write."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import cache, partial
+from functools import partial
 from importlib.util import find_spec
 
 import numpy as np
 
-from tflm_sparse.base.choices import DISTILL_STEPS, SPARSITY, SPREADS
+from tflm_sparse.base.choices import BITS, DISTILL_STEPS, SPARSITY, SPREADS
 from tflm_sparse.base.errors import SparseError, require_choice
 from tflm_sparse.base.files import StrPath, write_atomically
-from tflm_sparse.base.quantities import parse_size
+from tflm_sparse.base.quantities import parse_count, parse_size
+from tflm_sparse.budgets.budget import require_timing
 from tflm_sparse.compiler import diagnose, load
 from tflm_sparse.model import Model, Source, read
 from tflm_sparse.model import write as to_bytes
 from tflm_sparse.ops import layers
-from tflm_sparse.pruning import allocation, goals, magnitude, patterns, scope, views
-from tflm_sparse.pruning.accuracy import Accuracy, Judge, LogitError
+from tflm_sparse.pruning import allocation, goals, patterns, scope
+from tflm_sparse.pruning.bits import candidates, four_bit_layers
 from tflm_sparse.pruning.calibration import Calibration
-from tflm_sparse.pruning.progress import Track, silently
-from tflm_sparse.run import host, samples
-from tflm_sparse.run.host import litert
+from tflm_sparse.pruning.goals import Figures
+from tflm_sparse.pruning.magnitude import Magnitude
+from tflm_sparse.pruning.progress import Track, quietly, silently
+from tflm_sparse.pruning.search import Candidate, Search
+from tflm_sparse.workflows import pruned
 from tflm_sparse.workflows.destination import destination
-from tflm_sparse.workflows.pruned import Pruned, PrunedLayer
-from tflm_sparse.workflows.rewriting import Settings, rewrite
+from tflm_sparse.workflows.prune_costs import Costs
+from tflm_sparse.workflows.prune_samples import Evidence, gather
+from tflm_sparse.workflows.pruned import Pruned
 
-_FEWEST_SAMPLES = 10
 _NOISE = 1.1
 """Two equally good models can differ by this factor in their error on the held-out samples."""
 
@@ -35,120 +38,162 @@ def prune(
     output: StrPath | None = None,
     *,
     sparsity: float | None = None,
+    bits: int | None = None,
     pattern: str = "unstructured",
     spread: str = "global",
     layer_sparsity: Mapping[int, float] | None = None,
     calibration: StrPath | None = None,
+    magnitude: bool = False,
     distill: bool = False,
     steps: int = DISTILL_STEPS,
     eval: StrPath | None = None,
+    pixels: str | None = None,
+    trust_samples: bool = False,
     max_flash: str | int | None = None,
+    max_arena: str | int | None = None,
+    max_cycles: str | int | None = None,
     max_drop: float | None = None,
     target: str | None = None,
     optimize: str = "balanced",
     seed: int = 0,
     track: Track = silently,
 ) -> Pruned:
-    """Sets a model's least useful weights to zero, and writes an ordinary dense model.
+    """Removes a model's least useful weights, and writes an ordinary dense model.
 
     It goes to `output`, by default NAME.pruned.tflite beside the model. `layer_sparsity` pins
-    layers by their operator's index. `max_flash` is for the model as `convert` makes it with
-    `target` and `optimize`. If a goal cannot be met, `passed` is false and nothing is written.
+    layers by their operator's index. Limits are for the model as `convert` makes it with `target`
+    and `optimize`. If a goal is missed or the model is ruined, `passed` is false and nothing is
+    written.
     """
     path, shape = destination(model, output, "pruned"), patterns.parse(pattern)
-    pinned, limit = layer_sparsity or {}, None if max_flash is None else parse_size(max_flash)
-    _check_numbers([sparsity, *pinned.values()], spread, steps, max_drop, seed)
-    if distill and calibration is None:
-        raise SparseError("--distill learns from samples. Give them with --calibration.")
-    if max_drop is not None and calibration is None and eval is None:
-        raise SparseError("--max-drop is measured on samples. Give --eval or --calibration.")
+    pinned, limits = layer_sparsity or {}, _limits(max_flash, max_arena, max_cycles)
+    _check_numbers([sparsity, *pinned.values()], bits, spread, steps, max_drop, seed)
+    _check_method(calibration is not None, eval is not None, magnitude, distill, max_drop)
     original = read(model)
-    core = load.target_for(target, original)
-    flash = partial(_flash, Settings(core, optimize, "auto", "kernels", keep_names=False))
-    dense = load.densified(original)
-    parts = scope.parts(dense, shape, pinned)
-    ceiling = allocation.ceiling(parts, shape)
-    if sparsity is not None or (limit is None and max_drop is None):
-        sparsity = _reachable(sparsity, ceiling, shape, bool(pinned))
+    core, dense = load.target_for(target, original), load.densified(original)
+    if "cycles" in limits:
+        require_timing(core)
+    costs, parts = Costs(core, optimize), scope.parts(dense, shape, pinned)
+    if bits == 4 and not any(part.layer.quantization for part in parts):
+        raise SparseError("--bits 4 needs int8 weights. Quantise the model first, or leave it out.")
+    if sparsity is not None or (not limits and max_drop is None):
+        sparsity = _reachable(sparsity, allocation.ceiling(parts, shape), shape, bool(pinned))
 
-    evaluation = held_out = calibrated = finish = None
-    if eval is not None:
-        tests = _samples(eval, dense, 1)
-        evaluation = Judge(dense, tests, np.arange(len(tests)), track)
-    if calibration is not None:
-        unlabelled = replace(_samples(calibration, dense, _FEWEST_SAMPLES), labels=None)
-        fit_on, held = views.split(unlabelled, dense, seed)
-        held_out = Judge(dense, unlabelled, held, track)
-        finish = _distiller(dense) if distill else None
-        calibrated = Calibration(dense, parts, fit_on, track)
-    judge = evaluation or held_out
+    finish = _distiller(dense) if distill else None
+    evidence = gather(dense, calibration, eval, pixels, trust_samples, seed, track)
+    calibrated = Calibration(dense, parts, shape, evidence.views, track) if evidence.views else None
+    method = calibrated or Magnitude(dense, parts, shape)
+    search = Search(
+        dense,
+        parts,
+        shape,
+        method,
+        spread == "uniform",
+        frozenset(),
+        costs.of_model,
+        costs.of_layer,
+    )
 
-    if spread == "uniform" or sparsity in (0, ceiling):
-        prices = allocation.uniform_prices(parts, shape)
-    else:
-        prices = calibrated.prices(shape) if calibrated else magnitude.prices(parts, shape)
-    shares = partial(allocation.allocate, parts, shape, prices)
+    def find(width: int) -> Candidate:
+        chosen = search
+        if width == 4:
+            chosen = replace(search, four_bits=four_bit_layers(parts, method, track))
+        if limits:
+            return chosen.least_that_fits(limits, sparsity)
+        if sparsity is not None:
+            return chosen.at(sparsity)
+        return chosen.most_that_holds(partial(_holds, evidence, max_drop))
 
-    def by_magnitude(level: float) -> Model:
-        return magnitude.prune(dense, shape, shares(level))
+    best = find(bits or 8)
+    if bits is None and sparsity is None and "flash" in limits and _could_round(best, parts):
+        best = min(best, find(4), key=partial(_badness, evidence, limits, costs))
 
-    @cache
-    def at(level: float) -> Model:
-        return calibrated.prune(shape, shares(level)) if calibrated else by_magnitude(level)
-
-    if sparsity is None and limit is not None:
-        sparsity = goals.least_that_fits(
-            ceiling, lambda s: flash(by_magnitude(s)) <= limit, lambda s: flash(at(s)) <= limit
-        )
-    elif sparsity is None:
-        assert judge and max_drop is not None
-        sparsity = goals.most_that_holds(ceiling, lambda s: judge(at(s)).drop <= max_drop)
-
-    pruned, method = at(sparsity), "refit" if calibrated else "magnitude"
-    warnings = list(map(str, diagnose.obstacles(dense)))
-    if not shares(sparsity):
-        warnings.append("Nothing was pruned: the model meets the request as it is.")
-    elif finish and calibrated:
-        tuned = finish(calibrated, pruned, steps)
-        error = LogitError(dense, [unlabelled[number] for number in held])
-        if error(tuned) <= _NOISE * error(pruned):
-            pruned, method = tuned, "distilled"
+    name = "refit" if calibrated else "magnitude"
+    warnings = [*map(str, diagnose.obstacles(dense)), *evidence.warnings]
+    if finish and calibrated and best.recipe.cuts:
+        tuned = replace(best, fitted=finish(calibrated, best.fitted, steps))
+        if fault := _why_discarded(tuned, best, evidence, limits, costs):
+            warnings.append(f"Distillation {fault}, so it was discarded.")
         else:
-            warnings.append("Distillation made the held-out samples worse, so it was discarded.")
+            best, name = tuned, "distilled"
 
-    size = None if limit is None else flash(pruned)
-    held_out_result, evaluated = (it(pruned) if it else None for it in (held_out, evaluation))
-    missed = tuple(_missed(size, limit, evaluated or held_out_result, max_drop))
-    data = to_bytes(pruned)
+    figures = costs.of_model(best.model) if limits else {}
+    held_out, evaluated = (
+        it(best.model) if it else None for it in (evidence.held_out, evidence.evaluation)
+    )
+    reached = goals.reached(limits, figures, max_drop, evaluated or held_out)
+    ruin = [why for it in (evaluated, held_out) if it for why in goals.ruin(it, max_drop)]
+    missed = (*(pruned.shortfall(goal, core) for goal in reached if not goal.met), *ruin[:1])
+    unhandled = diagnose.unhandled_weights(dense)
+    warnings += pruned.cautions(best, bits, name, evaluated or held_out, unhandled)
+    data = to_bytes(best.model)
     if path and not missed:
         write_atomically(path, data)
     return Pruned(
         passed=not missed,
         missed=missed,
         output=None if missed else path,
-        method=method,
+        method=name,
         pattern=shape.name,
+        bits=4 if best.recipe.four_bits else 8,
         zeros_before=layers.zero_share(layers.find(dense)) or 0.0,
-        zeros=layers.zero_share(layers.find(pruned)) or 0.0,
-        layers=tuple(_layers(dense, pruned, parts, shares(sparsity))),
-        flash=size,
-        held_out=held_out_result,
+        zeros=layers.zero_share(layers.find(best.model)) or 0.0,
+        layers=tuple(pruned.layers(dense, best, parts)),
+        unhandled=tuple(unhandled),
+        target=core,
+        goals=tuple(reached),
+        flash=figures.get("flash"),
+        arena=figures.get("arena"),
+        cycles=figures.get("cycles") if core.timing else None,
+        held_out=held_out,
         evaluation=evaluated,
         warnings=tuple(warnings),
         data=data,
     )
 
 
+def _limits(flash: str | int | None, arena: str | int | None, cycles: str | int | None) -> Figures:
+    given = (
+        ("flash", flash, parse_size),
+        ("arena", arena, parse_size),
+        ("cycles", cycles, parse_count),
+    )
+    return {name: parse(limit) for name, limit, parse in given if limit is not None}
+
+
 def _check_numbers(
-    sparsities: Sequence[float | None], spread: str, steps: int, max_drop: float | None, seed: int
+    sparsities: Sequence[float | None],
+    bits: int | None,
+    spread: str,
+    steps: int,
+    max_drop: float | None,
+    seed: int,
 ) -> None:
     for sparsity in sparsities:
         if sparsity is not None and not 0 <= sparsity < 1:
             raise SparseError(f"A sparsity of {sparsity:g} is out of range. For 70%, give 0.7.")
+    if bits not in (None, *BITS):
+        raise SparseError(f"--bits is {bits}. Give 4 or 8.")
     require_choice("spread", spread, SPREADS)
     for name, value, least in ("steps", steps, 1), ("seed", seed, 0), ("max-drop", max_drop, 0):
         if value is not None and not value >= least:
             raise SparseError(f"--{name} is {value}. Give {least} or more.")
+
+
+def _check_method(
+    calibrates: bool, evaluates: bool, magnitude: bool, distill: bool, max_drop: float | None
+) -> None:
+    if distill and not calibrates:
+        raise SparseError("--distill learns from samples. Give them with --calibration.")
+    if magnitude and calibrates:
+        raise SparseError("--magnitude fits nothing to samples. Drop it, or give them with --eval.")
+    if max_drop is not None and not (calibrates or evaluates):
+        raise SparseError("--max-drop is measured on samples. Give --eval or --calibration.")
+    if not (calibrates or evaluates or magnitude):
+        raise SparseError(
+            "Pruning without samples ruins most models. Give a few hundred real inputs with "
+            "--calibration; they need no labels. To prune blindly all the same, add --magnitude."
+        )
 
 
 def _reachable(
@@ -166,64 +211,59 @@ def _reachable(
     return min(sparsity, ceiling)
 
 
-def _samples(path: StrPath, model: Model, fewest: int) -> samples.Samples:
-    """Also proves, in a child process, that LiteRT runs the model."""
-    if len(model.inputs) != 1:
-        raise SparseError(
-            f"A sample file feeds one input, and the model has {len(model.inputs)}. "
-            "Prune it by magnitude, without samples."
-        )
-    found = samples.load(path, model.inputs[0])
-    if len(found) < fewest:
-        raise SparseError(f"{path} holds {len(found)} samples. Give {fewest}, or better hundreds.")
-    try:
-        litert.run(model, [[found[0]]])
-    except host.RunFailed as error:
-        raise SparseError(
-            f"LiteRT cannot run this model ({error}). Prune it by magnitude, without samples."
-        ) from error
-    return found
-
-
 def _distiller(dense: Model) -> Callable[[Calibration, Model, int], Model]:
     """Raises now, before the long fit, if the model cannot be distilled."""
     if not find_spec("keras"):
         raise SparseError(
             '--distill needs TensorFlow. In the source folder: pip install ".[tensorflow]"'
         )
-    from tflm_sparse.pruning import distillation, network
+    with quietly():
+        from tflm_sparse.pruning import distillation, network
 
     return partial(distillation.distill, network.Network(dense))
 
 
-def _flash(settings: Settings, model: Model) -> int:
-    """As `check --max-flash` counts it."""
-    data = to_bytes(model)
-    converted = rewrite(read(data), data, settings)
-    return converted.usage.flash_bytes if converted.usage else len(converted.data)
+def _holds(evidence: Evidence, max_drop: float | None, model: Model) -> bool:
+    def faults() -> Iterator[bool]:
+        for judge in evidence.judges:
+            accuracy = judge(model)
+            yield judge is evidence.judges[0] and accuracy.drop > (max_drop or 0)
+            yield any(goals.ruin(accuracy, max_drop))
+
+    return not any(faults())
 
 
-def _missed(
-    flash: int | None, max_flash: int | None, accuracy: Accuracy | None, max_drop: float | None
-) -> Iterator[str]:
-    if flash and max_flash is not None and flash > max_flash:
-        yield f"it takes {flash:,} B of flash, and the limit is {max_flash:,}"
-    if accuracy and max_drop is not None and accuracy.drop > max_drop:
-        yield f"it loses {accuracy.drop:.2f} points, and the limit is {max_drop:g}"
+def _could_round(candidate: Candidate, parts: Sequence[scope.Part]) -> bool:
+    """Whether four bits might do less harm than the candidate's zeros."""
+    has_new_zeros = candidate.recipe.shares != allocation.pinned(parts)
+    return has_new_zeros and bool(candidates(parts))
 
 
-def _layers(
-    dense: Model, pruned: Model, parts: Sequence[scope.Part], shares: allocation.Shares
-) -> Iterator[PrunedLayer]:
-    notes = {part.operator: _why_spared(part, shares) for part in parts}
-    for was, now in zip(layers.find(dense), layers.find(pruned), strict=True):
-        weights = was.operator.input(1)
-        place = was.op_index, was.subgraph, was.kind.name, weights.shape if weights else ()
-        before, after = (site.layer.zeros if site.layer else None for site in (was, now))
-        yield PrunedLayer(*place, before, after, notes.get(was.operator, was.reason or "depthwise"))
+def _excess(limits: Figures, costs: Costs, candidate: Candidate) -> float:
+    """The largest share by which the candidate exceeds a limit."""
+    shares = (costs.of_model(candidate.model)[k] / max(it, 1) - 1 for k, it in limits.items())
+    return max([0, *shares])
 
 
-def _why_spared(part: scope.Part, shares: allocation.Shares) -> str:
-    if part in shares or part.spared:
-        return part.spared
-    return "as asked" if part.pinned is not None else "zeros cost less in other layers"
+def _badness(
+    evidence: Evidence, limits: Figures, costs: Costs, candidate: Candidate
+) -> tuple[float, float]:
+    """Without samples to tell by, the candidate with fewer zeros counts as the better."""
+    if evidence.held_out_error:
+        harm = evidence.held_out_error(candidate.model)
+    elif evidence.evaluation:
+        harm = evidence.evaluation(candidate.model).output_error
+    else:
+        harm = layers.zero_share(layers.find(candidate.model)) or 0
+    return _excess(limits, costs, candidate), harm
+
+
+def _why_discarded(
+    tuned: Candidate, fitted: Candidate, evidence: Evidence, limits: Figures, costs: Costs
+) -> str:
+    assert evidence.held_out_error is not None
+    if not evidence.held_out_error(tuned.model) <= _NOISE * evidence.held_out_error(fitted.model):
+        return "made the held-out samples worse"
+    if _excess(limits, costs, tuned) > 0 == _excess(limits, costs, fitted):
+        return "took the model over a limit"
+    return ""

@@ -16,7 +16,9 @@ class Verification:
     parity: Parity
 
 
-def verify(dense: Source, sparse: Source, data: StrPath | None = None) -> Verification:
+def verify(
+    dense: Source, sparse: Source, data: StrPath | None = None, pixels: str | None = None
+) -> Verification:
     """Compares the models layer by layer and as a whole, also on the samples in `data`.
 
     A difference is a result, whose `parity.mismatch` names the first layer that has one. The
@@ -24,7 +26,7 @@ def verify(dense: Source, sparse: Source, data: StrPath | None = None) -> Verifi
     """
     first, candidate = sorted([read(dense), read(sparse)], key=_how_converted)
     reference = load.densified(first)
-    parity = compare(reference, candidate, samples.for_model(data, reference))
+    parity = compare(reference, candidate, samples.for_model(data, reference, pixels))
     if not (parity.mismatch or parity.layers or parity.inputs):
         causes = " ".join(map(str, diagnose.obstacles(reference))) or f"{parity.not_run}."
         raise SparseError(f"Neither the whole model nor any of its layers could be run. {causes}")

@@ -123,7 +123,8 @@ class _Comparison:
         for start in range(0, len(samples), _SAMPLES_A_RUN):
             chosen = range(len(samples))[start : start + _SAMPLES_A_RUN]
             noise = inputs.for_model(self.dense, len(chosen))
-            self._check_steps([[samples[i], *x[1:]] for i, x in zip(chosen, noise, strict=True)])
+            fed = len(samples.tensors)
+            self._check_steps([samples[i] + x[fed:] for i, x in zip(chosen, noise, strict=True)])
 
     def _locate(self, operator: Operator | None, subgraph: int) -> None:
         index, name = (operator.index, operator.name) if operator else (None, None)

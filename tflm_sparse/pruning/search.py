@@ -1,0 +1,146 @@
+"""Finds the recipe that a sparsity, or limits on flash, arena, cycles or accuracy, ask for.
+
+A fit is slow, so recipes are first tried by magnitude, which leaves as many zeros.
+"""
+
+from bisect import bisect_left
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from tflm_sparse.model import Model, Operator
+from tflm_sparse.ops.layers import find
+from tflm_sparse.pruning import allocation, channels
+from tflm_sparse.pruning.goals import Figures
+from tflm_sparse.pruning.magnitude import Magnitude
+from tflm_sparse.pruning.patterns import Pattern
+from tflm_sparse.pruning.recipe import Kept, Method, Prices, Recipe, Shares
+from tflm_sparse.pruning.route import LayerCosts, Routes
+from tflm_sparse.pruning.scope import Part
+
+_DROP_STEP = 0.01
+_MOST_FITS, _FIRST_MARGIN = 6, 0.001
+"""After each fit that misses a limit, the search aims lower: by the miss, and a growing margin."""
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    recipe: Recipe
+    fitted: Model
+    """It has the dense model's shapes."""
+
+    @cached_property
+    def model(self) -> Model:
+        """Without the channels that the recipe removes."""
+        return channels.narrowed(self.fitted, self.recipe.kept) if self.recipe.kept else self.fitted
+
+
+@dataclass(frozen=True, eq=False)
+class Search:
+    dense: Model
+    parts: Sequence[Part]
+    pattern: Pattern
+    method: Method
+    evenly: bool
+    """Whether all free layers get the same share of zeros."""
+    four_bits: frozenset[Operator]
+    figures: Callable[[Model], Figures]
+    layer_costs: LayerCosts
+
+    def at(self, sparsity: float) -> Candidate:
+        return self._fit(Recipe(self._spread(self.parts, sparsity), self.four_bits))
+
+    def most_that_holds(self, holds: Callable[[Model], bool]) -> Candidate:
+        """The sparsest candidate that `holds`, or else the one with the fewest new zeros."""
+        least = allocation.overall(self.parts, self.pattern, allocation.pinned(self.parts))
+        ceiling = allocation.ceiling(self.parts, self.pattern)
+        grid = np.arange(0, ceiling, _DROP_STEP).round(6).tolist()
+        levels = [0.0] * bool(self.four_bits) + [it for it in grid if it > least] + [ceiling]
+        tried: dict[float, Candidate] = {}
+
+        def fails(level: float) -> bool:
+            tried[level] = self.at(level)
+            return not holds(tried[level].model)
+
+        return tried[levels[max(bisect_left(levels, True, key=fails) - 1, 0)]]
+
+    def least_that_fits(self, limits: Figures, sparsity: float | None) -> Candidate:
+        """The least harmful candidate within the limits, or else the closest.
+
+        The arena's limit chooses the channels. The others choose the zeros, unless `sparsity` does.
+        """
+        aims, candidate = dict(limits), None
+        for attempt in range(_MOST_FITS):
+            recipe = self._recipe(aims, sparsity)
+            if candidate is None or recipe != candidate.recipe:
+                candidate = self._fit(recipe)
+                figures = self.figures(candidate.model)
+            misses = {name: figures[name] - it for name, it in limits.items() if figures[name] > it}
+            if not misses or not _within(self._foreseen(recipe), aims):
+                break
+            for name, miss in misses.items():
+                aims[name] -= miss + int(limits[name] * _FIRST_MARGIN * 2**attempt)
+        assert candidate is not None
+        return candidate
+
+    def _recipe(self, aims: Figures, sparsity: float | None) -> Recipe:
+        kept = self._narrowing.within(aims["arena"]) if "arena" in aims else {}
+        base, others = Recipe({}, self.four_bits, kept), {k: aims[k] for k in aims if k != "arena"}
+        layers = [site.layer for site in find(self._stand_in(base))]
+        now = dict(zip((site.operator for site in find(self.dense)), layers, strict=True))
+        parts = [replace(part, layer=now[part.operator] or part.layer) for part in self.parts]
+        if sparsity is not None:
+            return replace(base, shares=self._spread(self._narrowed(kept), sparsity))
+        start = self._foreseen(least := replace(base, shares=allocation.pinned(parts)))
+        if not (needs := {k: start[k] - aim for k, aim in others.items() if start[k] > aim}):
+            return least
+        routes = Routes(parts, self.pattern, self._prices, self.layer_costs)
+        stops = [replace(base, shares=shares) for shares in routes.towards(needs, self.evenly)]
+        last = len(stops) - 1
+        return stops[bisect_left(stops, True, hi=last, key=lambda it: self._fits(it, others))]
+
+    def _narrowed(self, kept: Mapping[Operator, Kept]) -> list[Part]:
+        """The parts with the weights that they keep, for counting their zeros."""
+        return [
+            replace(part, layer=replace(part.layer, weights=part.layer.weights[left]))
+            for part in self.parts
+            for it in [kept.get(part.operator)]
+            for left in [np.ix_(it.rows, it.columns) if it else ...]
+        ]
+
+    def _spread(self, parts: Sequence[Part], sparsity: float) -> Shares:
+        is_forced = sparsity == 0 or sparsity >= allocation.ceiling(parts, self.pattern)
+        prices = allocation.uniform_prices(parts, self.pattern) if is_forced else self._prices
+        return allocation.allocate(parts, self.pattern, prices, sparsity)
+
+    def _fit(self, recipe: Recipe) -> Candidate:
+        return Candidate(recipe, self.method.prune(recipe))
+
+    def _stand_in(self, recipe: Recipe) -> Model:
+        return Candidate(
+            recipe, Magnitude(self.dense, self.parts, self.pattern).prune(recipe)
+        ).model
+
+    def _foreseen(self, recipe: Recipe) -> Figures:
+        return self.figures(self._stand_in(recipe))
+
+    def _fits(self, recipe: Recipe, limits: Figures) -> bool:
+        return _within(self._foreseen(recipe), limits)
+
+    @cached_property
+    def _prices(self) -> Prices:
+        uniform = allocation.uniform_prices(self.parts, self.pattern)
+        return uniform if self.evenly else self.method.prices()
+
+    @cached_property
+    def _narrowing(self) -> channels.Narrowing:
+        def arena(kept: Mapping[Operator, Kept]) -> int:
+            return self._foreseen(Recipe({}, self.four_bits, kept))["arena"]
+
+        return channels.Narrowing(self.dense, self.parts, self.method, self.pattern.group, arena)
+
+
+def _within(figures: Figures, limits: Figures) -> bool:
+    return all(figures[name] <= limit for name, limit in limits.items())
