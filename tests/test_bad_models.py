@@ -93,6 +93,8 @@ def graph(model):
         (lambda m: graph(m).operators[0], "inputs", [0, -1], "lacks an input"),
         (lambda m: graph(m).operators[0], "outputs", [1], "constant, and is also written"),
         (lambda m: graph(m).operators[0], "builtinOptionsType", 0, r"operator 0 \(CONV_2D\)"),
+        (lambda m: graph(m).operators[0], "builtinOptionsType", 2, r"operator 0 \(CONV_2D\)"),
+        (lambda m: graph(m).operators[-1], "inputs", [0, 0], "do not fit"),
         (lambda m: graph(m).operators[0], "builtinOptionsType", 250, "does not know"),
         (lambda m: graph(m).operators[0].builtinOptions, "strideW", 0, "do not fit"),
         (lambda m: graph(m).operators[1].builtinOptions, "depthMultiplier", 2, "do not fit"),

@@ -9,9 +9,12 @@ from graphs import Grower, numbers, random_steps
 import tflm_sparse
 from tflm_sparse import SparseError
 from tflm_sparse.compiler import diagnose, load
+from tflm_sparse.compiler.backends import kernels
+from tflm_sparse.compiler.plan import make_plan
 from tflm_sparse.model import Op, Operator, Subgraph, read, write
 from tflm_sparse.ops.layers import Kind, Precision
 from tflm_sparse.run import host
+from tflm_sparse.targets.cores import DEFAULT_TARGET
 
 
 def keras_dilation(seed, precision=Precision.INT8, edges=None):
@@ -96,6 +99,16 @@ def test_convert_says_that_it_mends_a_model_with_a_free_batch():
     assert "too small a batch" in result.mended[0] and not result.warnings
     assert_same_outputs(expected, host.run(result.data, steps))
     assert tflm_sparse.verify(write(model), result.data).passed
+
+
+def test_a_model_that_was_packed_with_the_pattern_left_in_still_verifies():
+    """Release 0.1 wrote these, and they are right where nothing is padded."""
+    patterns = (keras_dilation(seed, edges="valid") for seed in range(1, 99, 6))
+    model = next(each for each in patterns if not each.operators[0].inputs[2].array.any())
+    dense = write(model)
+    kernels.rewrite(model, make_plan(model, DEFAULT_TARGET, format="csr"))
+    result = tflm_sparse.verify(dense, write(model))
+    assert result.passed and result.parity.layers and result.parity.inputs
 
 
 def test_export_asks_for_the_mended_model(tmp_path):

@@ -10,6 +10,7 @@ from builders import random_layer
 
 import tflm_sparse
 from tflm_sparse import packed
+from tflm_sparse.compiler import load, passes
 from tflm_sparse.compiler.backends.kernels import packed_model
 from tflm_sparse.model import Model, Subgraph, read, write
 from tflm_sparse.ops import layers
@@ -28,6 +29,16 @@ def test_a_stored_model_still_equals_its_dense_twin(version):
     assert result.passed and result.parity.inputs
     assert result.parity.layers == len(read(dense).operators)
     assert tflm_sparse.verify(dense, tflm_sparse.convert(converted, write=False).data).passed
+
+
+def test_a_model_verifies_though_its_release_removed_other_channels():
+    dense, converted = (STORED / f"channels_{form}.tflite" for form in ("dense", "packed"))
+    then = [site.layer.rows for site in layers.find(load.open_model(converted))]
+    assert then != [
+        site.layer.rows for site in layers.find(passes.shrink(load.open_model(dense)).model)
+    ]
+    result = tflm_sparse.verify(dense, converted)
+    assert result.passed and result.parity.spans
 
 
 def side_by_side(models):

@@ -1,5 +1,6 @@
 """Why TFLM cannot run a model, and what it would misread without a word."""
 
+import math
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -230,9 +231,8 @@ def _wrong_space_to_batch(operator: Operator) -> str | None:
     source, block, pads = operator.tensors[:3]
     if not all(tensor.is_constant and tensor.type in DTYPES for tensor in (block, pads)):
         return None
-    if source.shape[:1] and operator.outputs[0].shape[:1] != (
-        source.shape[0] * block.array.prod(),
-    ):
+    batch = math.prod([*source.shape[:1], *block.array.ravel().tolist()])
+    if operator.outputs[0].shape[:1] != (batch,):
         return "The file gives SPACE_TO_BATCH_ND too small a batch"
     if pads.array.any():
         return "SPACE_TO_BATCH_ND pads with a value that it never sets"

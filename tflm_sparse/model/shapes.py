@@ -6,7 +6,7 @@ from itertools import zip_longest
 
 from tflm_sparse.model import support
 from tflm_sparse.model.graph import Operator, Tensor
-from tflm_sparse.model.tflite import Op, TensorType
+from tflm_sparse.model.tflite import Op, TensorType, schema
 
 _Rule = Callable[[Operator, list[Tensor], Tensor], bool]
 
@@ -15,6 +15,10 @@ _KEEP_TYPE |= support.codes(
     "ADD CONCATENATION DENSIFY MAXIMUM MEAN MINIMUM MIRROR_PAD MUL PACK PAD PADV2 REDUCE_MAX RELU "
     "RELU6 RESIZE_BILINEAR RESIZE_NEAREST_NEIGHBOR SLICE SPLIT_V STRIDED_SLICE SUB TRANSPOSE UNPACK"
 )
+_MANY_OUTPUTS = support.codes("SPLIT SPLIT_V UNPACK")
+_FIXED_INPUTS = support.ELEMENTWISE | support.BROADCASTING | support.POOLS | support.REDUCTIONS
+_FIXED_INPUTS |= support.codes("PAD RESIZE_NEAREST_NEIGHBOR SLICE STRIDED_SLICE TRANSPOSE")
+_INDICES = TensorType.INT32, TensorType.INT64
 
 
 def fits(operator: Operator) -> bool:
@@ -24,6 +28,10 @@ def fits(operator: Operator) -> bool:
     inputs = [tensor for tensor in operator.inputs if tensor]
     if not (inputs and operator.outputs):
         return False
+    if len(operator.outputs) > 1 and operator.code not in _MANY_OUTPUTS:
+        return False
+    if operator.code in _FIXED_INPUTS and len(operator.inputs) != support.BUILTINS[operator.code]:
+        return False
     if operator.code in _KEEP_TYPE and inputs[0].type != operator.outputs[0].type:
         return False
     return _RULES[operator.code](operator, inputs, operator.outputs[0])
@@ -31,7 +39,7 @@ def fits(operator: Operator) -> bool:
 
 def _numbers(tensor: Tensor) -> list[int] | None:
     """The values of a small integer constant."""
-    if tensor.is_constant and tensor.type in (TensorType.INT32, TensorType.INT64):
+    if tensor.is_constant and tensor.type in _INDICES:
         return list(tensor.array.ravel()[:4096].tolist())
     return None
 
@@ -57,6 +65,10 @@ def _elementwise(operator: Operator, inputs: list[Tensor], output: Tensor) -> bo
     if operator.code in (Op.SOFTMAX, Op.LOG_SOFTMAX, Op.L2_NORMALIZATION):
         return bool(output.shape) and inputs[0].shape == output.shape
     return inputs[0].size == output.size
+
+
+def _shape(operator: Operator, inputs: list[Tensor], output: Tensor) -> bool:
+    return output.type in _INDICES and output.size == len(inputs[0].shape)
 
 
 def _densify(operator: Operator, inputs: list[Tensor], output: Tensor) -> bool:
@@ -98,6 +110,7 @@ def _convolution(operator: Operator, inputs: list[Tensor], output: Tensor) -> bo
     if operator.code == Op.CONV_2D:
         groups, ragged = divmod(channels, weights.shape[3])
         agree = not ragged and rows == weights.shape[0] and rows % groups == 0
+        agree &= isinstance(operator.options, schema.Conv2DOptionsT)
     else:
         multiplier = getattr(operator.options, "depthMultiplier", 0)
         agree = weights.shape[::3] == (1, rows) and rows == channels * multiplier
@@ -137,7 +150,7 @@ def _pad(operator: Operator, inputs: list[Tensor], output: Tensor) -> bool:
 def _reduce(operator: Operator, inputs: list[Tensor], output: Tensor) -> bool:
     source, axes = inputs[0], _numbers(inputs[1])
     if axes is None or not source.shape:
-        return True
+        return inputs[1].type in _INDICES
     reduced = {_axis(axis, source) for axis in axes}
     kept = (size for axis, size in enumerate(source.shape) if axis not in reduced)
     return None not in reduced and output.size == math.prod(kept)
@@ -228,6 +241,7 @@ _RULES: dict[int, _Rule] = {
     Op.CONCATENATION: _concatenate,
     Op.DENSIFY: _densify,
     Op.FULLY_CONNECTED: _fully_connected,
+    Op.SHAPE: _shape,
     Op.SLICE: _slice,
     Op.STRIDED_SLICE: _strided_slice,
     Op.TRANSPOSE: _transpose,

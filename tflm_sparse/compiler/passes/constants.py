@@ -12,6 +12,7 @@ from tflm_sparse import ops
 from tflm_sparse.compiler.passes import editing
 from tflm_sparse.model import Model, Op, Operator, Subgraph, Tensor, limits, support
 from tflm_sparse.model.tflite import DTYPES
+from tflm_sparse.model.validate import validate
 from tflm_sparse.ops.layers import KINDS
 
 _SMALL_BYTES = 128
@@ -32,12 +33,14 @@ _State = dict[_Name, _Value]
 def fold_constants(model: Model) -> None:
     """Layers stay, even on constant inputs, and so does a DEQUANTIZE that expands weights."""
     main, *others = model.subgraphs
-    settled = _settled(model)
+    count, settled = len(model.operators), _settled(model)
     _fold(main, _evaluate(main, None) | settled)
     for subgraph in others:
         _fold(subgraph, _evaluate(subgraph, None))
     if settled:
         _drop_unread_variables(model)
+    if len(model.operators) < count:
+        validate(model)  # Only now can a computed parameter be seen not to fit.
 
 
 def _evaluate(subgraph: Subgraph, state: _State | None) -> dict[Tensor, _Value]:

@@ -113,8 +113,9 @@ class Trace:
         if code in _COPIES:
             return _copied(operator, facts)
         if code in ops.UNARY | ops.BINARY:
-            return [_elementwise(operator, facts)]
-        if code in ops.POOLS | ops.REDUCTIONS:
+            in_place = np.broadcast_shapes(*(tensor.shape for tensor in data)) == output.shape
+            return [_elementwise(operator, facts)] if in_place else None
+        if code in ops.POOLS | ops.REDUCTIONS and data[0].shape:
             return [_gathered(operator, first)]
         return None
 
@@ -219,8 +220,7 @@ def _elementwise(operator: Operator, facts: dict[Tensor, _Fact]) -> _Fact:
             symbols = fact.symbols
         else:
             symbols = _mix(_key(tables.tobytes(), source.type, output.type), fact.symbols)
-        low, high = (array.reshape(output.shape) for array in (fact.low, fact.high))
-        return _fact(output, symbols, bounds.of_tables(tables, low, high))
+        return _fact(output, symbols, bounds.of_tables(tables, fact.low, fact.high))
     key = _key(_settings(operator), list(map(_describe, inputs)))
     symbols = _mix(key, *(facts[tensor].symbols for tensor in inputs))
     extents = [(t.array,) * 2 if t.is_constant else (facts[t].low, facts[t].high) for t in inputs]

@@ -90,24 +90,26 @@ class _Comparison:
         """A rewritten graph is first proved equal to the dense one, and then stands for it."""
         plain, stored = self._densified(), _layer_operators(self.candidate)
         dense, own = self.dense, _layer_operators(plain)
-        found = {site.operator: site.layer for m in (dense, plain) for site in layers.find(m)}
         if same_graph := _outline(dense) == _outline(plain):
-            self._check_contents(plain, found)
+            self._check_contents(plain)
         elif difference := passes.Proof(dense).difference(plain):
             self._locate(difference.operator, difference.subgraph)
             raise CheckFailed(difference.cause)
         producers = {
             tensor: operator
-            for graph in (*dense.subgraphs, *plain.subgraphs, *self.candidate.subgraphs)
+            for graph in (*dense.subgraphs, *self.candidate.subgraphs)
             for tensor, operator in graph.producers().items()
         }
         for site, got, as_stored in zip(layers.find(dense), own, stored, strict=True):
             self._locate(site.operator, site.subgraph)
             self.spans += site.operator.outputs[0].shape != got.outputs[0].shape
             if _is_rewritten(as_stored, producers):
-                builtin = site.operator if same_graph else got
-                pair = (structure.isolate(op, producers) for op in (builtin, as_stored))
-                self._check_layer(found[builtin], *pair)
+                alone = structure.isolate(as_stored, producers)
+                if same_graph and site.operator.tensors[0].shape == alone.inputs[0].shape:
+                    builtin = structure.isolate(site.operator, producers)
+                else:
+                    builtin = load.densified(alone)
+                self._check_layer(layers.find(builtin)[-1].layer, builtin, alone)
 
     def check_whole_model(self, samples: Samples | None) -> None:
         self.place = Mismatch("")
@@ -144,7 +146,8 @@ class _Comparison:
         self._locate(None, 0)
         return load.densified(self.candidate)
 
-    def _check_contents(self, plain: Model, found: dict[Operator, Layer | None]) -> None:
+    def _check_contents(self, plain: Model) -> None:
+        found = {site.operator: site.layer for m in (self.dense, plain) for site in layers.find(m)}
         for number, graphs in enumerate(zip(self.dense.subgraphs, plain.subgraphs, strict=True)):
             for wanted, got in zip(*(graph.operators for graph in graphs), strict=True):
                 self._locate(wanted, number)
