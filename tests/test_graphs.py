@@ -21,7 +21,7 @@ def test_a_converted_graph_equals_stock_tflm_on_unseen_inputs(seed):
     data = write(random_graph(seed))
     options = {"target": TARGETS[seed % 4], "optimize": GOALS[seed % 3]}
     result = tflm_sparse.convert(data, format="csr" if seed % 7 == 0 else "auto", **options)
-    assert result.parity.inputs
+    assert result.parity.inputs and "proved" not in " ".join(result.warnings)
     steps = random_steps(read(data), seed)
     assert_same_outputs(run_steps(data, steps), host.run(result.data, steps))
 
