@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 from builders import run_stock
-from operator_cases import CASES, INT32, alone, cases, float_product, integers
+from operator_cases import CASES, INT32, alone, cases, integers
+from record_checks import float_product
 
 from tflm_sparse import ops
 from tflm_sparse.model import Op, Operator, Tensor, schema

@@ -19,7 +19,7 @@ Real = type[np.float32] | type[np.float64]
 INT8, INT16, FLOAT32 = TensorType.INT8, TensorType.INT16, TensorType.FLOAT32
 
 
-def no_record(operator: Operator) -> Lowered:
+def _has_no_record(operator: Operator) -> Lowered:
     raise Declined("no kernel for this operator")
 
 
@@ -29,7 +29,7 @@ class Builtin:
 
     reference: Callable[[Operator, Inputs], Array | list[Array]]
     """The output, or the outputs, as TFLM's reference kernel computes them."""
-    lower: Callable[[Operator], Lowered] = no_record
+    lower: Callable[[Operator], Lowered] = _has_no_record
     options: type | None = None
     """The schema's class for its options."""
     fields: str = ""

@@ -1,5 +1,8 @@
 """QUANTIZE, DEQUANTIZE and CAST."""
 
+from collections.abc import Mapping
+from dataclasses import dataclass
+
 import numpy as np
 
 from tflm_sparse.model import Op, Operator, Tensor, TensorType
@@ -19,6 +22,13 @@ from tflm_sparse.ops.builtin import (
     saturated,
 )
 from tflm_sparse.ops.fixed import Array
+from tflm_sparse.ops.record import Access, Compute, Lowered, Shape
+from tflm_sparse.ops.stored import (
+    Stored,
+    element_counts,
+    float_bits,
+    variant_of,
+)
 
 _UINT8, _INT32 = TensorType.UINT8, TensorType.INT32
 # What TFLM's QUANTIZE makes of each type of input.
@@ -70,8 +80,56 @@ def _cast(operator: Operator, inputs: Inputs) -> Array:
     return values.astype(output.dtype)
 
 
+@dataclass(frozen=True)
+class Cast(Stored):
+    """A row is one element. A variant names the type of its input, and then that of its output."""
+
+    KIND, NAME = 2, "CAST"
+    VARIANTS = (
+        *("FLOAT32_INT8", "FLOAT32_INT16", "INT8_FLOAT32", "UINT8_FLOAT32", "INT16_FLOAT32"),
+        *("INT8_INT16", "INT16_INT8", "INT16_INT16"),
+    )
+
+    count: int
+    input_zero_point: int
+    output_zero_point: int
+    terms: tuple[int, ...]
+    """Between integers, the factor. Otherwise the scale and, to divide by it, its inverse."""
+
+    @property
+    def shape(self) -> Shape:
+        size = np.dtype(self.variant.partition("_")[0].lower()).itemsize
+        source = Access(self.count, size, alignment=size)
+        output = self.lines(self.count, 1)
+        return Shape(self.count, (source,), output, in_place=source == output)
+
+    def counts(self, rows: int) -> Mapping[str, float]:
+        return element_counts(rows)
+
+
+def _lower(operator: Operator) -> Lowered:
+    source, output = _ends(operator)
+    variant = variant_of(source.type_name.upper(), output)
+    need(variant in Cast.VARIANTS, f"{source.type_name} input, {output.type_name} output")
+    before, after = (0 if t.type == FLOAT32 else affine(t)[1] for t in (source, output))
+    if output.type == FLOAT32:
+        terms = float_bits(affine(source)[0]), 0
+    elif source.type == FLOAT32:
+        terms = _inverse(affine(output)[0])
+    else:
+        terms = _factor(source, output)
+    return [Compute(Cast(variant, output.size, before, after, terms), [source], output)]
+
+
+def _inverse(scale: float) -> tuple[int, int]:
+    """The scale's bits, and `2**54 - 1` over its 24-bit significand."""
+    bits = float_bits(scale)
+    return bits, ((1 << 54) - 1) // (bits & 0x7FFFFF | 0x800000)
+
+
 BUILTINS = {
-    Op.QUANTIZE: Builtin(_quantize),
-    Op.DEQUANTIZE: Builtin(_dequantize),
+    Op.QUANTIZE: Builtin(_quantize, _lower),
+    Op.DEQUANTIZE: Builtin(_dequantize, _lower),
     Op.CAST: Builtin(_cast),
 }
+RECORDS = (Cast,)

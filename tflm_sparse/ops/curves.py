@@ -1,7 +1,8 @@
 """Functions of one value, such as RELU and LOGISTIC. For int8 they run as tables."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -21,13 +22,19 @@ from tflm_sparse.ops.builtin import (
     centred,
     ends,
     need,
-    no_record,
     option,
     output_range,
     reach,
     saturated,
 )
 from tflm_sparse.ops.fixed import Array
+from tflm_sparse.ops.record import Access, Compute, Lowered, Shape
+from tflm_sparse.ops.stored import (
+    Stored,
+    float_bits,
+    generations,
+    variant_of,
+)
 
 LIBM_ERROR = 2.0**-22
 """More than the relative error of a C library's float functions."""
@@ -101,6 +108,10 @@ def _relu(operator: Operator, values: Array, real: Real) -> Array:
     source, output = ends(operator, INT8, INT16)
     scaled = _ratio(source, output, real).times(centred(source, values))
     return np.asarray(np.maximum(scaled, 0) + affine(output)[1])
+
+
+def _relu6(operator: Operator, values: Array, real: Real) -> Array:
+    return np.asarray(np.clip(values, *_relu6_range(operator)))
 
 
 def _relu6_range(operator: Operator) -> tuple[int, int]:
@@ -223,9 +234,9 @@ def _sigmoid_int16(operator: Operator, values: Array) -> Array:
 
 
 def _sigmoid(operator: Operator, values: Array, real: Real) -> Array:
-    return (_sigmoid_int16 if operator.outputs[0].type == INT16 else _sigmoid_int8)(
-        operator, values
-    )
+    if operator.outputs[0].type == INT16:
+        return _sigmoid_int16(operator, values)
+    return _sigmoid_int8(operator, values)
 
 
 _QUANTISED: dict[int, Callable[[Operator, Array, Real], Array]] = {
@@ -235,7 +246,7 @@ _QUANTISED: dict[int, Callable[[Operator, Array, Real], Array]] = {
     Op.LEAKY_RELU: _leaky_relu,
     Op.LOGISTIC: _sigmoid,
     Op.RELU: _relu,
-    Op.RELU6: lambda operator, values, _: np.asarray(values.clip(*_relu6_range(operator))),
+    Op.RELU6: _relu6,
     Op.RSQRT: _rsqrt,
     Op.TANH: _sigmoid,
 }
@@ -250,15 +261,97 @@ def _reference(operator: Operator, inputs: Inputs, real: Real = np.float64) -> A
     if code in _INEXACT:
         return _whatever_the_error(lambda error: estimate(operator, values, error))
     if code == Op.LEAKY_RELU:
-        return np.where(values > 0, values, values * _single(option(operator, "alpha")))
-    return _EXACT[code](values)
+        return np.asarray(np.where(values > 0, values, values * _single(option(operator, "alpha"))))
+    return np.asarray(_EXACT[code](values))
+
+
+@dataclass(frozen=True)
+class Curve(Stored):
+    """A row is one element. The int16 sigmoids take `SIGMOID` as a second input."""
+
+    KIND, NAME = 3, "CURVE"
+    VARIANTS = (
+        *("BENT_INT16", "LOGISTIC_INT16", "TANH_INT16", "CLAMP_FLOAT32", "BENT_FLOAT32"),
+        *(
+            "SQUARE_FLOAT32",
+            "HARD_SWISH_FLOAT32",
+            "EXP_FLOAT32",
+            "LOGISTIC_FLOAT32",
+            "TANH_FLOAT32",
+        ),
+    )
+
+    count: int
+    older: int
+    """Where the terms for an older TFLM start."""
+    terms: tuple[int, ...]
+
+    @property
+    def shape(self) -> Shape:
+        access = self.lines(self.count, 1)
+        table = [Access.whole(512, 2)] * (self.variant in ("LOGISTIC_INT16", "TANH_INT16"))
+        return Shape(self.count, (access, *table), access, in_place=True)
+
+    @property
+    def is_exact(self) -> bool:
+        return self.variant not in ("EXP_FLOAT32", "LOGISTIC_FLOAT32", "TANH_FLOAT32")
+
+    @property
+    def follows_product(self) -> bool:
+        return self.older > 0
+
+    @property
+    def features(self) -> frozenset[str]:
+        return super().features | (set() if self.is_exact else {"EXP"})
+
+    def counts(self, rows: int) -> Mapping[str, float]:
+        return {"element": rows}
+
+
+_SIGMOID_TENSOR = Tensor.constant(SIGMOID.astype(np.uint16))
+
+
+def _slopes(operator: Operator) -> tuple[float, float] | None:
+    """Above and below zero, for an operator that is two straight lines."""
+    slopes = {Op.ABS: (1, -1), Op.NEG: (-1, -1), Op.LEAKY_RELU: (1, option(operator, "alpha"))}
+    return slopes.get(operator.code)
+
+
+def _bent_terms(operator: Operator, real: Real) -> tuple[int, ...]:
+    """The factors above and below zero, the sign of the second, and the output's range."""
+    source, output = ends(operator, INT16)
+    if operator.code == Op.RELU6:
+        return (*Factor.of(1, 0), *Factor.of(1, 0), 1, *_relu6_range(operator))
+    below = (_slopes(operator) or (1, 0))[1]
+    factors = *_ratio(source, output, real), *_ratio(source, output, real, abs(below))
+    return (*factors, -1 if below < 0 else 1, -32768, 32767)
+
+
+def _lower(operator: Operator) -> Lowered:
+    (source, output), code = ends(operator, INT8, INT16, FLOAT32), operator.code
+    need(source.type != INT8, "its table is not exactly known")
+    inputs, function, older = [source], operator.name, 0
+    terms: tuple[int, ...] = ()
+    if source.type == INT16 and code in (Op.LOGISTIC, Op.TANH):
+        inputs, terms = [source, _SIGMOID_TENSOR], _sigmoid_gain(operator)
+    elif source.type == INT16 and code in (Op.ABS, *RECTIFIERS):
+        function = "BENT"
+        older, terms = generations(*(_bent_terms(operator, real) for real in (np.float64, _single)))
+    elif source.type == FLOAT32 and code in (Op.RELU, Op.RELU6):
+        function, terms = "CLAMP", (0, float_bits(6 if code == Op.RELU6 else np.inf))
+    elif source.type == FLOAT32 and (slopes := _slopes(operator)):
+        function, terms = "BENT", tuple(map(float_bits, slopes))
+    variant = variant_of(function, source)
+    need(variant in Curve.VARIANTS, f"no kernel for {source.type_name}")
+    return [Compute(Curve(variant, output.size, older, terms), inputs, output)]
 
 
 _OPTIONS: dict[int, tuple[Any, str]] = {Op.LEAKY_RELU: (schema.LeakyReluOptionsT, "alpha")}
 BUILTINS = {
     code: Builtin(
-        _reference, no_record, *_OPTIONS.get(code, (None, "")), partial(_reference, real=_single)
+        _reference, _lower, *_OPTIONS.get(code, (None, "")), partial(_reference, real=_single)
     )
     for code in (*_EXACT, *_INEXACT, *_QUANTISED)
 }
 RECTIFIERS = frozenset({Op.RELU, Op.RELU6, Op.LEAKY_RELU})
+RECORDS = (Curve,)

@@ -1,12 +1,18 @@
 """Functions of two values, such as ADD and MUL, with broadcasting."""
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from functools import partial
+from itertools import groupby
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
 
+from tflm_sparse.base.rounding import ceil_div
 from tflm_sparse.model import Op, Operator, Tensor, TensorType, schema
+from tflm_sparse.ops import copies, linear
 from tflm_sparse.ops.builtin import (
     FLOAT32,
     INT8,
@@ -19,13 +25,20 @@ from tflm_sparse.ops.builtin import (
     centred,
     ends,
     need,
-    no_record,
     operand,
     option,
     output_range,
     reach,
 )
 from tflm_sparse.ops.fixed import Array
+from tflm_sparse.ops.record import Compute, Lowered, Shape
+from tflm_sparse.ops.stored import (
+    Stored,
+    generations,
+    range_words,
+    variant_of,
+)
+from tflm_sparse.ops.views import spread
 
 _PLAIN: dict[int, Callable[[Any, Any], Any]] = {
     Op.ADD: np.add,
@@ -127,10 +140,154 @@ def _reference(operator: Operator, inputs: Inputs, real: Real = np.float64) -> A
     return _quantised(operator, first, second, real)
 
 
+@dataclass(frozen=True)
+class Pair(Stored):
+    """A row is `width` elements."""
+
+    KIND, NAME = 4, "PAIR"
+    VARIANTS = (
+        *("LINEAR_INT8", "SUM_INT8", "SCALED_INT8", "MUL_INT8", "PRELU_INT8"),
+        *("SQUARED_DIFFERENCE_INT8", "MAXIMUM_INT8", "MINIMUM_INT8"),
+        *("SUM_INT16", "MUL_INT16", "SQUARED_DIFFERENCE_INT16", "MAXIMUM_INT16", "MINIMUM_INT16"),
+        *("ADD_FLOAT32", "SUB_FLOAT32", "MUL_FLOAT32", "DIV_FLOAT32", "PRELU_FLOAT32"),
+        *("SQUARED_DIFFERENCE_FLOAT32", "MAXIMUM_FLOAT32", "MINIMUM_FLOAT32"),
+    )
+
+    rows: int
+    width: int
+    thin: int
+    """1 or 2 if the first or the second input has only a line for every `repeat` rows."""
+    repeat: int
+    low: int
+    high: int
+    older: int
+    """Where the terms for an older TFLM start."""
+    terms: tuple[int, ...]
+
+    @property
+    def shape(self) -> Shape:
+        full = self.lines(self.rows, self.width)
+        thin = self.lines(self.rows // self.repeat, self.width, repeat=self.repeat)
+        inputs = tuple(thin if self.thin == number else full for number in (1, 2))
+        return Shape(self.rows, inputs, full, in_place=True)
+
+    @property
+    def follows_product(self) -> bool:
+        return self.older > 0
+
+    @property
+    def _clamps(self) -> bool:
+        return self.element_bytes == 1 and (self.low, self.high) != (-128, 127)
+
+    @property
+    def features(self) -> frozenset[str]:
+        extras = {"CLAMP": self._clamps, "PAIR_THIN": self.thin, "RUNS": self.thin}
+        return super().features | {name for name, used in extras.items() if used}
+
+    def counts(self, rows: int) -> Mapping[str, float]:
+        return {"element": rows * self.width}
+
+    def work(self, rows: int) -> Mapping[str, float]:
+        line, sharing = (
+            self.width * self.element_bytes,
+            min(rows, self.repeat) if self.thin else rows,
+        )
+        groups = ceil_div(rows, sharing)
+        tiled = min(_TILE_BYTES // line, sharing) if self.thin and sharing >= 4 else 0
+        piece = (tiled if tiled > 1 else 1) if self.thin else rows
+        pieces, name = groups * ceil_div(sharing, piece), f"PAIR_{self.variant}"
+        work = {**super().work(rows), "CLAMP element": rows * self.width * self._clamps}
+        work |= {f"{name} piece": pieces, f"{name} odd element": piece * self.width % 4 * pieces}
+        work |= {"PAIR_THIN line": groups * bool(self.thin)}
+        return work | (copies.runs_work(groups, tiled, line) if tiled > 1 else {})
+
+
+_TILE_BYTES = 256
+"""The kernel repeats a short line of the thin input in a buffer of this size."""
+
+
+def _linear_terms(operator: Operator, real: Real) -> tuple[int, ...] | None:
+    (a, a_zero), (b, b_zero), (scale, zero_point) = map(affine, _operands(operator))
+    gains = a / scale, (b if operator.code == Op.ADD else -b) / scale
+    expected = _quantised(operator, linear.VALUES[:, None], linear.VALUES, real)
+    offset = zero_point - gains[0] * a_zero - gains[1] * b_zero
+    return linear.fit(expected, gains, offset, *_range(operator))
+
+
+def _sum_terms(operator: Operator, real: Real) -> tuple[int, ...]:
+    lift, left, right, last = _sum_factors(operator, real)
+    zero_points = (affine(tensor)[1] for tensor in _operands(operator))
+    return (*zero_points, *last, *left, *right, 1 if operator.code == Op.ADD else -1, lift)
+
+
+def _formula(operator: Operator) -> tuple[str, int, tuple[int, ...]]:
+    """The function that a variant names, and the `older` and `terms` of its record."""
+    output, code = operator.outputs[0], operator.code
+    if output.type == FLOAT32 or code in _EXTREMES:
+        return operator.name, 0, ()
+    zero_points = [affine(tensor)[1] for tensor in _operands(operator)]
+    if code == Op.PRELU:
+        return "PRELU", 0, (*zero_points, *_product_factor(operator), *_positive_factor(operator))
+    if code == Op.MUL:
+        q31, exponent = _product_factor(operator)
+        if output.type == INT8 and -22 <= exponent < 0:
+            offset = (2 * zero_points[2] + 1) << (-exponent - 1)
+            return "SCALED", 0, (*zero_points[:2], offset, q31, exponent)
+        return "MUL", 0, (*zero_points, q31, exponent)
+    need(code != Op.DIV, f"{output.type_name} input")
+    reals: list[Real] = [np.float64, np.float32] if code == Op.SUB else [np.float64]
+    if output.type == INT8 and code != Op.SQUARED_DIFFERENCE:
+        found = [_linear_terms(operator, real) for real in reals]
+        if found[0] and found[-1]:
+            return "LINEAR", *generations(found[0], found[-1])
+    function = operator.name if code == Op.SQUARED_DIFFERENCE else "SUM"
+    return function, *generations(_sum_terms(operator, reals[0]), _sum_terms(operator, reals[-1]))
+
+
+def _thin_layout(thin: Tensor, output: Tensor) -> tuple[int, int] | None:
+    """The width of its lines and how often each repeats, if that is all its broadcasting does."""
+    view = spread(np.empty(thin.shape, bool), output.shape)
+    axes = [
+        (size, step != 0) for size, step in zip(view.shape, view.strides, strict=True) if size > 1
+    ]
+    groups = [
+        (kept, math.prod(size for size, _ in run)) for kept, run in groupby(axes, itemgetter(1))
+    ]
+    width = groups.pop()[1] if groups[-1][0] else 1
+    repeat = groups.pop()[1]
+    return (width, repeat) if all(kept for kept, _ in groups) else None
+
+
+def _lower(operator: Operator) -> Lowered:
+    *inputs, output = _operands(operator)
+    need(inputs[1].type == output.type, "inputs of different types")
+    need(output.type != TensorType.INT32, "int32 input")
+    function, older, terms = _formula(operator)
+    steps: Lowered = []
+    thin, width, repeat = 0, 1, 1
+    for number, tensor in sorted(enumerate(inputs), key=lambda item: item[1].size):
+        if tensor.size != output.size:
+            layout = None if thin else _thin_layout(tensor, output)
+            if layout:
+                thin, (width, repeat) = number + 1, layout
+            else:
+                inputs[number] = Tensor(output.shape, tensor.type, tensor.quantization)
+                steps.append(
+                    copies.strided(tensor, inputs[number], partial(spread, shape=output.shape))
+                )
+    if output.type == FLOAT32 or operator.code not in _EXTREMES:
+        limits = range_words(output, _range(operator))
+    else:
+        limits = np.iinfo(output.dtype).min, np.iinfo(output.dtype).max
+    shape = output.size // width, width, thin, repeat
+    record = Pair(variant_of(function, output), *shape, *limits, older, terms)
+    return [*steps, Compute(record, inputs, output)]
+
+
 BUILTINS = {
     code: Builtin(
         _reference,
-        no_record,
+        _lower,
         options,
         "fusedActivationFunction" if options else "",
         partial(_reference, real=np.float32) if code == Op.SUB else None,
@@ -140,3 +297,4 @@ BUILTINS = {
 }
 ARITHMETIC = frozenset({Op.ADD, Op.SUB, Op.MUL})
 """Those that give zero for two zeros, whatever their scales."""
+RECORDS = (Pair,)

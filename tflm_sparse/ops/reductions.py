@@ -1,10 +1,14 @@
 """MEAN, SUM, REDUCE_MAX and REDUCE_MIN."""
 
 import math
+from collections.abc import Mapping
+from dataclasses import dataclass
 
 import numpy as np
 
-from tflm_sparse.model import Op, Operator, schema
+from tflm_sparse.base.rounding import ceil_div
+from tflm_sparse.model import Op, Operator, Tensor, schema
+from tflm_sparse.ops import copies
 from tflm_sparse.ops.builtin import (
     FLOAT32,
     INT8,
@@ -15,14 +19,24 @@ from tflm_sparse.ops.builtin import (
     affine,
     axis_of,
     centred,
+    constants,
     ends,
     need,
-    no_record,
     numbers,
+    operand,
+    output_range,
     reach,
     saturated,
 )
 from tflm_sparse.ops.fixed import Array
+from tflm_sparse.ops.record import Compute, Lowered, Shape
+from tflm_sparse.ops.stored import (
+    Stored,
+    element_counts,
+    float_bits,
+    range_words,
+    variant_of,
+)
 
 _EXTREMES = {Op.REDUCE_MAX: np.fmax, Op.REDUCE_MIN: np.fmin}
 
@@ -64,7 +78,96 @@ def _reference(operator: Operator, inputs: Inputs) -> Array:
     return saturated(_factor(operator, count).times(total) + affine(output)[1], output)
 
 
+@dataclass(frozen=True)
+class Reduce(Stored):
+    """Reduces the middle one of three axes.
+
+    A row is a place on the outer axis. If that has only one, a row is a place on the middle axis,
+    the totals are carried from call to call, and the last call writes the output.
+    """
+
+    KIND, NAME = 8, "REDUCE"
+    VARIANTS = (
+        *("SUM_INT8", "AVERAGE_INT8", "MAX_INT8", "MIN_INT8", "SUM_INT16", "AVERAGE_INT16"),
+        *("MAX_INT16", "SUM_FLOAT32", "MAX_FLOAT32", "MIN_FLOAT32"),
+    )
+
+    outer: int
+    length: int
+    inner: int
+    low: int
+    high: int
+    start: int
+    """Of each total."""
+    terms: tuple[int, ...]
+    """An integer sum's factor and the output's zero point, or a float sum's divisor."""
+
+    @property
+    def shape(self) -> Shape:
+        if self.outer > 1:
+            source = self.lines(self.outer, self.length * self.inner)
+            return Shape(self.outer, (source,), self.lines(self.outer, self.inner))
+        output = self.lines(1, self.inner, stride=0)
+        source = self.lines(self.length, self.inner)
+        return Shape(self.length, (source,), output, carried_bytes=4 * self.inner)
+
+    @property
+    def is_exact(self) -> bool:
+        """Calls from the last rows backwards add floats in another order than TFLM's."""
+        return self.variant != "SUM_FLOAT32"
+
+    def counts(self, rows: int) -> Mapping[str, float]:
+        outer, length = (rows, self.length) if self.outer > 1 else (1, rows)
+        done, inner = outer * length / self.length, self.inner
+        return {
+            **{name: outer * count for name, count in element_counts(inner, length).items()},
+            "vector": outer * length * ceil_div(inner, 16),
+            "half group": outer * length * (inner % 8 // 4),
+            "block": outer * ceil_div(inner, 64),
+            "channel": outer * inner,
+            "output": done * inner,
+        }
+
+
+def lowered(
+    operator: Operator, function: str, sizes: tuple[int, int, int], source: Tensor
+) -> Compute:
+    """The step that reduces `source`, which has these three axes, to the operator's output."""
+    output = operator.outputs[0]
+    limits = range_words(output, output_range(operator))
+    start, terms = {"MAX": limits[0], "MIN": limits[1]}.get(function, 0), (0, 0, 0)
+    if output.type == FLOAT32:
+        if operator.code in BUILTINS:  # unlike pools, these keep infinities
+            limits = range_words(output, (-np.inf, np.inf))
+        if function in ("SUM", "AVERAGE"):
+            function, terms = "SUM", (float_bits(1 if operator.code == Op.SUM else sizes[1]), 0, 0)
+    elif function == "SUM":
+        start = -affine(source)[1] * sizes[1]
+        terms = *_factor(operator, sizes[1]), affine(output)[1]
+    record = Reduce(variant_of(function, output), *sizes, *limits, start, terms)
+    return Compute(record, [source], output)
+
+
+def _lower(operator: Operator) -> Lowered:
+    source, steps = operand(operator), Lowered()
+    shape = source.shape
+    axes = [axis for axis in _axes(operator, constants(operator)) if shape[axis] > 1]
+    kept = [axis for axis in range(len(shape)) if axis not in axes]
+    before = [axis for axis in kept if axes and axis < axes[0]]
+    after = kept[len(before) :]
+    if any(shape[axis] > 1 and axis < axes[-1] for axis in after if axes):
+        gathered = Tensor((source.size,), source.type, source.quantization)
+        order = *before, *axes, *after
+        steps.append(copies.strided(source, gathered, lambda array: array.transpose(order)))
+        source = gathered
+    outer, length, inner = (math.prod(shape[i] for i in part) for part in (before, axes, after))
+    need(outer * inner == operator.outputs[0].size, "shapes do not fit")
+    function = {Op.REDUCE_MAX: "MAX", Op.REDUCE_MIN: "MIN"}.get(operator.code, "SUM")
+    return [*steps, lowered(operator, function, (outer, length, inner), source)]
+
+
 BUILTINS = dict.fromkeys(
     (Op.MEAN, Op.SUM, *_EXTREMES),
-    Builtin(_reference, no_record, schema.ReducerOptionsT, "keepDims"),
+    Builtin(_reference, _lower, schema.ReducerOptionsT, "keepDims"),
 )
+RECORDS = (Reduce,)

@@ -1,14 +1,16 @@
 """SOFTMAX."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
 import numpy as np
 
-from tflm_sparse.model import Op, Operator, schema
+from tflm_sparse.model import Op, Operator, Tensor, schema
 from tflm_sparse.ops import fixed
 from tflm_sparse.ops.builtin import (
+    FLOAT32,
     INT8,
     INT16,
     Builtin,
@@ -17,11 +19,15 @@ from tflm_sparse.ops.builtin import (
     affine,
     ends,
     need,
-    no_record,
     option,
     saturated,
 )
 from tflm_sparse.ops.fixed import Array
+from tflm_sparse.ops.record import Access, Compute, Lowered, Shape
+from tflm_sparse.ops.stored import (
+    Stored,
+    float_bits,
+)
 
 
 def _factor(operator: Operator) -> Factor:
@@ -91,4 +97,69 @@ def _reference(operator: Operator, inputs: Inputs) -> Array:
     return saturated(fixed.shift_right(fixed.high_product(share, terms), bits + 3) - 128, output)
 
 
-BUILTINS = {Op.SOFTMAX: Builtin(_reference, no_record, schema.SoftmaxOptionsT, "beta")}
+@dataclass(frozen=True)
+class Softmax(Stored):
+    """A row is `depth` elements. int16 takes its two tables of samples as a second input."""
+
+    KIND, NAME, VARIANTS = 11, "SOFTMAX", ("INT8", "INT16", "FLOAT32")
+
+    rows: int
+    depth: int
+    terms: tuple[int, ...]
+    """The factor, or a float's beta. For int8, then the greatest distances from a row's greatest
+    value that add to its sum, and that may give more than the least output."""
+
+    @property
+    def shape(self) -> Shape:
+        access = self.lines(self.rows, self.depth)
+        tables = [Access.whole(2 * 513 * 2, 2)] * (self.variant == "INT16")
+        return Shape(self.rows, (access, *tables), access, in_place=True)
+
+    @property
+    def is_exact(self) -> bool:
+        return self.variant != "FLOAT32"
+
+    @property
+    def features(self) -> frozenset[str]:
+        return super().features | (set() if self.is_exact else {"EXP"})
+
+    def counts(self, rows: int) -> Mapping[str, float]:
+        counts: dict[str, float] = {"row": rows, "element": rows * self.depth}
+        if self.variant == "INT8":  # of evenly spread inputs
+            near, visible = (
+                min(distance / 255 * (1 + 2 / self.depth), 1) for distance in self.terms[2:]
+            )
+            counts["exponential"] = rows * (
+                (self.depth - 1) * near + max(self.depth - 32, 0) * visible
+            )
+            counts["visible"] = rows * (self.depth - 1) * visible
+        return counts
+
+
+@cache
+def _tables_tensor() -> Tensor:
+    return Tensor.constant(_int16_tables().astype(np.int16))
+
+
+def _lower(operator: Operator) -> Lowered:
+    source, output = ends(operator, INT8, INT16, FLOAT32)
+    need(source.shape, "no axis")
+    inputs, depth = [source], source.shape[-1]
+    terms: tuple[int, ...]
+    if source.type == FLOAT32:
+        terms = float_bits(option(operator, "beta")), 0, 0, 0
+    elif source.type == INT16:
+        need(depth < 1 << 15, "sums might overflow")
+        inputs, terms = [source, _tables_tensor()], (*_factor(operator), 0, 0)
+    else:
+        need(depth < 1 << 12, "sums might overflow")
+        exponentials = _exponentials(_factor(operator))
+        # Below 2**11 a term rounds to nothing in the sum, and below 2**21 in any output.
+        distances = (int(np.flatnonzero(exponentials >> bits)[-1]) for bits in (11, 21))
+        terms = (*_factor(operator), *distances)
+    record = Softmax(source.type_name.upper(), source.size // depth, depth, terms)
+    return [Compute(record, inputs, output)]
+
+
+BUILTINS = {Op.SOFTMAX: Builtin(_reference, _lower, schema.SoftmaxOptionsT, "beta")}
+RECORDS = (Softmax,)

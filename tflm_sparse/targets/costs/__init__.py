@@ -3,6 +3,7 @@
 from tflm_sparse.targets.costs.builtin import builtin_cycles, stock_code_bytes, total_builtin_cycles
 from tflm_sparse.targets.costs.dispatch import dispatch_cycles
 from tflm_sparse.targets.costs.packed import STACK_BYTES, code_bytes, effort, packed_cycles
+from tflm_sparse.targets.costs.records import record_code_bytes, record_cycles
 
 __all__ = [
     "STACK_BYTES",
@@ -11,6 +12,8 @@ __all__ = [
     "dispatch_cycles",
     "effort",
     "packed_cycles",
+    "record_code_bytes",
+    "record_cycles",
     "stock_code_bytes",
     "total_builtin_cycles",
 ]

@@ -1,14 +1,16 @@
 """Seeded operators of every family, over types, scales, zero points, shapes and options."""
 
 import math
-from functools import cache, partial
+from contextlib import suppress
+from functools import partial
 
 import numpy as np
-from builders import random_input, run_stock
+from seeded_layers import random_input
 
+from tflm_sparse import ops
 from tflm_sparse.model import Model, Op, Operator, Scales, Subgraph, Tensor, TensorType, schema
-from tflm_sparse.ops.layers import activations, one_op_model, reference, window
-from tflm_sparse.run.host.wheel import telltale_layer
+from tflm_sparse.ops.layers import window
+from tflm_sparse.ops.record import Compute, Declined
 
 INT8, UINT8, INT16, INT32, FLOAT32 = (
     getattr(TensorType, name) for name in ("INT8", "UINT8", "INT16", "INT32", "FLOAT32")
@@ -84,6 +86,7 @@ def pair(code, rng, kind):
     if rng.random() < 0.3:
         frozen(b, rng)
     span = 30 if code in (Op.MUL, Op.SQUARED_DIFFERENCE) else pick(rng, 8, 8, 8, 1)
+    span = 0.1 if code == Op.MUL and rng.random() < 0.2 else span
     output = tensor(rng, np.broadcast_shapes(*shapes), kind, span)
     options = {Op.ADD: "Add", Op.SUB: "Sub", Op.MUL: "Mul", Op.DIV: "Div"}.get(code)
     options = options and getattr(schema, f"{options}OptionsT")(pick(rng, 0, 0, 1, 2, 3))
@@ -309,14 +312,18 @@ def cases(name, count, seed=0):
         yield operator, inputs
 
 
-@cache
-def float_product():
-    """Whether the installed TFLM is of the generation that works out factors in float32."""
-    layer = telltale_layer()
-    zeros = np.zeros(activations(layer)[0].shape, np.int8)
-    return not np.array_equal(
-        run_stock(one_op_model(layer), [zeros])[0], reference.run(layer, zeros)
-    )
+def seeded_steps(count, seed=0):
+    """Records of every variant, each with the bytes of its inputs."""
+    rng = np.random.default_rng(seed)
+    for size in rng.integers(1, 400, count).tolist():
+        yield ops.copies.contiguous(size), [rng.bytes(size)]
+    for name in CASES:
+        for operator, _ in cases(name, count, seed):
+            with suppress(Declined):
+                for step in ops.lower(operator):
+                    if isinstance(step, Compute):
+                        inputs = [t.data or values_for(t, rng).tobytes() for t in step.inputs]
+                        yield step.record, inputs
 
 
 def alone(operator, inputs):

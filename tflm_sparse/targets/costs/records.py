@@ -1,0 +1,33 @@
+"""What the operators' records cost, from the prices that benchmarks/fit_ops.py fits under QEMU."""
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+from tflm_sparse.ops.record import Record
+from tflm_sparse.targets.cores import Target
+from tflm_sparse.targets.costs import prices
+
+_UNKNOWN_CORE = "cortex-m3"
+"""Stands for cores of unknown speed, where only our own choices are compared."""
+_UNMEASURED_PRICE = 50
+
+
+def price_file(target: Target) -> Path:
+    return Path(__file__).with_name("operators") / f"{target.timing or _UNKNOWN_CORE}.json"
+
+
+def record_prices(target: Target, section: str) -> Mapping[str, float]:
+    """The "cycles" of each kind of work, or the bytes of each switch's "code" or its "checks"."""
+    found: Mapping[str, float] = prices.read(price_file(target))[section]
+    return found
+
+
+def record_cycles(record: Record, rows: int, target: Target) -> int:
+    """An estimate of one call over `rows` rows, in the target's unit."""
+    return prices.total(record.work(rows), record_prices(target, "cycles"), _UNMEASURED_PRICE)
+
+
+def record_code_bytes(features: Iterable[str], target: Target, checked: bool = True) -> int:
+    """An estimate of the flash that the operators' switches among these link."""
+    counts, sections = dict.fromkeys(features, 1), ("code", "checks") if checked else ("code",)
+    return sum(prices.total(counts, record_prices(target, section), 0) for section in sections)
