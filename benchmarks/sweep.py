@@ -46,7 +46,7 @@ def pruned(shape, encoding, zeros):
 def measure(shape, points, target, shared):
     """Bytes for each weight, and the speed-up over CMSIS-NN, at each point."""
     built = [(*pruned(shape, encoding, zeros), encoding) for encoding, zeros in points]
-    cases = [(packed.pack(x, e, target, 16 * x.columns), v.tobytes()) for x, v, e in built]
+    cases = [(packed.pack(x, e, target.code, 16 * x.columns), v.tobytes()) for x, v, e in built]
     baseline = layer_set.baseline(target, shared)[shape[1]]
     sizes, speeds = [], []
     for (layer, inputs, encoding), run in zip(

@@ -25,7 +25,7 @@ class Case:
 
     @property
     def blob(self):
-        return packed.pack(self.layer, self.encoding, DEFAULT_TARGET, self.scratch)
+        return packed.pack(self.layer, self.encoding, DEFAULT_TARGET.code, self.scratch)
 
     def check(self, output, float_product=False):
         expected = reference.run(self.layer, self.input, float_product)

@@ -58,7 +58,7 @@ def test_a_conversion_is_priced_without_making_it(target, scratch):
     sites = layers.find(model)[::2]
     predicted = Arena(model, target).size({site.operator: scratch for site in sites})
     for site in sites:
-        blob = packed.pack(site.layer, Encoding(Scheme.CSR8), M4, scratch)
+        blob = packed.pack(site.layer, Encoding(Scheme.CSR8), M4.code, scratch)
         ends = site.operator.inputs[0], site.operator.outputs[0]
         model.subgraphs[0].replace(site.operator, packed_operator(blob, *ends))
     assert Arena(read(write(model)), target).size() == predicted

@@ -65,7 +65,7 @@ def test_the_custom_op_equals_the_builtin(name, kind, precision):
         outputs.largest_error(expected, [[reference.run(layer, x)] for (x,) in steps])
         for encoding in formats.candidates(layer.weights, name):
             scratch = int(rng.choice([0, 0, 52, 1000, 20_000]))
-            model = packed_model(layer, packed.pack(layer, encoding, DEFAULT_TARGET, scratch))
+            model = packed_model(layer, packed.pack(layer, encoding, DEFAULT_TARGET.code, scratch))
             assert outputs.largest_error(expected, host.run(model, steps)) < 1e-5
             assert structure.layer_difference(layer, load.unpacked(model.operators[0])) is None
             ran += 1

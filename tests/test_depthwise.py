@@ -10,7 +10,7 @@ from kernel_cases import Case
 
 from tflm_sparse import packed
 from tflm_sparse.model import Activation
-from tflm_sparse.ops.layers import Kind, arithmetic
+from tflm_sparse.ops.layers import Kind, arithmetic, reference
 from tflm_sparse.packed.formats import Encoding, Scheme
 from tflm_sparse.run import emulator, host
 from tflm_sparse.run.parity import stress
@@ -77,6 +77,23 @@ def test_emulated_loops_equal_the_reference(core, cases):
 
 
 @pytest.mark.parametrize("core", ["cortex-m3", "cortex-m4"])
+def test_bands_of_one_line_slide_even_at_the_edges(core):
+    requests, expected = [], []
+    shapes = product((1, 2, 3, 4), (3, 6), (1, 2), OUTPUTS)
+    for seed, (height, width, stride, output) in enumerate(shapes):
+        layer = depthwise(seed, output, size=(height, width + stride), stride=stride, channels=5)
+        case = Case(layer, TAPS, 0, random_input(layer, seed))
+        shape = packed.layer_shape(packed.read_header(case.blob))
+        for line, wanted in enumerate(reference.run(layer, case.input)[0]):
+            values = case.input.tobytes()[slice(*shape.inputs[0].span(line, 1))]
+            requests.append((case.blob, values, emulator.Call(line, 1)))
+            expected.append(wanted.tobytes())
+    runs = emulator.run_layers(TARGETS[core], requests)
+    assert [run.output for run in runs] == expected
+    assert all("tfs_slide_rows" in run.profile for run in runs)
+
+
+@pytest.mark.parametrize("core", ["cortex-m3", "cortex-m4"])
 @pytest.mark.parametrize(
     ("options", "scheme"),
     [
@@ -88,7 +105,7 @@ def test_emulated_loops_equal_the_reference(core, cases):
 )
 def test_a_build_with_only_the_layers_features_takes_the_same_loop(core, options, scheme):
     target, layer = TARGETS[core], depthwise(0, channels=32, **options)
-    blob = packed.pack(layer, Encoding(scheme), target)
+    blob = packed.pack(layer, Encoding(scheme), target.code)
     case = blob, random_input(layer).tobytes()
     (whole,) = emulator.run_layers(target, [case])
     (listed,) = emulator.run_layers(target, [case], features=loops.features(blob))

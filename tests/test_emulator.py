@@ -20,7 +20,7 @@ TOY = """
 #include "tfs_record.h"
 #define X4(code) code code code code
 const char *tfs_layer_check(const void *packed, size_t bytes) {
-  return ((const tfs_header *)packed)->encoding == 1 ? "a toy refusal" : NULL;
+  return ((const tfs_header *)packed)->scheme == 1 ? "a toy refusal" : NULL;
 }
 void tfs_layer_describe(const void *packed, tfs_shape *shape) {
   shape->rows = 1;
@@ -33,7 +33,7 @@ void tfs_layer_run(const void *packed, const tfs_call *call) {
   volatile uint8_t local[1000];
   local[0] = call->product;
   for (uint32_t i = 0, n = layer->rows; i < n; ++i) out[i] = in[i] + *weights + local[0];
-  switch (layer->encoding) {
+  switch (layer->scheme) {
     case 2: out[layer->rows] ^= 1; break;
     case 3: ((uint8_t *)call->scratch)[-1] ^= 1; break;
     case 4: in[0] ^= 1; break;

@@ -15,7 +15,7 @@ from test_firmware import only_layers, pack_all
 import tflm_sparse
 from tflm_sparse.base.errors import SparseError
 from tflm_sparse.cli import main
-from tflm_sparse.firmware import library, manifest
+from tflm_sparse.firmware import manifest
 from tflm_sparse.firmware.folder import identifier
 from tflm_sparse.firmware.resolver import resolver_for
 from tflm_sparse.model import Op, TensorType, write
@@ -95,22 +95,6 @@ def test_only_the_kernels_of_the_core_and_the_model_are_written(tmp_path):
     m3 = tflm_sparse.export(write(only_layers(TARGETS["cortex-m3"])), tmp_path)
     assert not list(tmp_path.rglob("*.S"))
     assert len(tree(tmp_path)) == len(m3.files) + 1
-
-
-@pytest.mark.parametrize(
-    ("source", "dropped"),
-    [
-        ('/* x */\n#include "a.h"\n#if ON && (A || B)\n#if C\n#else\n#endif\n#endif\n', True),
-        ("#if A || \\\n  B\nx\n#endif\n", True),
-        ("#if ON && (A || ON)\nx\n#endif\n", False),
-        ("#if ON || A && B\nx\n#endif\n", False),
-        ("#if !A\nx\n#endif\n", False),
-        ("#if A\nx\n#else\ny\n#endif\n", False),
-        ("#if A\nx\n#endif\n#if ON\ny\n#endif\n", False),
-    ],
-)
-def test_a_source_is_dropped_only_if_it_is_surely_empty(source, dropped):
-    assert library._is_switched_off(source, {"A", "B"}) == dropped
 
 
 @pytest.mark.parametrize("core", ["cortex-m55", "cortex-m3", "generic"])

@@ -53,7 +53,7 @@ def pack_all(model, target=M4, format="csr", scratch_bytes=0):
             encoding = formats.Encoding(formats.Scheme.TAPS)
         else:
             encoding = next(iter(formats.candidates(site.layer.weights, format)))
-        blob = packed.pack(site.layer, encoding, target, scratch_bytes)
+        blob = packed.pack(site.layer, encoding, target.code, scratch_bytes)
         ends = site.operator.inputs[0], site.operator.outputs[0]
         model.subgraphs[0].replace(site.operator, packed_operator(blob, *ends))
     return model

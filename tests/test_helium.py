@@ -4,15 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 from builders import random_input, random_layer
-from kernel_cases import Case, random_case
+from kernel_cases import Case
 
-from tflm_sparse import packed
 from tflm_sparse.ops.layers import Kind
 from tflm_sparse.packed.formats import Encoding, Scheme
 from tflm_sparse.run import emulator
 from tflm_sparse.targets.cores import TARGETS
-from tflm_sparse.targets.loops.bands import bands
-from tflm_sparse.targets.loops.schedule import scratch_sizes
 
 M55 = TARGETS["cortex-m55"]
 
@@ -36,7 +33,7 @@ def test_counts_of_one_byte_and_of_three():
     expected = []
     for count in (254, 255, 256):
         full = {"rows": 5, "zeros": 0}
-        blocks = "block16_pixel" if count < 255 else "any_block_pixel"
+        blocks = "block16_pixel" if count < 255 else "any_blocks"
         expected += [
             (case(Scheme.CSR4, channels=count, batches=9, **full), "csr4_tile"),
             (case(Scheme.CSR8, channels=count, batches=16, **full), "csr8_tile"),
@@ -75,17 +72,3 @@ def test_depthwise_sums_are_exact_when_every_product_rounds_the_same_way():
             inputs = np.full_like(random_input(layer), value)
             cases.append(Case(layer, Encoding(Scheme.TAPS), 0, inputs))
     assert ["depthwise_region" in ran for ran in functions_run(cases)] == [True, True, False, False]
-
-
-def test_the_planner_knows_which_layers_the_dense_driver_takes():
-    cases, expected = [], []
-    for seed in range(12):
-        for scheme in (Scheme.DENSE, Scheme.BITMAP, Scheme.NM):
-            found = random_case(seed, scheme)
-            header = packed.make_header(found.layer, found.encoding, M55, 0)
-            least = next((size for size in scratch_sizes(header) if size), 1)
-            for scratch in (least - 1, least):
-                cases.append(replace(found, scratch=scratch))
-                expected.append(bands(replace(header, scratch_bytes=scratch)) is not None)
-    assert ["dense_rows" in ran for ran in functions_run(cases)] == expected
-    assert len(set(expected)) == 2

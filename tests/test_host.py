@@ -78,7 +78,7 @@ def test_activations_are_those_of_the_inner_tensors(case):
 def test_both_generations_of_the_per_tensor_product():
     layer = wheel.telltale_layer()
     values = np.int8([[5, 0, 9, 2]])
-    blob = packed.pack(layer, Encoding(Scheme.BITMAP), DEFAULT_TARGET)
+    blob = packed.pack(layer, Encoding(Scheme.BITMAP), DEFAULT_TARGET.code)
     double, single = (host.run_packed(blob, values, old) for old in (False, True))
     assert not np.array_equal(double, single)
     np.testing.assert_array_equal(double, reference.run(layer, values, float_product=False))

@@ -47,7 +47,7 @@ def test_the_page_lists_every_module():
 
 @pytest.mark.parametrize("module", sorted(MODULES))
 def test_imports_point_down(module):
-    names = {name for name in imports(module) if not name.startswith("tflm_sparse.targets.cores.")}
+    names = set(imports(module))
     used = {name.split(".")[1] for name in names if name.startswith("tflm_sparse.")}
     assert not {name for name in used - {module, "__version__"} if ROWS[name] <= ROWS[module]}
 

@@ -99,7 +99,7 @@ def test_assembly_loops_stay_in_bounds_on_altered_weights(core):
 
 
 LAYER = random_layer(kind=Kind.CONV_2D, rows=4, channels=8, kernel=3)
-BLOB = packed.pack(LAYER, Encoding(Scheme.CSR8), DEFAULT_TARGET)
+BLOB = packed.pack(LAYER, Encoding(Scheme.CSR8), DEFAULT_TARGET.code)
 WEIGHTS = packed.weights_offset(packed.read_header(BLOB))
 
 
@@ -117,6 +117,7 @@ def with_header(**changes):
         (patched(0, b"XX"), "not a packed layer"),
         (patched(2, b"\x02"), "version"),
         (patched(5, b"\x63"), "unknown operator, type or format"),
+        (patched(6, b"\x09"), "unknown flags"),
         (with_header(geometry=replace(LAYER.geometry, groups=3)), "impossible shape"),
         (with_header(encoding=Encoding(Scheme.NM, (2, 6))), "impossible shape"),
         (with_header(kind=Kind.FULLY_CONNECTED), "impossible shape"),

@@ -44,7 +44,7 @@ def test_without_a_bias_the_options_choose_the_accumulator(bias_type):
     operator = model.operators[0]
     operator.inputs[2], operator.options.quantizedBiasType = None, bias_type
     layer = layers.find(model)[0].layer
-    other = replace(layer.quantization, wide_accumulator=not layer.quantization.wide_accumulator)
+    other = replace(layer.quantization, int64_sums=not layer.quantization.int64_sums)
     inputs = [random_input(layer)]
     expected, same, different = (
         run_stock(m, inputs)[0]

@@ -16,7 +16,7 @@ from tflm_sparse.targets.cores import DEFAULT_TARGET
 def conv(scratch_bytes=0, kind=Kind.CONV_2D):
     layer = random_layer(0, kind, channels=8, size=(4, 6), kernel=3)
     encoding = formats.Encoding(formats.Scheme.CSR8)
-    return packed_model(layer, packed.pack(layer, encoding, DEFAULT_TARGET, scratch_bytes))
+    return packed_model(layer, packed.pack(layer, encoding, DEFAULT_TARGET.code, scratch_bytes))
 
 
 def put(target, **fields):

@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from builders import random_layer
+from builders import random_input, random_layer
 from kernel_cases import cases
 
 from tflm_sparse import packed
@@ -10,7 +10,8 @@ from tflm_sparse.base.errors import SparseError
 from tflm_sparse.ops.layers import Kind, Precision, arithmetic, reference
 from tflm_sparse.packed import formats, tables
 from tflm_sparse.packed.formats import Encoding, Scheme
-from tflm_sparse.targets.cores import DEFAULT_TARGET, TARGETS
+from tflm_sparse.run import host
+from tflm_sparse.targets.cores import DEFAULT_TARGET, TARGETS, target_numbered
 
 CSR = Encoding(Scheme.CSR8)
 
@@ -30,7 +31,7 @@ def test_unpack_gives_back_the_layer():
         np.testing.assert_array_equal(
             reference.run(back, case.input), reference.run(layer, case.input)
         )
-        assert packed.pack(back, case.encoding, DEFAULT_TARGET, case.scratch) == blob
+        assert packed.pack(back, case.encoding, DEFAULT_TARGET.code, case.scratch) == blob
 
 
 def test_the_planner_is_told_the_true_size():
@@ -41,8 +42,8 @@ def test_the_planner_is_told_the_true_size():
 
 
 def test_the_header_records_the_target_and_scratch():
-    header = packed.read_header(packed.pack(random_layer(), CSR, TARGETS["cortex-m55"], 512))
-    assert (header.target.name, header.scratch_bytes, header.encoding) == ("cortex-m55", 512, CSR)
+    header = packed.read_header(packed.pack(random_layer(), CSR, TARGETS["cortex-m55"].code, 512))
+    assert (header.target, header.scratch_bytes, header.encoding) == (6, 512, CSR)
 
 
 def test_only_rows_whose_sums_can_leave_a_lane_are_wide():
@@ -53,7 +54,7 @@ def test_only_rows_whose_sums_can_leave_a_lane_are_wide():
 
 
 def test_a_newer_version_asks_for_an_upgrade():
-    blob = bytearray(packed.pack(random_layer(), CSR, DEFAULT_TARGET))
+    blob = bytearray(packed.pack(random_layer(), CSR, DEFAULT_TARGET.code))
     blob[2] += 1
     with pytest.raises(SparseError, match="upgrade"):
         packed.read_header(bytes(blob))
@@ -80,3 +81,14 @@ def test_layers_beyond_the_layout_are_declined_with_a_reason():
     real = random_layer(precision=Precision.FLOAT32)
     real.weights[0, 0] = np.inf
     assert "infinities" in packed.why_unpackable(real)
+
+
+def test_unknown_flags_are_refused_and_an_unknown_target_is_not():
+    layer = random_layer()
+    blob = packed.pack(layer, CSR, 200)
+    assert packed.read_header(blob).target == 200
+    assert target_numbered(200).any_core
+    values = random_input(layer)
+    assert (host.run_packed(blob, values) == reference.run(layer, values)).all()
+    with pytest.raises(SparseError, match="flags"):
+        packed.read_header(blob[:6] + bytes([blob[6] | 8]) + blob[7:])

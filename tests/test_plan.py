@@ -1,17 +1,12 @@
 from collections import namedtuple
 
-import numpy as np
 import pytest
 from builders import Net, small_cnn
-from kernel_cases import cases
 
-from tflm_sparse import packed
 from tflm_sparse.compiler.backends import kernels
 from tflm_sparse.compiler.plan import knapsack, make_plan
 from tflm_sparse.model import Operator, Tensor, write
 from tflm_sparse.ops.layers import Precision
-from tflm_sparse.run import emulator
-from tflm_sparse.targets import costs
 from tflm_sparse.targets.arena import Arena
 from tflm_sparse.targets.cores import TARGETS
 
@@ -128,21 +123,3 @@ def test_the_knapsack_spends_bytes_where_they_save_most():
     assert knapsack.choose(layers, 30, 0) == [item(10, 100), item(20, 40)]
     assert knapsack.choose(layers, 99, 0) == [item(20, 90), item(20, 40)]
     assert knapsack.choose(layers, 99, 200) == [item(10, 100), item(10, 100)]
-
-
-@pytest.mark.parametrize("core", ["cortex-m0plus", "cortex-m3", "cortex-m4", "cortex-m55"])
-def test_the_prices_match_todays_kernels(core):
-    """If this fails after a change to the kernels, run benchmarks/fit_packed.py."""
-    target = TARGETS[core]
-    chosen = [case for case in cases(16, first=5000) if 20_000 < case.layer.macs < 400_000]
-    blobs = [packed.pack(c.layer, c.encoding, target, c.scratch) for c in chosen]
-    inputs = [case.input.tobytes() for case in chosen]
-    runs = emulator.run_layers(target, list(zip(blobs, inputs, strict=True)))
-    estimates = [costs.packed_cycles(c.layer, c.encoding, target, c.scratch) for c in chosen]
-    measured = [getattr(run, target.unit) + costs.dispatch_cycles(target) for run in runs]
-    assert np.median(abs(np.divide(estimates, measured) - 1)) < 0.1
-
-    for others in ({"INT8", "TAPS", "DEPTHWISE"}, {"INT16X8"}):
-        features = {"TILES", "CSR4", "CSR4_TILE", "CSR4_PIXEL", *others}
-        linked = emulator.kernel_bytes(target, features)
-        assert costs.code_bytes(features, target) == pytest.approx(linked, rel=0.1)

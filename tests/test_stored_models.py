@@ -57,7 +57,7 @@ def store_this_version():
         block = {Scheme.BLOCK: (2, 3), Scheme.NM: (2, 4)}.get(scheme, (1, 1))
         shape = {"rows": 5, "channels": 4, "size": 3, "kernel": 2, "per_channel": number % 4 > 0}
         layer = random_layer(number, kind, precision, nm=(2, 4), **shape)
-        blob = packed.pack(layer, Encoding(scheme, block), DEFAULT_TARGET, 256 * (number % 2))
+        blob = packed.pack(layer, Encoding(scheme, block), DEFAULT_TARGET.code, 256 * (number % 2))
         pairs.append((layers.one_op_model(layer), packed_model(layer, blob)))
     for form, models in zip(("dense", "packed"), zip(*pairs, strict=True), strict=True):
         with open(STORED / f"v{packed.VERSION}_{form}.tflite", "xb") as file:

@@ -23,9 +23,10 @@ enum { TFS_INT8, TFS_INT16X8, TFS_FLOAT32 };
 /* tfs_header.flags */
 enum {
   TFS_PER_ROW = 1,          /* each row has its own multiplier */
-  TFS_WIDE_ACCUMULATOR = 2, /* int16x8 with TFLM's 64-bit rounding */
+  TFS_INT64_SUMS = 2,       /* int16x8 with TFLM's 64-bit rounding */
   TFS_SAME_PADDING = 4      /* for densify only */
 };
+enum { TFS_KNOWN_FLAGS = TFS_PER_ROW | TFS_INT64_SUMS | TFS_SAME_PADDING };
 
 /* How the runtime multiplies the scales of a per-tensor FullyConnected layer. */
 typedef enum { TFS_PRODUCT_DOUBLE, TFS_PRODUCT_FLOAT } tfs_product;
@@ -42,7 +43,7 @@ typedef struct {
   uint8_t version;
   uint8_t kind;
   uint8_t precision;
-  uint8_t encoding;
+  uint8_t scheme;
   uint8_t flags;
   uint8_t target;     /* what the converter tuned for; every core runs every layer */
   uint8_t activation; /* for densify only: the kernels clamp to min and max */

@@ -1,36 +1,40 @@
 /* The validator. Models reach devices over the air, so whatever passes here must be safe to run. */
-#include "tfs_decode.h"
+#include "tfs_loops.h"
 #include "tfs_record.h"
 
 #define MAX_ELEMENTS (UINT32_C(1) << 28)
 #define MAX_COLUMNS (UINT32_C(1) << 24)
 
 #define REQUIRE(name, needed) \
-  if (!TFS_WITH_##name && (needed)) return "this build leaves out TFS_WITH_" #name
+  if (!TFS_WITH(name) && (needed)) return "this build leaves out TFS_WITH_" #name
 #define REQUIRE_TYPE(name) REQUIRE(name, layer->precision == TFS_##name)
-#define REQUIRE_ENCODING(name) REQUIRE(name, layer->encoding == TFS_##name)
+#define REQUIRE_SCHEME(name) REQUIRE(name, layer->scheme == TFS_##name)
 
 static const char *check_build(const tfs_layer *layer) {
   if (layer->kind > TFS_DEPTHWISE_CONV_2D || layer->precision > TFS_FLOAT32 ||
-      layer->encoding >= TFS_ENCODINGS)
+      layer->scheme >= TFS_SCHEMES)
     return "unknown operator, type or format";
+  if (layer->flags & ~TFS_KNOWN_FLAGS) return "unknown flags; update the kernels";
   REQUIRE(DEPTHWISE, layer->kind == TFS_DEPTHWISE_CONV_2D);
+  REQUIRE(DEPTHWISE_SPARSE, layer->kind == TFS_DEPTHWISE_CONV_2D && layer->scheme != TFS_TAPS &&
+                                layer->scheme != TFS_CSC &&
+                                layer->columns * tfs_weight_bytes(layer) <= TFS_EXPANDED_BYTES);
   REQUIRE(TILES, !tfs_is_pointwise(layer));
   REQUIRE_TYPE(INT8);
   REQUIRE_TYPE(INT16X8);
   REQUIRE_TYPE(FLOAT32);
-  REQUIRE_ENCODING(DENSE);
-  REQUIRE_ENCODING(TAPS);
-  REQUIRE_ENCODING(CSR4);
-  REQUIRE_ENCODING(CSR8);
-  REQUIRE_ENCODING(CSR16);
-  REQUIRE_ENCODING(BITMAP);
-  REQUIRE_ENCODING(BLOCK);
-  REQUIRE_ENCODING(NM);
-  REQUIRE_ENCODING(ELL);
-  REQUIRE_ENCODING(COO);
-  REQUIRE_ENCODING(CSC);
-  REQUIRE_ENCODING(QUAD);
+  REQUIRE_SCHEME(DENSE);
+  REQUIRE_SCHEME(TAPS);
+  REQUIRE_SCHEME(CSR4);
+  REQUIRE_SCHEME(CSR8);
+  REQUIRE_SCHEME(CSR16);
+  REQUIRE_SCHEME(BITMAP);
+  REQUIRE_SCHEME(BLOCK);
+  REQUIRE_SCHEME(NM);
+  REQUIRE_SCHEME(ELL);
+  REQUIRE_SCHEME(COO);
+  REQUIRE_SCHEME(CSC);
+  REQUIRE_SCHEME(QUAD);
   return NULL;
 }
 
@@ -48,20 +52,20 @@ static int shape_is_sound(const tfs_layer *l) {
          within(l->batches, (uint32_t)l->input_h * l->input_w, l->channels, MAX_ELEMENTS) &&
          within(l->batches, (uint32_t)l->output_h * l->output_w, l->rows, MAX_ELEMENTS) &&
          within(l->channels / l->groups, l->kernel_h, l->kernel_w, MAX_COLUMNS) &&
-         within(l->rows, tfs_columns(l), 1, MAX_ELEMENTS);
+         within(l->rows, l->columns, 1, MAX_ELEMENTS);
 }
 
 static int block_is_sound(const tfs_layer *layer) {
   const uint32_t rows = layer->block_rows, columns = layer->block_columns;
-  if (TFS_WITH_BLOCK && layer->encoding == TFS_BLOCK)
+  if (TFS_WITH(BLOCK) && layer->scheme == TFS_BLOCK)
     return rows && columns && columns <= TFS_MAX_ENTRIES;
-  if (TFS_WITH_NM && layer->encoding == TFS_NM)
+  if (TFS_WITH(NM) && layer->scheme == TFS_NM)
     return rows && rows <= columns && columns >= 2 && columns <= 16 && !(columns & (columns - 1));
   return 1;
 }
 
 static int exponent_is_sound(const tfs_layer *layer, int32_t exponent) {
-  return exponent >= -31 && exponent <= (layer->flags & TFS_WIDE_ACCUMULATOR ? 7 : 30);
+  return exponent >= -31 && exponent <= (layer->flags & TFS_INT64_SUMS ? 7 : 30);
 }
 
 static int tables_are_sound(const tfs_layer *layer) {
@@ -71,10 +75,10 @@ static int tables_are_sound(const tfs_layer *layer) {
   if (layer->min.i < -largest - 1 || layer->min.i > layer->max.i || layer->max.i > largest)
     return 0;
   if (tfs_is_int16(layer) ? layer->wide_rows || layer->input_zero_point
-                          : layer->flags & TFS_WIDE_ACCUMULATOR)
+                          : layer->flags & TFS_INT64_SUMS)
     return 0;
   for (uint32_t row = 0; row < layer->rows; ++row) {
-    const uint32_t word = *tfs_record(layer, row);
+    const uint32_t word = *tfs_scaler(layer, row);
     const int32_t exponent = (int32_t)(word & (TFS_WIDE - 1)) - TFS_EXPONENT_BIAS;
     if (!exponent_is_sound(layer, exponent) ||
         !exponent_is_sound(layer, exponent + layer->float_product_shift))
@@ -106,9 +110,9 @@ static int columns_are_sound(const tfs_layer *layer, size_t bytes) {
   const uint8_t *stream = tfs_stream(layer);
   const uint32_t length = 1 + tfs_weight_bytes(layer);
   size_t at = 0;
-  for (uint32_t top = 0; top < layer->rows; top += TFS_CSC_BAND) {
-    const uint32_t height = tfs_min(layer->rows - top, TFS_CSC_BAND);
-    for (uint32_t columns = tfs_columns(layer); columns; --columns) {
+  for (uint32_t top = 0; top < layer->rows; top += TFS_CSC_PANEL) {
+    const uint32_t height = tfs_min(layer->rows - top, TFS_CSC_PANEL);
+    for (uint32_t columns = layer->columns; columns; --columns) {
       if (at == bytes) return 0;
       uint32_t count = stream[at++];
       if (count > height || count * length > bytes - at) return 0;
@@ -131,12 +135,12 @@ const char *tfs_layer_check(const void *record, size_t bytes) {
   if (!shape_is_sound(layer) || !block_is_sound(layer) || header->scratch_bytes > MAX_ELEMENTS)
     return "impossible shape";
 
-  const uint64_t tables = (uint64_t)layer->rows * 4 * tfs_record_words(layer) +
+  const uint64_t tables = (uint64_t)layer->rows * 4 * tfs_scaler_words(layer) +
                           (uint64_t)layer->wide_rows * sizeof(tfs_wide_row);
   bytes -= sizeof *header + TFS_SLACK;
   if (tables > bytes || !tables_are_sound(layer)) return "damaged bias or scale tables";
   bytes -= (size_t)tables;
-  if (TFS_WITH_CSC && layer->encoding == TFS_CSC ? !columns_are_sound(layer, bytes)
+  if (TFS_WITH(CSC) && layer->scheme == TFS_CSC ? !columns_are_sound(layer, bytes)
                                                  : !rows_are_sound(layer, bytes))
     return "damaged weights: cut short, or an index out of range";
   return NULL;

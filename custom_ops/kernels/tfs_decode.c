@@ -34,7 +34,7 @@ static uint32_t index_bytes(uint32_t largest) {
   return largest <= 0xFF ? 1 : largest <= 0xFFFF ? 2 : 4;
 }
 
-static inline struct tfs_entry *put(struct tfs_entry *entry, uint32_t column, const uint8_t *weight,
+static inline tfs_entry *put(tfs_entry *entry, uint32_t column, const uint8_t *weight,
                                     uint32_t size) {
   entry->column = column;
   entry->weight = tfs_load_weight(weight, size);
@@ -44,7 +44,7 @@ static inline struct tfs_entry *put(struct tfs_entry *entry, uint32_t column, co
 /* Each decoder below appends to `entry` and returns its end, or NULL if the stream is damaged.
  * `size` is the bytes of a weight. The layouts are drawn in docs/packed-layout.md. */
 
-static struct tfs_entry *dense(tfs_cursor *cursor, struct tfs_entry *entry, uint32_t size) {
+static tfs_entry *dense(tfs_cursor *cursor, tfs_entry *entry, uint32_t size) {
   uint32_t column = cursor->taken;
   cursor->total = cursor->columns;
   const uint8_t *at = take(cursor, claim(cursor, TFS_MAX_ENTRIES) * size);
@@ -54,7 +54,7 @@ static struct tfs_entry *dense(tfs_cursor *cursor, struct tfs_entry *entry, uint
 }
 
 /* Rows interleave, so the cursor stays at the first weight. */
-static struct tfs_entry *taps(tfs_cursor *cursor, struct tfs_entry *entry, uint32_t size) {
+static tfs_entry *taps(tfs_cursor *cursor, tfs_entry *entry, uint32_t size) {
   const uint32_t rows = cursor->layer->rows;
   uint32_t column = cursor->taken;
   cursor->total = cursor->columns;
@@ -64,7 +64,7 @@ static struct tfs_entry *taps(tfs_cursor *cursor, struct tfs_entry *entry, uint3
   return entry;
 }
 
-static struct tfs_entry *csr4(tfs_cursor *cursor, struct tfs_entry *entry, uint32_t size) {
+static tfs_entry *csr4(tfs_cursor *cursor, tfs_entry *entry, uint32_t size) {
   if (!begin_counted_row(cursor)) return NULL;
   const uint32_t odd = (cursor->total - cursor->taken) & 1;
   const uint32_t count = claim(cursor, TFS_MAX_ENTRIES - odd);
@@ -84,7 +84,7 @@ static struct tfs_entry *csr4(tfs_cursor *cursor, struct tfs_entry *entry, uint3
   return entry;
 }
 
-static struct tfs_entry *csr8(tfs_cursor *cursor, struct tfs_entry *entry, uint32_t size) {
+static tfs_entry *csr8(tfs_cursor *cursor, tfs_entry *entry, uint32_t size) {
   if (!begin_counted_row(cursor)) return NULL;
   uint32_t count = claim(cursor, TFS_MAX_ENTRIES), column = cursor->position - 1;
   const uint8_t *at = take(cursor, count * (1 + size));
@@ -94,7 +94,7 @@ static struct tfs_entry *csr8(tfs_cursor *cursor, struct tfs_entry *entry, uint3
   return entry;
 }
 
-static struct tfs_entry *csr16(tfs_cursor *cursor, struct tfs_entry *entry, uint32_t size) {
+static tfs_entry *csr16(tfs_cursor *cursor, tfs_entry *entry, uint32_t size) {
   if (!begin_counted_row(cursor)) return NULL;
   const uint32_t length = CSR16_GROUP * (2 + size);
   uint32_t groups = claim(cursor, TFS_MAX_ENTRIES / CSR16_GROUP);
@@ -112,7 +112,7 @@ static inline uint32_t count_bits(uint32_t mask) {
   return ((mask + (mask >> 4)) & 0x0F0F0F0Fu) * 0x01010101u >> 24;
 }
 
-static struct tfs_entry *bitmap(tfs_cursor *cursor, struct tfs_entry *entry, uint32_t size) {
+static tfs_entry *bitmap(tfs_cursor *cursor, tfs_entry *entry, uint32_t size) {
   const uint32_t first = cursor->taken;
   cursor->total = cursor->columns;
   const uint32_t bytes = (claim(cursor, MASK_BITS) + 7) / 8;
@@ -125,8 +125,8 @@ static struct tfs_entry *bitmap(tfs_cursor *cursor, struct tfs_entry *entry, uin
   return entry;
 }
 
-/* Every row of a band walks the same blocks, so all but the last rewind to the band's start. */
-static struct tfs_entry *block(tfs_cursor *cursor, struct tfs_entry *entry, uint32_t size) {
+/* Every row of a panel walks the same blocks, so all but the last rewind to the panel's start. */
+static tfs_entry *block(tfs_cursor *cursor, tfs_entry *entry, uint32_t size) {
   if (!begin_counted_row(cursor)) return NULL;
   const uint32_t height = cursor->layer->block_rows, width = cursor->layer->block_columns;
   const uint32_t line = cursor->row % height, unit = tfs_block_unit(cursor->columns, width);
@@ -141,14 +141,14 @@ static struct tfs_entry *block(tfs_cursor *cursor, struct tfs_entry *entry, uint
       entry = put(entry, first + i, at + 1 + (line * width + i) * size, size);
   }
   if (cursor->taken == cursor->total && line + 1 < height) {
-    const uint32_t band = cursor->total * length + (cursor->total < TFS_LONG_COUNT ? 1 : 3);
-    cursor->at -= band;
-    cursor->readable += band;
+    const uint32_t panel = cursor->total * length + (cursor->total < TFS_LONG_COUNT ? 1 : 3);
+    cursor->at -= panel;
+    cursor->readable += panel;
   }
   return entry;
 }
 
-static struct tfs_entry *quad(tfs_cursor *cursor, struct tfs_entry *entry, uint32_t size) {
+static tfs_entry *quad(tfs_cursor *cursor, tfs_entry *entry, uint32_t size) {
   if (!begin_counted_row(cursor)) return NULL;
   const uint32_t length = QUAD_WIDTH * size + 1;
   uint32_t count = claim(cursor, TFS_MAX_ENTRIES / QUAD_WIDTH);
@@ -160,7 +160,7 @@ static struct tfs_entry *quad(tfs_cursor *cursor, struct tfs_entry *entry, uint3
   return entry;
 }
 
-static struct tfs_entry *nm(tfs_cursor *cursor, struct tfs_entry *entry, uint32_t size) {
+static tfs_entry *nm(tfs_cursor *cursor, tfs_entry *entry, uint32_t size) {
   const uint32_t n = cursor->layer->block_rows, m = cursor->layer->block_columns;
   const uint32_t bits = tfs_lowest_bit(m);
   uint32_t first = cursor->taken / n * m, slot = cursor->taken % n;
@@ -179,7 +179,7 @@ static struct tfs_entry *nm(tfs_cursor *cursor, struct tfs_entry *entry, uint32_
   return entry;
 }
 
-static struct tfs_entry *ell(tfs_cursor *cursor, struct tfs_entry *entry, uint32_t size) {
+static tfs_entry *ell(tfs_cursor *cursor, tfs_entry *entry, uint32_t size) {
   if (!cursor->row && !cursor->taken && !take(cursor, 4)) return NULL;
   cursor->total = tfs_load(tfs_stream(cursor->layer), 4);
   const uint32_t index = index_bytes(cursor->columns - 1);
@@ -192,7 +192,7 @@ static struct tfs_entry *ell(tfs_cursor *cursor, struct tfs_entry *entry, uint32
 }
 
 /* A row has no count: it ends at the first entry of a later row, or at the stream's end mark. */
-static struct tfs_entry *coo(tfs_cursor *cursor, struct tfs_entry *entry, uint32_t size) {
+static tfs_entry *coo(tfs_cursor *cursor, tfs_entry *entry, uint32_t size) {
   const uint32_t row_index = index_bytes(cursor->layer->rows);
   const uint32_t index = index_bytes(cursor->columns - 1);
   cursor->total = 1;
@@ -215,28 +215,28 @@ void tfs_open(tfs_cursor *cursor, const tfs_layer *layer, const uint8_t *at, uin
   cursor->at = at;
   cursor->readable = SIZE_MAX;
   cursor->row = row;
-  cursor->columns = tfs_columns(layer);
+  cursor->columns = layer->columns;
   cursor->taken = cursor->position = 0;
 }
 
-static struct tfs_entry *decode(tfs_cursor *cursor, struct tfs_entry *entry) {
-  const uint32_t size = tfs_weight_bytes(cursor->layer), encoding = cursor->layer->encoding;
-  if (TFS_WITH_CSR4 && encoding == TFS_CSR4) return csr4(cursor, entry, size);
-  if (TFS_WITH_CSR8 && encoding == TFS_CSR8) return csr8(cursor, entry, size);
-  if (TFS_WITH_BITMAP && encoding == TFS_BITMAP) return bitmap(cursor, entry, size);
-  if (TFS_WITH_DENSE && encoding == TFS_DENSE) return dense(cursor, entry, size);
-  if (TFS_WITH_TAPS && encoding == TFS_TAPS) return taps(cursor, entry, size);
-  if (TFS_WITH_CSR16 && encoding == TFS_CSR16) return csr16(cursor, entry, size);
-  if (TFS_WITH_BLOCK && encoding == TFS_BLOCK) return block(cursor, entry, size);
-  if (TFS_WITH_QUAD && encoding == TFS_QUAD) return quad(cursor, entry, size);
-  if (TFS_WITH_NM && encoding == TFS_NM) return nm(cursor, entry, size);
-  if (TFS_WITH_ELL && encoding == TFS_ELL) return ell(cursor, entry, size);
-  if (TFS_WITH_COO && encoding == TFS_COO) return coo(cursor, entry, size);
+static tfs_entry *decode(tfs_cursor *cursor, tfs_entry *entry) {
+  const uint32_t size = tfs_weight_bytes(cursor->layer), scheme = cursor->layer->scheme;
+  if (TFS_WITH(CSR4) && scheme == TFS_CSR4) return csr4(cursor, entry, size);
+  if (TFS_WITH(CSR8) && scheme == TFS_CSR8) return csr8(cursor, entry, size);
+  if (TFS_WITH(BITMAP) && scheme == TFS_BITMAP) return bitmap(cursor, entry, size);
+  if (TFS_WITH(DENSE) && scheme == TFS_DENSE) return dense(cursor, entry, size);
+  if (TFS_WITH(TAPS) && scheme == TFS_TAPS) return taps(cursor, entry, size);
+  if (TFS_WITH(CSR16) && scheme == TFS_CSR16) return csr16(cursor, entry, size);
+  if (TFS_WITH(BLOCK) && scheme == TFS_BLOCK) return block(cursor, entry, size);
+  if (TFS_WITH(QUAD) && scheme == TFS_QUAD) return quad(cursor, entry, size);
+  if (TFS_WITH(NM) && scheme == TFS_NM) return nm(cursor, entry, size);
+  if (TFS_WITH(ELL) && scheme == TFS_ELL) return ell(cursor, entry, size);
+  if (TFS_WITH(COO) && scheme == TFS_COO) return coo(cursor, entry, size);
   return NULL;
 }
 
 tfs_progress tfs_decode(tfs_cursor *cursor, tfs_entries *out) {
-  const struct tfs_entry *end = decode(cursor, out->entry);
+  const tfs_entry *end = decode(cursor, out->entry);
   if (!end) return TFS_DAMAGED;
   out->count = (uint32_t)(end - out->entry);
   if (cursor->taken < cursor->total) return TFS_ROW_GOES_ON;

@@ -1,4 +1,4 @@
-/* Reads any row-wise encoding as (column, weight) entries. The validator and the general loops
+/* Reads any row-wise scheme as (column, weight) entries. The validator and the general loops
  * share it, so what was checked is what runs. */
 #ifndef TFS_DECODE_H_
 #define TFS_DECODE_H_
@@ -8,20 +8,22 @@
 enum { TFS_MAX_ENTRIES = 32 };
 
 typedef struct {
+  uint32_t column;
+  int32_t weight; /* as tfs_load_weight() gives it */
+} tfs_entry;
+
+typedef struct {
   uint32_t count;
-  struct tfs_entry {
-    uint32_t column;
-    int32_t weight; /* as tfs_load_weight() gives it */
-  } entry[TFS_MAX_ENTRIES];
+  tfs_entry entry[TFS_MAX_ENTRIES];
 } tfs_entries;
 
 typedef struct {
   const tfs_layer *layer;
-  const uint8_t *at; /* between rows: the start of the next row, or of its band of blocks */
+  const uint8_t *at; /* between rows: the start of the next row, or of its panel of blocks */
   size_t readable;   /* bytes from `at` on */
   uint32_t row;
   uint32_t columns;
-  uint32_t taken, total; /* items of this row, in the encoding's own unit */
+  uint32_t taken, total; /* items of this row, in the scheme's own unit */
   uint32_t position;     /* what the next gap counts from */
 } tfs_cursor;
 

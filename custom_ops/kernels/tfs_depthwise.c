@@ -1,20 +1,11 @@
-/* The depthwise driver. tflm_sparse/targets/loops/depthwise.py predicts its choices, and
- * tflm_sparse/targets/costs/depthwise_work.py counts its work: change them together. */
-#include "tfs_depthwise.h"
-
+/* The depthwise driver. tflm_sparse/targets/costs/layers/depthwise.py counts its work. */
 #include <string.h>
 
 #include "tfs_drivers.h"
 
-#if TFS_WITH_DEPTHWISE
+#if TFS_WITH(DEPTHWISE)
 
-enum {
-  /* The loops visit a band once for every few channels, so it should fit a data cache. */
-  BAND_PIXELS = 256,
-  /* Room on the stack for the weights of a few rows that are stored sparse. */
-  EXPANDED_BYTES = 192,
-  STORED_TOGETHER = 8
-};
+enum { STORED_TOGETHER = 8 };
 
 /* Adds `count` taps of one kernel line. Steps are in elements. */
 static inline void add_taps(const tfs_layer *layer, tfs_sum *sum, const uint8_t *input,
@@ -60,42 +51,34 @@ TFS_OUT_OF_LINE static void general_row(const tfs_depthwise_job *job) {
       tfs_sum sums[STORED_TOGETHER];
       for (uint32_t i = 0; i < count; ++i)
         sums[i] = window_sum(job, ys, tfs_inside_x(layer, x + i), start);
-      tfs_store(layer, job->row, job->product, sums, count,
+      tfs_store(layer, job->row, sums, count,
                 job->output + (y * layer->output_w + x) * stride, stride);
     }
   }
 }
 
-static int tuned_rows(const tfs_depthwise_job *job, int wide) {
-#if TFS_WITH_DEPTHWISE_SMALL && !TFS_HELIUM
-  if (!wide && tfs_depthwise_small(job)) return 1;
-#endif
-#if TFS_WITH_DEPTHWISE_3X3
-  if (tfs_depthwise_3x3(job)) return 1;
-#endif
-#if TFS_WITH_DEPTHWISE_LANES
-  if (!wide) {
-    tfs_depthwise_lanes(job);
-    return 1;
-  }
-#endif
-  (void)job, (void)wide;
-  return 0;
-}
+/* The first loop that counts, and the first that tries wide rows. Either may be NULL. */
+typedef struct {
+  tfs_depthwise_loop *usual, *wide;
+  int spans_wide;
+} loops;
 
-/* Whether a loop has computed the job's rows, with arbitrary outputs for the wide ones. */
-static int vector_rows(const tfs_depthwise_job *job) {
-#if TFS_HELIUM && TFS_WITH_DEPTHWISE_HELIUM
-  return tfs_is_int8(job->layer) && tfs_helium_depthwise(job);
-#else
-  (void)job;
-  return 0;
-#endif
+static loops choose_loops(const tfs_layer *l) {
+  loops chosen = {NULL, NULL, 0};
+#define TFS_DEPTHWISE(TYPE, SWITCH, function, traits, limits, files)                           \
+  TFS_IF_COUNTS(TYPE, SWITCH, limits, {                                                        \
+    if (!chosen.usual) chosen.usual = function, chosen.spans_wide = (traits) & TFS_SPANS_WIDE; \
+    if (!chosen.wide && (traits) & TFS_TRIES_WIDE) chosen.wide = function;                     \
+  })
+#include "tfs_loops.def"
+  (void)l;
+  return chosen;
 }
 
 /* Computes rows from job->row to `end`, in runs that a tuned loop can take together. `input` is
  * channel 0's, and `output` the first row's. */
-static void run_band(tfs_depthwise_job *job, uint32_t end, const uint8_t *input, uint8_t *output) {
+static void run_patch(tfs_depthwise_job *job, const loops *chosen, uint32_t end,
+                      const uint8_t *input, uint8_t *output) {
   const tfs_layer *layer = job->layer;
   const tfs_wide_row *wide = tfs_wide_rows(layer), *last = wide + layer->wide_rows;
   const uint32_t multiplier = layer->rows / layer->channels, element = tfs_element_bytes(layer);
@@ -107,10 +90,13 @@ static void run_band(tfs_depthwise_job *job, uint32_t end, const uint8_t *input,
     const uint32_t until_wide = (wide < last ? wide->row : end) - job->row;
     job->count = (job->channel_step ? end : tfs_min(end, (channel + 1) * multiplier)) - job->row;
     job->input = input + channel * element;
-    if (job->row >= covered && vector_rows(job)) covered = job->row + job->count;
+    if (chosen->spans_wide && job->row >= covered) {
+      chosen->usual(job);
+      covered = job->row + job->count;
+    }
     job->count = until_wide ? tfs_min(job->count, until_wide) : 1;
-    const int done = job->row < covered && until_wide;
-    if (!done && (!tfs_is_int8(layer) || !tuned_rows(job, !until_wide))) {
+    tfs_depthwise_loop *const loop = until_wide ? chosen->usual : chosen->wide;
+    if (!(until_wide && job->row < covered) && !(loop && loop(job))) {
       job->count = 1;
       general_row(job);
     }
@@ -130,20 +116,20 @@ typedef struct {
 static void run_rows(const tfs_layer *layer, const slice *rows, const uint8_t *weights,
                      uint32_t tap_stride) {
   const uint32_t element = tfs_element_bytes(layer);
-  const uint32_t band = (BAND_PIXELS + layer->output_w - 1u) / layer->output_w;
+  const uint32_t patch = (TFS_PATCH_PIXELS + layer->output_w - 1u) / layer->output_w;
   const uint8_t *input = layer->input;
   uint8_t *output = rows->output;
+  const loops chosen = choose_loops(layer);
   tfs_depthwise_job job;
   job.layer = layer;
   job.tap_stride = tap_stride;
   job.output_step = rows->output_step;
-  job.product = layer->product;
   for (uint32_t batch = 0; batch < layer->batches; ++batch) {
     for (job.top = 0; job.top < layer->output_h; job.top = job.bottom) {
-      job.bottom = tfs_min(job.top + band, layer->output_h);
+      job.bottom = tfs_min(job.top + patch, layer->output_h);
       job.row = rows->row;
       job.weights = weights;
-      run_band(&job, rows->row + rows->count, input, output);
+      run_patch(&job, &chosen, rows->row + rows->count, input, output);
     }
     input += layer->channels * element * layer->input_h * layer->input_w;
     output += rows->output_step * element * layer->output_h * layer->output_w;
@@ -151,20 +137,19 @@ static void run_rows(const tfs_layer *layer, const slice *rows, const uint8_t *w
 }
 
 typedef union {
-  int8_t i[EXPANDED_BYTES];
-  float f[EXPANDED_BYTES / 4];
-  uint32_t word[EXPANDED_BYTES / 4];
+  int8_t i[TFS_EXPANDED_BYTES];
+  float f[TFS_EXPANDED_BYTES / 4];
 } expanded;
 
 /* Decodes the cursor's next `count` rows. Entries are added, since padding may repeat a column. */
 TFS_OUT_OF_LINE static void expand(tfs_cursor *cursor, uint32_t count, expanded *weights) {
   const uint32_t first = cursor->row;
-  for (uint32_t i = 0; i < EXPANDED_BYTES / 4; ++i) weights->word[i] = 0;
+  memset(weights, 0, count * cursor->columns * tfs_weight_bytes(cursor->layer));
   while (cursor->row < first + count) {
     const uint32_t row = cursor->row - first;
     tfs_entries entries;
     tfs_decode(cursor, &entries);
-    for (const struct tfs_entry *e = entries.entry; e < entries.entry + entries.count; ++e) {
+    for (const tfs_entry *e = entries.entry; e < entries.entry + entries.count; ++e) {
       const uint32_t at = e->column * count + row;
       if (tfs_is_float(cursor->layer))
         weights->f[at] += tfs_as_float(e->weight);
@@ -176,7 +161,7 @@ TFS_OUT_OF_LINE static void expand(tfs_cursor *cursor, uint32_t count, expanded 
 
 /* How many rows' weights fit the stack at once. */
 static uint32_t expanded_rows(const tfs_layer *layer) {
-  const uint32_t rows = EXPANDED_BYTES / (tfs_columns(layer) * tfs_weight_bytes(layer));
+  const uint32_t rows = TFS_EXPANDED_BYTES / (layer->columns * tfs_weight_bytes(layer));
   return rows > 4 ? rows / 4 * 4 : rows;
 }
 
@@ -196,7 +181,7 @@ TFS_OUT_OF_LINE static void run_sparse(const tfs_layer *layer, const slice *rows
 }
 
 static void run_slice(const tfs_layer *layer, const slice *rows) {
-  if (TFS_WITH_DEPTHWISE_SPARSE && layer->encoding != TFS_TAPS)
+  if (TFS_WITH(DEPTHWISE_SPARSE) && layer->scheme != TFS_TAPS)
     run_sparse(layer, rows);
   else
     run_rows(layer, rows, tfs_stream(layer) + rows->row * tfs_weight_bytes(layer), layer->rows);
@@ -217,7 +202,7 @@ static int run_in_place(const tfs_layer *layer) {
   const uintptr_t input = (uintptr_t)layer->input, output = (uintptr_t)layer->output;
   const uintptr_t shift = output < input ? input - output : output - input;
   if (!shift || shift >= rows * element || shift % (4 * element) || rows != layer->channels ||
-      shift * tfs_pixels(layer) > layer->scratch_bytes)
+      shift * layer->pixels > layer->scratch_bytes)
     return 0;
   const uint32_t most = (uint32_t)shift / element;
   slice part = {0, 0, layer->scratch, most};
@@ -228,13 +213,13 @@ static int run_in_place(const tfs_layer *layer) {
     run_slice(layer, &part);
   }
   scatter(layer->output + (output < input ? 0 : rows - most) * element, rows * element,
-          layer->scratch, (uint32_t)shift, tfs_pixels(layer));
+          layer->scratch, (uint32_t)shift, layer->pixels);
   return 1;
 }
 
 int tfs_run_depthwise(const tfs_layer *layer) {
   const slice all = {0, layer->rows, layer->output, layer->rows};
-  if (layer->encoding != TFS_TAPS && !(TFS_WITH_DEPTHWISE_SPARSE && expanded_rows(layer))) return 0;
+  if (layer->scheme != TFS_TAPS && !(TFS_WITH(DEPTHWISE_SPARSE) && expanded_rows(layer))) return 0;
   if (!run_in_place(layer)) run_slice(layer, &all);
   if (tfs_is_int8(layer)) tfs_clamp(layer, (int8_t *)layer->output);
   return 1;

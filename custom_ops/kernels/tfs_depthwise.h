@@ -4,7 +4,7 @@
 
 #include "tfs_output.h"
 
-/* Some rows (output channels) over a band of one image's output lines.
+/* Some rows (output channels) over a patch of one image's output lines.
  *
  * Pixels lie layer->channels elements apart in the input, and `output_step` apart in the output.
  * The geometry is arbitrary: a window may lie partly or wholly outside the image. */
@@ -19,15 +19,16 @@ typedef struct {
   uint32_t top, bottom; /* output lines; `bottom` is not included */
   /* 1 if each row reads the next channel; 0 if all read the same one, under a depth multiplier. */
   uint32_t channel_step;
-  tfs_product product;
 } tfs_depthwise_job;
 
-/* The tuned loops take int8 rows that are not wide, and saturate to int8. Those that return a value
- * return 0, with nothing done, for a shape that they leave to the next. */
-int tfs_helium_depthwise(const tfs_depthwise_job *job);
-int tfs_depthwise_small(const tfs_depthwise_job *job);
-int tfs_depthwise_3x3(const tfs_depthwise_job *job); /* may also be offered one wide row */
-void tfs_depthwise_lanes(const tfs_depthwise_job *job);
+/* A tuned loop computes rows that are not wide, saturates to int8, and returns 1. */
+typedef int tfs_depthwise_loop(const tfs_depthwise_job *job);
+
+/* Its traits. */
+enum {
+  TFS_TRIES_WIDE = 1, /* it may be offered one wide row, and returns 0 if it has left that alone */
+  TFS_SPANS_WIDE = 2  /* its jobs may hold wide rows, whose outputs are then arbitrary */
+};
 
 /* The taps of a window that lie inside the image, along one axis. */
 typedef struct {
@@ -50,6 +51,21 @@ static inline tfs_span tfs_inside_y(const tfs_layer *l, uint32_t y) {
 
 static inline tfs_span tfs_inside_x(const tfs_layer *l, uint32_t x) {
   return tfs_inside((int32_t)x * l->stride_x - l->pad_left, l->kernel_w, l->dilation_x, l->input_w);
+}
+
+/* How many windows from `span`'s on, up to `most`, have the same taps inside the image. */
+static inline uint32_t tfs_alike(tfs_span span, uint32_t most, uint32_t taps, uint32_t stride,
+                                 uint32_t dilation, uint32_t size) {
+  if (span.count < taps) return 1;
+  return tfs_min(most, (size - 1 - span.position - (taps - 1) * dilation) / stride + 1);
+}
+
+static inline uint32_t tfs_alike_y(const tfs_layer *l, tfs_span span, uint32_t most) {
+  return tfs_alike(span, most, l->kernel_h, l->stride_y, l->dilation_y, l->input_h);
+}
+
+static inline uint32_t tfs_alike_x(const tfs_layer *l, tfs_span span, uint32_t most) {
+  return tfs_alike(span, most, l->kernel_w, l->stride_x, l->dilation_x, l->input_w);
 }
 
 /* What a loop that skips the padding, and takes the zero point off each input, adds to the bias of

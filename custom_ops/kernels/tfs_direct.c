@@ -27,13 +27,13 @@ static inline void accumulate(const tfs_layer *layer, tfs_sum *sum, int32_t inpu
 static void store(const tfs_layer *layer, uint32_t pixel, uint32_t row,
                   const tfs_sum *sum) {
   const uint32_t offset = (pixel * layer->rows + row) * tfs_element_bytes(layer);
-  tfs_store(layer, row, layer->product, sum, 1, layer->output + offset, 0);
+  tfs_store(layer, row, sum, 1, layer->output + offset, 0);
 }
 
 void tfs_run_direct(const tfs_image *image, uint32_t first) {
   const tfs_layer *layer = image->layer;
   const uint32_t group_rows = layer->rows / layer->groups;
-  for (uint32_t pixel = first; pixel < tfs_pixels(layer); ++pixel) {
+  for (uint32_t pixel = first; pixel < layer->pixels; ++pixel) {
     const tfs_window window = tfs_window_of(image, pixel);
     tfs_cursor cursor;
     tfs_open(&cursor, layer, tfs_stream(layer), 0);
@@ -42,7 +42,7 @@ void tfs_run_direct(const tfs_image *image, uint32_t first) {
       tfs_sum sum = {0};
       while (cursor.row == row) {
         tfs_decode(&cursor, &entries);
-        for (const struct tfs_entry *e = entries.entry; e < entries.entry + entries.count; ++e)
+        for (const tfs_entry *e = entries.entry; e < entries.entry + entries.count; ++e)
           accumulate(layer, &sum, input_at(image, &window, row / group_rows, e->column), e->weight);
       }
       store(layer, pixel, row, &sum);
@@ -50,13 +50,13 @@ void tfs_run_direct(const tfs_image *image, uint32_t first) {
   }
 }
 
-#if TFS_WITH_CSC
+#if TFS_WITH(CSC)
 
-/* Adds one band's products to `sums`, and returns the next band. A band may span groups. */
-static const uint8_t *csc_band(const tfs_image *image, const tfs_window *window, const uint8_t *at,
+/* Adds one panel's products to `sums`, and returns the next panel. A panel may span groups. */
+static const uint8_t *csc_panel(const tfs_image *image, const tfs_window *window, const uint8_t *at,
                                uint32_t top, tfs_sum *sums) {
   const tfs_layer *layer = image->layer;
-  const uint32_t size = tfs_weight_bytes(layer), columns = tfs_columns(layer);
+  const uint32_t size = tfs_weight_bytes(layer), columns = layer->columns;
   const uint32_t group_rows = layer->rows / layer->groups;
   const int32_t zero_point = tfs_is_int8(layer) ? layer->input_zero_point : 0;
   for (uint32_t column = 0; column < columns; ++column) {
@@ -80,14 +80,14 @@ static const uint8_t *csc_band(const tfs_image *image, const tfs_window *window,
 void tfs_run_csc(const tfs_layer *layer) {
   tfs_image image;
   tfs_image_init(&image, layer);
-  for (uint32_t pixel = 0; pixel < tfs_pixels(layer); ++pixel) {
+  for (uint32_t pixel = 0; pixel < layer->pixels; ++pixel) {
     const uint8_t *at = tfs_stream(layer);
     const tfs_window window = tfs_window_of(&image, pixel);
-    for (uint32_t top = 0; top < layer->rows; top += TFS_CSC_BAND) {
-      tfs_sum sums[TFS_CSC_BAND];
+    for (uint32_t top = 0; top < layer->rows; top += TFS_CSC_PANEL) {
+      tfs_sum sums[TFS_CSC_PANEL];
       memset(sums, 0, sizeof sums);
-      at = csc_band(&image, &window, at, top, sums);
-      for (uint32_t i = 0; i < tfs_min(layer->rows - top, TFS_CSC_BAND); ++i)
+      at = csc_panel(&image, &window, at, top, sums);
+      for (uint32_t i = 0; i < tfs_min(layer->rows - top, TFS_CSC_PANEL); ++i)
         store(layer, pixel, top + i, &sums[i]);
     }
   }

@@ -2,6 +2,7 @@
 #ifndef TFS_DRIVERS_H_
 #define TFS_DRIVERS_H_
 
+#include "tfs_loops.h"
 #include "tfs_window.h"
 
 /* A tile at a time, in scratch or in the part of the output that is not written yet. */
@@ -11,7 +12,7 @@ void tfs_run_tiled(const tfs_layer *layer);
 void tfs_run_direct(const tfs_image *image, uint32_t first);
 
 /* Channel by channel. Returns 0, with nothing done, for weights that it cannot lay out. */
-int tfs_run_depthwise(const tfs_layer *layer);
+tfs_driver tfs_run_depthwise;
 
 /* Column by column, skipping inputs at the zero point. */
 void tfs_run_csc(const tfs_layer *layer);

@@ -1,5 +1,4 @@
 /* A layer as a record. A band of its rows is an ordinary layer over the lines that they touch. */
-#include "helium/tfs_helium.h"
 #include "tfs_drivers.h"
 #include "tfs_record.h"
 
@@ -16,7 +15,7 @@ static uint32_t reach_of(uint32_t taps, uint32_t dilation) { return (taps - 1) *
 
 TFS_OUT_OF_LINE void tfs_layer_open(tfs_layer *layer, const tfs_header *h) {
   layer->kind = h->kind, layer->precision = h->precision;
-  layer->encoding = h->encoding, layer->flags = h->flags;
+  layer->scheme = h->scheme, layer->flags = h->flags;
   layer->input_zero_point = h->input_zero_point, layer->output_zero_point = h->output_zero_point;
   layer->float_product_shift = h->float_product_shift;
   layer->stride_y = h->stride_y, layer->stride_x = h->stride_x;
@@ -31,6 +30,8 @@ TFS_OUT_OF_LINE void tfs_layer_open(tfs_layer *layer, const tfs_header *h) {
   layer->min = h->min, layer->max = h->max;
   layer->multiplier[0] = h->multiplier[0], layer->multiplier[1] = h->multiplier[1];
   layer->wide_rows = h->wide_rows;
+  layer->columns = h->groups ? h->channels / h->groups * h->kernel_h * h->kernel_w : 0;
+  layer->pixels = h->batches * h->output_h * h->output_w;
   layer->table = (const uint32_t *)(h + 1);
 }
 
@@ -39,7 +40,7 @@ void tfs_layer_describe(const void *record, tfs_shape *shape) {
   tfs_layer_open(&l, (const tfs_header *)record);
   const row_unit unit = unit_of(&l);
   const uint32_t element = tfs_element_bytes(&l);
-  const uint32_t inputs = l.batches * l.input_h * l.input_w, outputs = tfs_pixels(&l);
+  const uint32_t inputs = l.batches * l.input_h * l.input_w, outputs = l.pixels;
   const uint32_t rows = unit == IMAGES ? l.batches : unit == LINES ? l.output_h : outputs;
   const uint32_t lines = unit == IMAGES ? l.batches : unit == LINES ? l.input_h : inputs;
   tfs_access *const input = shape->input;
@@ -83,6 +84,19 @@ static void narrow_to_band(tfs_layer *l, const tfs_call *call) {
     l->input_w = l->output_w = (uint16_t)(call->count <= UINT16_MAX ? call->count : 1);
     l->batches = call->count <= UINT16_MAX ? 1 : call->count;
   }
+  l->pixels = l->batches * l->output_h * l->output_w;
+}
+
+static void drive(const tfs_layer *l) {
+  if (TFS_WITH(CSC) && l->scheme == TFS_CSC) {
+    tfs_run_csc(l);
+    return;
+  }
+  if (TFS_WITH(DEPTHWISE) && l->kind == TFS_DEPTHWISE_CONV_2D && tfs_run_depthwise(l)) return;
+#define TFS_DRIVER(TYPE, SWITCH, function, limits, files) \
+  TFS_IF_COUNTS(TYPE, SWITCH, limits, if (function(l)) return;)
+#include "tfs_loops.def"
+  tfs_run_tiled(l);
 }
 
 void tfs_layer_run(const void *record, const tfs_call *call) {
@@ -94,17 +108,5 @@ void tfs_layer_run(const void *record, const tfs_call *call) {
   layer.scratch = (uint8_t *)call->scratch;
   layer.scratch_bytes = call->scratch_bytes;
   layer.product = call->product;
-#if TFS_WITH_CSC
-  if (layer.encoding == TFS_CSC) {
-    tfs_run_csc(&layer);
-    return;
-  }
-#endif
-#if TFS_WITH_DEPTHWISE
-  if (layer.kind == TFS_DEPTHWISE_CONV_2D && tfs_run_depthwise(&layer)) return;
-#endif
-#if TFS_HELIUM && TFS_WITH_DENSE_TILE
-  if (tfs_is_int8(&layer) && tfs_helium_run_dense(&layer)) return;
-#endif
-  tfs_run_tiled(&layer);
+  drive(&layer);
 }

@@ -19,6 +19,11 @@
 #define TFS_OUT_OF_LINE
 #endif
 
+/* Stops the build unless a field lies where assembly looks for it. */
+#define TFS_ASSERT_AT(type, field, offset) \
+  typedef char type##_##field##_has_moved[offsetof(type, field) == (offset) ? 1 : -1]
+
+/* tfs_layer.scheme */
 enum {
   TFS_DENSE,
   TFS_TAPS,
@@ -32,16 +37,16 @@ enum {
   TFS_COO,
   TFS_CSC,
   TFS_QUAD,
-  TFS_ENCODINGS
+  TFS_SCHEMES
 };
 
 enum {
   TFS_SLACK = 4,          /* readable bytes after the last weight */
-  TFS_EXPONENT_BIAS = 32, /* the low byte of a row's record is this plus the exponent... */
+  TFS_EXPONENT_BIAS = 32, /* the low byte of a row's scaler is this plus the exponent... */
   TFS_WIDE = 0x80,        /* ...with this bit set if the row is in the list of wide rows */
   TFS_LONG_COUNT = 255,   /* in place of a row's count: the count follows in two bytes */
   TFS_NM_RUN = 8,         /* entries whose places are stored together */
-  TFS_CSC_BAND = 64
+  TFS_CSC_PANEL = 64
 };
 
 /* An int8 row that the tuned loops cannot be proved exact on. The list ascends by row. */
@@ -53,7 +58,7 @@ typedef struct {
 /* One call's band of a layer. The fields that tfs_header has too mean the same, but the image is
  * cut down to the band, and may have no input lines at all. */
 typedef struct {
-  uint8_t kind, precision, encoding, flags;
+  uint8_t kind, precision, scheme, flags;
   uint8_t stride_y, stride_x, dilation_y, dilation_x;
   uint16_t input_h, input_w, output_h, output_w;
   uint16_t kernel_h, kernel_w, pad_top, pad_left;
@@ -64,6 +69,7 @@ typedef struct {
   tfs_limit min, max;
   uint32_t multiplier[2];
   uint32_t wide_rows;
+  uint32_t columns, pixels; /* of the weights, and of the output over all batches */
   const uint32_t *table; /* what follows the stored header */
   const uint8_t *input;  /* aligned to an element, as is the output */
   uint8_t *output;
@@ -77,15 +83,15 @@ void tfs_layer_open(tfs_layer *layer, const tfs_header *header);
 
 /* These fold to constants when the build has one type. */
 static inline int tfs_is_float(const tfs_layer *layer) {
-  return TFS_WITH_FLOAT32 && layer->precision == TFS_FLOAT32;
+  return TFS_WITH(FLOAT32) && layer->precision == TFS_FLOAT32;
 }
 
 static inline int tfs_is_int16(const tfs_layer *layer) {
-  return TFS_WITH_INT16X8 && layer->precision == TFS_INT16X8;
+  return TFS_WITH(INT16X8) && layer->precision == TFS_INT16X8;
 }
 
 static inline int tfs_is_int8(const tfs_layer *layer) {
-  return TFS_WITH_INT8 && !tfs_is_float(layer) && !tfs_is_int16(layer);
+  return TFS_WITH(INT8) && !tfs_is_float(layer) && !tfs_is_int16(layer);
 }
 
 static inline uint32_t tfs_element_bytes(const tfs_layer *layer) {
@@ -96,14 +102,6 @@ static inline uint32_t tfs_weight_bytes(const tfs_layer *layer) {
   return tfs_is_float(layer) ? 4 : 1;
 }
 
-static inline uint32_t tfs_columns(const tfs_layer *layer) {
-  return layer->channels / layer->groups * layer->kernel_h * layer->kernel_w;
-}
-
-static inline uint32_t tfs_pixels(const tfs_layer *layer) {
-  return layer->batches * layer->output_h * layer->output_w;
-}
-
 /* Whether output pixel p reads input pixel p alone. */
 static inline int tfs_is_pointwise(const tfs_layer *layer) {
   return (layer->kernel_h | layer->kernel_w | layer->stride_y | layer->stride_x) == 1 &&
@@ -111,25 +109,21 @@ static inline int tfs_is_pointwise(const tfs_layer *layer) {
          layer->input_w == layer->output_w;
 }
 
-/* A row's record is its bias word (two words for int16x8), then its multiplier if TFS_PER_ROW. */
-static inline uint32_t tfs_record_words(const tfs_layer *layer) {
+/* A row's scaler is its bias word (two words for int16x8), then its multiplier if TFS_PER_ROW. */
+static inline uint32_t tfs_scaler_words(const tfs_layer *layer) {
   return (tfs_is_int16(layer) ? 2u : 1u) + (layer->flags & TFS_PER_ROW);
 }
 
-static inline const uint32_t *tfs_record(const tfs_layer *layer, uint32_t row) {
-  return layer->table + row * tfs_record_words(layer);
+static inline const uint32_t *tfs_scaler(const tfs_layer *layer, uint32_t row) {
+  return layer->table + row * tfs_scaler_words(layer);
 }
 
 static inline const tfs_wide_row *tfs_wide_rows(const tfs_layer *layer) {
-  return (const tfs_wide_row *)tfs_record(layer, layer->rows);
+  return (const tfs_wide_row *)tfs_scaler(layer, layer->rows);
 }
 
 static inline const uint8_t *tfs_stream(const tfs_layer *layer) {
   return (const uint8_t *)(tfs_wide_rows(layer) + layer->wide_rows);
-}
-
-static inline int tfs_is_n_of_m(const tfs_layer *layer, uint32_t n, uint32_t m) {
-  return layer->block_rows == n && layer->block_columns == m;
 }
 
 /* The columns that one step of a gap between blocks stands for: the greatest common divisor. */

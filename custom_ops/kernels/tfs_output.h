@@ -2,6 +2,7 @@
 #ifndef TFS_OUTPUT_H_
 #define TFS_OUTPUT_H_
 
+#include "tfs_hooks.h"
 #include "tfs_layer.h"
 
 /* A sum of products, without the bias. */
@@ -17,15 +18,16 @@ typedef struct {
   int32_t exponent;
 } tfs_scale;
 
-static inline tfs_scale tfs_row_scale(const tfs_layer *layer, uint32_t row, tfs_product product) {
-  const uint32_t *record = tfs_record(layer, row), word = record[0];
+static inline tfs_scale tfs_row_scale(const tfs_layer *layer, uint32_t row) {
+  const uint32_t *scaler = tfs_scaler(layer, row), word = scaler[0];
   tfs_scale scale;
-  scale.multiplier = (int32_t)((layer->flags & TFS_PER_ROW ? record[tfs_record_words(layer) - 1]
-                                                           : layer->multiplier[product]) >> 1);
+  const uint32_t doubled = layer->flags & TFS_PER_ROW ? scaler[tfs_scaler_words(layer) - 1]
+                                                      : layer->multiplier[layer->product];
+  scale.multiplier = (int32_t)(doubled >> 1);
   scale.exponent = (int32_t)(word & (TFS_WIDE - 1)) - TFS_EXPONENT_BIAS;
-  if (product == TFS_PRODUCT_FLOAT) scale.exponent += layer->float_product_shift;
+  if (layer->product == TFS_PRODUCT_FLOAT) scale.exponent += layer->float_product_shift;
   if (tfs_is_int16(layer))
-    scale.bias = (int64_t)((uint64_t)record[1] << 32 | word) >> 8;
+    scale.bias = (int64_t)((uint64_t)scaler[1] << 32 | word) >> 8;
   else
     scale.bias = word & TFS_WIDE ? tfs_wide_rows(layer)[word >> 8].bias : (int32_t)word >> 8;
   return scale;
@@ -38,8 +40,8 @@ static inline uint32_t tfs_reduced(uint32_t multiplier) {
 }
 
 /* The doubled multiplier of every row that is not wide, or 0 if each has its own. */
-static inline uint32_t tfs_shared_multiplier(const tfs_layer *layer, tfs_product product) {
-  return layer->flags & TFS_PER_ROW ? 0 : layer->multiplier[product] | 0x80000000u;
+static inline uint32_t tfs_shared_multiplier(const tfs_layer *layer) {
+  return layer->flags & TFS_PER_ROW ? 0 : layer->multiplier[layer->product] | 0x80000000u;
 }
 
 /* A rounding doubling high multiply, then a shift that rounds half away from zero. */
@@ -52,7 +54,7 @@ static inline int32_t tfs_rescale(uint32_t sum, int32_t multiplier, int32_t expo
 }
 
 /* Finishes `count` sums of one row, and writes them `stride` bytes apart. */
-void tfs_store(const tfs_layer *layer, uint32_t row, tfs_product product, const tfs_sum *sums,
+void tfs_store(const tfs_layer *layer, uint32_t row, const tfs_sum *sums,
                uint32_t count, uint8_t *output, size_t stride);
 
 /* The tuned loops saturate to int8. This applies a narrower activation range afterwards. */

@@ -1,10 +1,10 @@
 /* Shares a tile's rows between the tuned loop and the general one. */
 #include "tfs_tile.h"
 
-/* Rows whose records are built at once for a layer that has one multiplier. */
+/* Rows whose scalers are built at once for a layer that has one multiplier. */
 enum { SPREAD_ROWS = 32 };
 
-TFS_OUT_OF_LINE static void general_rows(const tfs_tiling *tiling, tfs_job *job) {
+TFS_OUT_OF_LINE void tfs_general_rows(const tfs_tiling *tiling, tfs_job *job) {
   const uint32_t element = tfs_element_bytes(job->layer);
   tfs_cursor cursor;
   tfs_entries entries;
@@ -17,30 +17,30 @@ TFS_OUT_OF_LINE static void general_rows(const tfs_tiling *tiling, tfs_job *job)
       progress = tfs_decode(&cursor, &entries);
       tiling->multiply(&entries, job->tile, sums);
     } while (progress == TFS_ROW_GOES_ON);
-    tfs_store(job->layer, job->row + i, job->product, sums, job->lanes, job->output + i * element,
+    tfs_store(job->layer, job->row + i, sums, job->lanes, job->output + i * element,
               job->stride);
   }
   job->stream = cursor.at;
 }
 
-/* Tile loops have no register for a second kind of record, so a layer's one multiplier is copied
+/* Tile loops have no register for a second kind of scaler, so a layer's one multiplier is copied
  * beside each row's bias. May lower job->count. */
 TFS_OUT_OF_LINE static void spread_rows(const tfs_tiling *tiling, tfs_job *job) {
-  uint32_t records[2 * SPREAD_ROWS + 1];
+  uint32_t scalers[2 * SPREAD_ROWS + 1];
   job->count = tfs_min(job->count, SPREAD_ROWS);
   for (uint32_t i = 0; i < job->count; ++i) {
-    records[2 * i] = job->records[i];
-    records[2 * i + 1] = job->multiplier;
+    scalers[2 * i] = job->scalers[i];
+    scalers[2 * i + 1] = job->multiplier;
   }
-  records[2 * job->count] = job->multiplier = 0;
-  job->records = records;
+  scalers[2 * job->count] = job->multiplier = 0;
+  job->scalers = scalers;
   tiling->tuned(job);
-  job->records = NULL;
+  job->scalers = NULL;
 }
 
 static void tuned_rows(const tfs_tiling *tiling, tfs_job *job) {
-  job->records = tfs_record(job->layer, job->row);
-  job->multiplier = tfs_shared_multiplier(job->layer, job->product);
+  job->scalers = tfs_scaler(job->layer, job->row);
+  job->multiplier = tfs_shared_multiplier(job->layer);
   if (tfs_is_int8(job->layer) && job->multiplier && tiling->lanes > 1)
     spread_rows(tiling, job);
   else
@@ -66,12 +66,8 @@ void tfs_rows(const tfs_tiling *tiling, tfs_job *job, uint8_t *output) {
     job->output = output + job->row * tfs_element_bytes(job->layer);
     if (tiling->tuned && (tiling->traits & TFS_ANY_ROW || !starts_wide(job, &passed)))
       tuned_rows(tiling, job);
-#if TFS_DSP && !TFS_HELIUM && TFS_WITH_TILES
-    else if (tiling->tuned)
-      tfs_dsp_wide_row(tiling, job);
-#endif
     else
-      general_rows(tiling, job);
+      (tiling->tuned ? tiling->wide_row : tfs_general_rows)(tiling, job);
     job->row += job->count;
     job->count = end - job->row;
   } while (job->count);

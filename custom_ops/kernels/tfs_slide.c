@@ -1,7 +1,9 @@
 /* Lays a depthwise job out for the 3x3 loops. */
 #include "tfs_slide.h"
 
-#if TFS_WITH_DEPTHWISE_3X3
+#include "tfs_loops.h"
+
+#if TFS_SLIDES
 
 enum { LONGEST_STEP = 0xFFFF, BIAS_LIMIT = 1 << 21 };
 
@@ -12,12 +14,10 @@ typedef struct {
   uint32_t before, after; /* taps in the padding at either end */
 } axis;
 
-/* Whether the windows overhang an image of `size` by no more than one tap at either end. */
-static int measure(axis *a, int32_t size) {
+static void measure(axis *a, int32_t size) {
   const int32_t overhang = a->start + (int32_t)((a->outputs - 1) * a->stride) + 3 - size;
   a->before = a->start < 0;
   a->after = overhang > 0;
-  return size >= 3 && a->start >= -1 && overhang <= 1;
 }
 
 static int is_three_wide(const axis *a) {
@@ -33,24 +33,19 @@ static int better_downwards(const axis *y, const axis *x) {
   return y->outputs > (y->input_step == y->output_step ? 1 : 3) * x->outputs;
 }
 
-/* Many wide rows are wide only for their exponent. Makes an ordinary record for such a row. */
-static int narrow(const tfs_depthwise_job *job, tfs_slide *slide, uint32_t *record) {
-  const tfs_scale scale = tfs_row_scale(job->layer, job->row, job->product);
-  record[0] = (uint32_t)scale.bias << 8 | (uint32_t)(scale.exponent + TFS_EXPONENT_BIAS);
-  record[1] = 2 * (uint32_t)scale.multiplier;
-  slide->records = record;
+/* Many wide rows are wide only for their exponent. Makes an ordinary scaler for such a row. */
+static int narrow(const tfs_depthwise_job *job, tfs_slide *slide, uint32_t *scaler) {
+  const tfs_scale scale = tfs_row_scale(job->layer, job->row);
+  scaler[0] = (uint32_t)scale.bias << 8 | (uint32_t)(scale.exponent + TFS_EXPONENT_BIAS);
+  scaler[1] = 2 * (uint32_t)scale.multiplier;
+  slide->scalers = scaler;
   slide->multiplier = 0;
   return (uint32_t)scale.bias + BIAS_LIMIT < 2 * BIAS_LIMIT &&
          scale.exponent <= (slide->rectified ? TFS_SLIDE_LARGEST_EXPONENT : -1);
 }
 
-int tfs_depthwise_3x3(const tfs_depthwise_job *job) {
+int tfs_depthwise_slide(const tfs_depthwise_job *job) {
   const tfs_layer *layer = job->layer;
-  /* The loops scale sums up, which needs the bound that a layer of one pixel does not promise. */
-  if (layer->kernel_h != 3 || layer->kernel_w != 3 ||
-      (layer->dilation_y | layer->dilation_x) != 1 || tfs_pixels(layer) == 1)
-    return 0;
-
   axis y, x;
   x.start = -layer->pad_left;
   x.outputs = layer->output_w;
@@ -64,17 +59,17 @@ int tfs_depthwise_3x3(const tfs_depthwise_job *job) {
   y.input_step = x.input_step * layer->input_w;
   y.output_step = x.output_step * layer->output_w;
   y.tap_step = x.tap_step * 3;
-  if (!measure(&x, layer->input_w) || !measure(&y, layer->input_h) || !can_slide_along(&x))
-    return 0;
-  const int downwards = can_slide_along(&y) && better_downwards(&y, &x);
+  measure(&x, layer->input_w);
+  measure(&y, layer->input_h);
+  const int downwards = layer->input_h < 3 || (can_slide_along(&y) && better_downwards(&y, &x));
   const axis *along = downwards ? &y : &x, *across = downwards ? &x : &y;
 
   tfs_slide slide;
-  uint32_t record[2];
+  uint32_t scaler[2];
   slide.rectified = layer->min.i >= layer->output_zero_point;
-  slide.records = tfs_record(layer, job->row);
-  slide.multiplier = tfs_shared_multiplier(layer, job->product);
-  if (*slide.records & TFS_WIDE && !narrow(job, &slide, record)) return 0;
+  slide.scalers = tfs_scaler(layer, job->row);
+  slide.multiplier = tfs_shared_multiplier(layer);
+  if (*slide.scalers & TFS_WIDE && !narrow(job, &slide, scaler)) return 0;
   slide.weights = (const int8_t *)job->weights;
   slide.tap_across = across->tap_step;
   slide.tap_along = along->tap_step;

@@ -8,13 +8,22 @@
 #ifndef TFS_SLIDE_H_
 #define TFS_SLIDE_H_
 
+/* The words of a tfs_slide in order, for assembly. */
+#define TFS_SLIDE_WORDS(X)                                                                     \
+  X(weights) X(tap_across) X(tap_along) X(scalers) X(multiplier) X(count) X(input) X(output)   \
+  X(channel_step) X(input_across) X(input_along) X(output_along) X(input_line) X(output_line)  \
+  X(stride) X(length) X(lines) X(pad_before) X(pad_after) X(edge_before) X(edge_after)         \
+  X(input_zero_point) X(output_zero_point) X(rectified) X(is_3x3_image)
+
+#ifndef __ASSEMBLER__
+
 #include "tfs_depthwise.h"
 
-/* Distances are in bytes. dsp/tfs_dsp_depthwise.S names the same words in the same order. */
+/* Distances are in bytes. */
 typedef struct {
   const int8_t *weights;
   uint32_t tap_across, tap_along;
-  const uint32_t *records; /* as in tfs_job, but see TFS_SLIDE_LARGEST_EXPONENT */
+  const uint32_t *scalers; /* as in tfs_job, but see below */
   uint32_t multiplier;     /* as in tfs_job */
   uint32_t count;          /* rows */
   const int8_t *input;     /* the first line's first column that is not padding */
@@ -32,10 +41,16 @@ typedef struct {
   uint32_t is_3x3_image; /* whether the job is a whole image of 3x3, both in and out */
 } tfs_slide;
 
-/* For rectified rows. Others have an exponent of -1 or less. */
-enum { TFS_SLIDE_LARGEST_EXPONENT = TFS_DSP ? 7 : -1 };
+#if UINTPTR_MAX == UINT32_MAX
+#define TFS_NUMBER_WORD(name) TFS_SLIDE_##name,
+#define TFS_ASSERT_WORD(name) TFS_ASSERT_AT(tfs_slide, name, 4 * TFS_SLIDE_##name);
+enum { TFS_SLIDE_WORDS(TFS_NUMBER_WORD) TFS_SLIDE_WORD_COUNT };
+TFS_SLIDE_WORDS(TFS_ASSERT_WORD)
+#endif
 
-/* Each core has its own. */
+/* Each instruction set has its own. Exponents go up to -1, or in rectified rows to its table's
+ * TFS_SLIDE_LARGEST_EXPONENT. */
 void tfs_slide_rows(const tfs_slide *slide);
 
+#endif
 #endif

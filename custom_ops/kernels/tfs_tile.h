@@ -11,13 +11,19 @@
 #define TFS_JOB_TILE 4
 #define TFS_JOB_OUTPUT 8
 #define TFS_JOB_STRIDE 12
-#define TFS_JOB_RECORDS 16
+#define TFS_JOB_SCALERS 16
 #define TFS_JOB_COUNT 20
 #define TFS_JOB_ZERO_POINT 24
 #define TFS_JOB_COLUMNS 28
 #define TFS_JOB_MULTIPLIER 32
 #define TFS_JOB_ROW 36
 #define TFS_JOB_LANES 40
+#define TFS_JOB_FINISH 44
+
+/* tfs_job.finish: what a loop does with its sums, beyond scaling them and saturating to int8. With
+ * none of these the zero point is -128, so negative results all saturate however they round. */
+#define TFS_ROUND_NEGATIVES 128
+#define TFS_KEEP_SUMS 256 /* only for a loop that its own tiling's `wide_row` calls */
 
 #ifndef __ASSEMBLER__
 
@@ -34,18 +40,37 @@ typedef struct {
   uint32_t stride; /* bytes from one lane's output to the next */
   /* {bias << 8 | 32 + exponent, twice the multiplier} for each row, and one readable word more.
    * Exponents are -2 or less, and sums stay below 2^22 in layers of more than one pixel. */
-  const uint32_t *records;
+  const uint32_t *scalers;
   uint32_t count; /* rows, at least one */
   int32_t zero_point;
   uint32_t columns;
-  /* If not 0, every row's doubled multiplier, and a record is one word. Always 0 for a tiling of
+  /* If not 0, every row's doubled multiplier, and a scaler is one word. Always 0 for a tiling of
    * several lanes. */
   uint32_t multiplier;
   uint32_t row;   /* the first one */
   uint32_t lanes; /* those to store */
+  uint32_t finish;
   const tfs_layer *layer;
-  tfs_product product;
 } tfs_job;
+
+#if UINTPTR_MAX == UINT32_MAX
+TFS_ASSERT_AT(tfs_job, stream, TFS_JOB_STREAM);
+TFS_ASSERT_AT(tfs_job, tile, TFS_JOB_TILE);
+TFS_ASSERT_AT(tfs_job, output, TFS_JOB_OUTPUT);
+TFS_ASSERT_AT(tfs_job, stride, TFS_JOB_STRIDE);
+TFS_ASSERT_AT(tfs_job, scalers, TFS_JOB_SCALERS);
+TFS_ASSERT_AT(tfs_job, count, TFS_JOB_COUNT);
+TFS_ASSERT_AT(tfs_job, zero_point, TFS_JOB_ZERO_POINT);
+TFS_ASSERT_AT(tfs_job, columns, TFS_JOB_COLUMNS);
+TFS_ASSERT_AT(tfs_job, multiplier, TFS_JOB_MULTIPLIER);
+TFS_ASSERT_AT(tfs_job, row, TFS_JOB_ROW);
+TFS_ASSERT_AT(tfs_job, lanes, TFS_JOB_LANES);
+TFS_ASSERT_AT(tfs_job, finish, TFS_JOB_FINISH);
+/* Loops read a tfs_entries as a count and then pairs of words, and a tfs_sum as two words. */
+TFS_ASSERT_AT(tfs_entries, entry, 4);
+TFS_ASSERT_AT(tfs_entry, weight, 4);
+typedef char tfs_pairs_have_grown[sizeof(tfs_entry) == 8 && sizeof(tfs_sum) == 8 ? 1 : -1];
+#endif
 
 /* tfs_tiling.traits: what its tuned loop can do. */
 enum {
@@ -53,35 +78,31 @@ enum {
   TFS_ANY_ROW = 2  /* compute wide rows too */
 };
 
-/* One way to lay out and multiply a tile. */
-typedef struct {
+typedef struct tfs_tiling tfs_tiling;
+
+/* Copies `columns` consecutive inputs from each lane's source. */
+typedef void tfs_gather_function(uint8_t *tile, const uint8_t *const *sources, uint32_t columns);
+/* Adds the entries' products to each lane's sum. Serves every scheme and every row. */
+typedef void tfs_multiply_function(const tfs_entries *entries, const uint8_t *tile, tfs_sum *sums);
+/* Computes whole rows of one scheme. It may do fewer, if it lowers job->count. */
+typedef void tfs_loop(tfs_job *job);
+typedef void tfs_rows_function(const tfs_tiling *tiling, tfs_job *job);
+
+/* One way to lay out and multiply a tile: a row of tfs_loops.def, with the loop that it takes.
+ * With one lane the tile is the plain window, so a pointwise layer's input can be read in place. */
+struct tfs_tiling {
   uint8_t lanes;
-  uint8_t fewest_pixels; /* with fewer left, a narrower tiling is quicker */
-  uint8_t traits;
+  uint8_t fewest_pixels; /* with fewer left, a tiling of fewer lanes is quicker */
   uint8_t column_bytes;  /* a multiple of 4 unless there is one lane */
-  /* Copies `columns` consecutive inputs from each lane's source. */
-  void (*pack)(uint8_t *tile, const uint8_t *const *sources, uint32_t columns);
-  /* Adds the entries' products to each lane's sum. Serves every encoding and every row. */
-  void (*multiply)(const tfs_entries *entries, const uint8_t *tile, tfs_sum *sums);
-  /* Computes whole rows of this layer's encoding, saturated to int8. May be NULL, and may do fewer
-   * rows if it lowers job->count. */
-  void (*tuned)(tfs_job *job);
-} tfs_tiling;
+  uint8_t traits;
+  tfs_gather_function *gather;
+  tfs_multiply_function *multiply;
+  tfs_rows_function *wide_row; /* computes a job of one row that the tuned loop cannot */
+  tfs_loop *tuned;             /* may be NULL */
+};
 
-/* Each lists its tilings for a layer, widest first, and returns how many. The last has one lane,
- * and its tile is the plain window, so that it can read a 1x1 layer's input in place. */
-uint32_t tfs_portable_tilings(const tfs_layer *layer, tfs_tiling *tilings);
-uint32_t tfs_portable_int8_tilings(const tfs_layer *layer, tfs_tiling *tilings);
-uint32_t tfs_dsp_tilings(const tfs_layer *layer, tfs_tiling *tilings);
-
-/* The one-lane tiling with no tuned loop, for any type. */
-tfs_tiling tfs_pixel_tiling(const tfs_layer *layer);
-
-/* The same for int8 on DSP and Helium cores, with a tuned loop if the build has one. */
-tfs_tiling tfs_dsp_pixel_tiling(const tfs_layer *layer);
-
-/* Computes the job's one row, which is wide, by the tuned loop of a DSP tiling of several lanes. */
-void tfs_dsp_wide_row(const tfs_tiling *tiling, tfs_job *job);
+/* Computes any rows, through the decoder and tiling->multiply. */
+tfs_rows_function tfs_general_rows;
 
 /* Computes job->count rows from job->row on, by the tuned loop wherever it is exact. `output` is
  * row 0's. Leaves job->row and job->stream after them. */

@@ -1,5 +1,4 @@
-/* The tile driver. tflm_sparse/targets/loops/schedule.py predicts its choices: change them together. */
-#include "helium/tfs_helium.h"
+/* The tile driver. tflm_sparse/targets/loops/tiles.py predicts how it shares out pixels. */
 #include "tfs_drivers.h"
 
 typedef struct {
@@ -10,15 +9,21 @@ typedef struct {
   const uint8_t *stream;
 } walk;
 
-static uint32_t core_tilings(const tfs_layer *layer, tfs_tiling *tilings) {
-#if TFS_HELIUM
-  if (tfs_is_int8(layer)) return tfs_helium_tilings(layer, tilings);
-#elif TFS_DSP
-  if (tfs_is_int8(layer)) return tfs_dsp_tilings(layer, tilings);
-#else
-  if (tfs_is_int8(layer)) return tfs_portable_int8_tilings(layer, tilings);
-#endif
-  return tfs_portable_tilings(layer, tilings);
+/* Lists the layer's tilings, each with its first loop that counts, and returns the last. */
+static tfs_tiling *list_tilings(const tfs_layer *l, tfs_tiling *next) {
+  int wants_loop = 0;
+#define TFS_TILING(TYPE, SWITCH, lanes, fewest, bytes, gather, multiply, wide_row, limits, files) \
+  wants_loop = 0;                                                                                 \
+  TFS_IF_COUNTS(TYPE, SWITCH, limits, {                                                           \
+    const tfs_tiling tiling = {lanes, fewest, bytes, 0, gather, multiply, wide_row, NULL};        \
+    *next++ = tiling, wants_loop = 1;                                                             \
+  })
+#define TFS_LOOP(TYPE, SCHEME, SWITCH, function, loop_traits, together, limits, files) \
+  TFS_IF_COUNTS(TYPE, SWITCH, wants_loop && l->scheme == TFS_##SCHEME && (limits),     \
+                next[-1].tuned = function, next[-1].traits = loop_traits, wants_loop = 0;)
+#include "tfs_loops.def"
+  (void)l, (void)wants_loop;
+  return next - 1;
 }
 
 static void multiply_group(walk *w, const tfs_tiling *tiling, const uint8_t *tile, uint32_t pixel) {
@@ -51,7 +56,7 @@ static int can_slide(const walk *w, const tfs_tiling *tiling) {
 }
 
 /* Walks down strips of the image. The windows of one line are those of the line above, less their
- * top kernel rows and plus some new ones, so only the new ones are packed. The tile advances
+ * top kernel rows and plus some new ones, so only the new ones are gathered. The tile advances
  * through the scratch, and is moved back to its start when it reaches the end. */
 static void slide(walk *w, const tfs_tiling *tiling) {
   const tfs_layer *layer = w->job.layer;
@@ -68,7 +73,7 @@ static void slide(walk *w, const tfs_tiling *tiling) {
           move_down((uint32_t *)scratch, (uint32_t *)(scratch + offset), kept_words);
           offset = 0;
         }
-        tfs_pack(&w->image, tiling, pixel, tiling->lanes, 0, first_ky, scratch + offset);
+        tfs_gather(&w->image, tiling, pixel, tiling->lanes, 0, first_ky, scratch + offset);
         first_ky = (uint32_t)(layer->kernel_h - layer->stride_y);
         begin_tile(w, tiling->lanes);
         multiply_group(w, tiling, scratch + offset, pixel);
@@ -99,7 +104,7 @@ static uint32_t sweep(walk *w, const tfs_tiling *tiling, uint32_t pixel) {
     if (needs_full_tiles) pixel = end - tiling->lanes;
     begin_tile(w, end - pixel);
     for (uint32_t group = 0; w->job.row < w->job.layer->rows; ++group) {
-      tfs_pack(&w->image, tiling, pixel, end - pixel, group, 0, room);
+      tfs_gather(&w->image, tiling, pixel, end - pixel, group, 0, room);
       multiply_group(w, tiling, room, pixel);
     }
     pixel = end;
@@ -119,25 +124,30 @@ static void sweep_in_place(walk *w, const tfs_tiling *tiling, uint32_t pixel) {
 
 void tfs_run_tiled(const tfs_layer *layer) {
   tfs_tiling tilings[TFS_MAX_TILINGS];
-  const tfs_tiling *const one_lane = &tilings[core_tilings(layer, tilings) - 1];
+  tfs_tiling *const one_lane = list_tilings(layer, tilings), *first = tilings;
+  /* Any tuned loop beats the general one, so it takes the pixels that are meant for that. */
+  if (TFS_WITH(TILES) && first != one_lane) {
+    if (one_lane->tuned && !first->tuned) first = one_lane;
+    if (!one_lane->tuned && one_lane[-1].tuned) one_lane[-1].fewest_pixels = 1;
+  }
   walk w;
   tfs_image_init(&w.image, layer);
-  w.pixels = tfs_pixels(layer);
+  w.pixels = layer->pixels;
   w.group_rows = layer->rows / layer->groups;
   w.stream = tfs_stream(layer);
   w.job.layer = layer;
-  w.job.product = layer->product;
-  w.job.columns = w.image.depth * layer->kernel_h * layer->kernel_w;
+  w.job.columns = layer->columns;
   w.job.stride = layer->rows * tfs_element_bytes(layer);
   w.job.zero_point = layer->output_zero_point;
+  w.job.finish = layer->output_zero_point == INT8_MIN ? 0 : TFS_ROUND_NEGATIVES;
 
-  if (!TFS_WITH_TILES) {
+  if (!TFS_WITH(TILES)) {
     sweep_in_place(&w, one_lane, 0);
-  } else if (can_slide(&w, &tilings[0])) {
-    slide(&w, &tilings[0]);
+  } else if (can_slide(&w, first)) {
+    slide(&w, first);
   } else {
     uint32_t pixel = 0;
-    for (const tfs_tiling *tiling = tilings; tiling < one_lane; ++tiling)
+    for (const tfs_tiling *tiling = first; tiling < one_lane; ++tiling)
       pixel = sweep(&w, tiling, pixel);
     if (w.image.pointwise)
       sweep_in_place(&w, one_lane, pixel);

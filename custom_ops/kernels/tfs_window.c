@@ -6,7 +6,7 @@ void tfs_image_init(tfs_image *image, const tfs_layer *layer) {
   image->input = layer->input;
   image->depth = layer->channels / layer->groups;
   image->pixel_bytes = layer->channels * tfs_element_bytes(layer);
-  image->pointwise = !TFS_WITH_TILES || tfs_is_pointwise(layer);
+  image->pointwise = !TFS_WITH(TILES) || tfs_is_pointwise(layer);
   if (image->pointwise) return;
   for (uint32_t i = 0; i < TFS_PADDING_BYTES / 4; ++i) image->padding[i] = zeros;
 }
@@ -68,9 +68,9 @@ TFS_INLINE void advance(const tfs_image *image, const uint8_t **sources, uint32_
     if (*sources != (const uint8_t *)image->padding) *sources += bytes;
 }
 
-/* Packs `columns` inputs, of the taps that the runs are clipped for, in kernel row `ky`. If they
+/* Gathers `columns` inputs, of the taps that the runs are clipped for, in kernel row `ky`. If they
  * are few it goes on with later rows, until a lane crosses an edge. Returns how many it did. */
-static uint32_t pack_taps(const tfs_image *image, const tfs_tiling *tiling, const lane_run *run,
+static uint32_t gather_taps(const tfs_image *image, const tfs_tiling *tiling, const lane_run *run,
                           const lane_run *end, uint32_t ky, uint32_t columns, uint8_t *tile) {
   const tfs_layer *layer = image->layer;
   const uint8_t *const padding = (const uint8_t *)image->padding;
@@ -93,18 +93,18 @@ static uint32_t pack_taps(const tfs_image *image, const tfs_tiling *tiling, cons
 
   /* The padding is only so long. */
   for (; padded && columns > most; columns -= most, tile += most * tiling->column_bytes) {
-    tiling->pack(tile, sources, most);
+    tiling->gather(tile, sources, most);
     advance(image, sources, tiling->lanes, TFS_PADDING_BYTES);
   }
   for (uint32_t left = rows;; tile += layer->kernel_w * image->depth * tiling->column_bytes) {
-    tiling->pack(tile, sources, columns);
+    tiling->gather(tile, sources, columns);
     if (!--left) return rows;
     advance(image, sources, tiling->lanes, line_bytes);
   }
 }
 
-/* Adjacent taps are packed in one go, for as long as no lane crosses an edge of the image. */
-TFS_OUT_OF_LINE static void pack_windows(const tfs_image *image, const tfs_tiling *tiling,
+/* Adjacent taps are gathered in one go, for as long as no lane crosses an edge of the image. */
+TFS_OUT_OF_LINE static void gather_windows(const tfs_image *image, const tfs_tiling *tiling,
                                          uint32_t pixel, uint32_t count, uint32_t offset,
                                          uint32_t first_ky, uint8_t *tile) {
   const tfs_layer *layer = image->layer;
@@ -117,12 +117,12 @@ TFS_OUT_OF_LINE static void pack_windows(const tfs_image *image, const tfs_tilin
       run->offset += offset;
     }
     for (uint32_t ky = first_ky; ky < layer->kernel_h;)
-      ky += pack_taps(image, tiling, runs, end, ky, taps * image->depth,
+      ky += gather_taps(image, tiling, runs, end, ky, taps * image->depth,
                       tile + (ky * layer->kernel_w + kx) * tap_bytes);
   }
 }
 
-void tfs_pack(const tfs_image *image, const tfs_tiling *tiling, uint32_t pixel, uint32_t count,
+void tfs_gather(const tfs_image *image, const tfs_tiling *tiling, uint32_t pixel, uint32_t count,
               uint32_t group, uint32_t first_ky, uint8_t *tile) {
   const uint32_t offset = group * image->depth * tfs_element_bytes(image->layer);
   if (image->pointwise) {
@@ -130,8 +130,8 @@ void tfs_pack(const tfs_image *image, const tfs_tiling *tiling, uint32_t pixel, 
     const uint8_t *sources[TFS_MAX_LANES], *source = image->input + pixel * step + offset;
     for (uint32_t lane = 0; lane < count; ++lane) sources[lane] = source + lane * step;
     for (uint32_t lane = count; lane < tiling->lanes; ++lane) sources[lane] = source;
-    tiling->pack(tile, sources, image->depth);
+    tiling->gather(tile, sources, image->depth);
   } else {
-    pack_windows(image, tiling, pixel, count, offset, first_ky, tile);
+    gather_windows(image, tiling, pixel, count, offset, first_ky, tile);
   }
 }

@@ -25,9 +25,9 @@ void tfs_image_init(tfs_image *image, const tfs_layer *layer);
 
 tfs_window tfs_window_of(const tfs_image *image, uint32_t pixel);
 
-/* Packs kernel rows `first_ky` and up into their place in the tile, for `count` pixels from `pixel`
- * on. Any lanes beyond them get arbitrary inputs. */
-void tfs_pack(const tfs_image *image, const tfs_tiling *tiling, uint32_t pixel, uint32_t count,
+/* Gathers kernel rows `first_ky` and up into their place in the tile, for `count` pixels from
+ * `pixel` on. Any lanes beyond them get arbitrary inputs. */
+void tfs_gather(const tfs_image *image, const tfs_tiling *tiling, uint32_t pixel, uint32_t count,
               uint32_t group, uint32_t first_ky, uint8_t *tile);
 
 #endif

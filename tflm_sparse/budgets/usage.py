@@ -52,7 +52,7 @@ class Footprint:
 def footprint(model: Model, file_bytes: int, target: Target) -> Footprint:
     """That of a model as it was read from a file of `file_bytes`, converted or not."""
     arena, flash = Arena(model, target), bytes_by_operator(model)
-    operators, features = [], load.features(model)
+    operators, features = [], load.features(model, target=target)
     for number, subgraph in enumerate(model.subgraphs):
         for index, operator in enumerate(subgraph.operators):
             name, cycles = _name_and_cycles(operator, target)

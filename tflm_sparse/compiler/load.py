@@ -18,7 +18,7 @@ from tflm_sparse.model import (
 )
 from tflm_sparse.ops.layers import KINDS, Kind, Layer, find, to_operator
 from tflm_sparse.targets import loops
-from tflm_sparse.targets.cores import DEFAULT_TARGET, TARGETS, Target, target_named
+from tflm_sparse.targets.cores import DEFAULT_TARGET, TARGETS, Target, target_named, target_numbered
 
 _TARGET_NOTE = "tflm_sparse.target"
 
@@ -88,7 +88,7 @@ def unpacked(operator: Operator) -> Layer:
 def recorded_target(model: Model) -> Target | None:
     """What the model, as read, was converted for; None if it has no packed layer."""
     blob = next(filter(None, map(packed_blob, model.operators)), None)
-    return packed.read_header(blob).target if blob else None
+    return target_numbered(packed.read_header(blob).target) if blob else None
 
 
 def note_target(model: Model, target: Target) -> None:
@@ -109,10 +109,10 @@ def target_for(name: str | None, *models: Model) -> Target:
     return next(filter(None, recorded), DEFAULT_TARGET)
 
 
-def features(*models: Model) -> frozenset[str]:
-    """The kernel switches that the models' packed layers need."""
+def features(*models: Model, target: Target | None = None) -> frozenset[str]:
+    """The kernel switches that the models' packed layers need, on `target` or on their own."""
     blobs = (packed_blob(operator) for model in models for operator in model.operators)
-    return frozenset().union(*map(loops.features, filter(None, blobs)))
+    return frozenset().union(*(loops.features(blob, target) for blob in blobs if blob))
 
 
 def converted_for(model: Model) -> str | None:

@@ -65,7 +65,7 @@ def render(models: Mapping[str, Model], target: Target, section: str | None = No
     """The models, by name, and one copy of the kernels that any of them needs."""
     exported = tuple(_model(model, name, target, section) for name, model in models.items())
     ops = [op for model in models.values() for op in packed_ops(model)]
-    features = load.features(*models.values())
+    features = load.features(*models.values(), target=target)
     asks_product = any(answers.depends_on_product(op.layer) for op in ops)
     sources = library.files(features, target, asks_product)
     for model in exported:

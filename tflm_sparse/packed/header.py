@@ -1,7 +1,7 @@
 """The first bytes of a packed tensor: `tfs_header` in custom_ops/kernels/tfs.h."""
 
 import struct
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import IntFlag
 from itertools import islice
 from typing import Any
@@ -9,7 +9,6 @@ from typing import Any
 from tflm_sparse.base.errors import SparseError
 from tflm_sparse.ops.layers.layer import Geometry, Kind, Precision
 from tflm_sparse.packed.formats import Encoding, Scheme
-from tflm_sparse.targets.cores import TARGETS, Target
 
 OP_NAME = "TFLM_SPARSE"
 VERSION = 1
@@ -23,7 +22,7 @@ MAX_COLUMNS = 1 << 24
 
 class Flag(IntFlag):
     PER_ROW = 1
-    WIDE_ACCUMULATOR = 2
+    INT64_SUMS = 2
     SAME_PADDING = 4
 
 
@@ -40,7 +39,8 @@ class Header:
     kind: Kind
     precision: Precision
     encoding: Encoding
-    target: Target
+    target: int
+    """The number of the core that the layer was tuned for, which a later release may have added."""
     geometry: Geometry
     rows: int
     activation: int
@@ -48,12 +48,14 @@ class Header:
     zero_points: tuple[int, int]
     """Of the input and the output."""
     per_row: bool
-    wide_accumulator: bool
+    int64_sums: bool
     multipliers: tuple[int, int]
     """Twice the Q31 multiplier, from the double and the float product; 0 if `per_row`."""
     float_product_shift: int
     wide_rows: int
     scratch_bytes: int
+    small_wide_exponents: tuple[int, ...] = field(default=(), compare=False)
+    """Of a depthwise layer's wide rows whose bias is small. Prices need it, from the tables."""
 
     @property
     def columns(self) -> int:
@@ -64,13 +66,13 @@ class Header:
         g = self.geometry
         flags = (
             Flag.PER_ROW * self.per_row
-            | Flag.WIDE_ACCUMULATOR * self.wide_accumulator
+            | Flag.INT64_SUMS * self.int64_sums
             | Flag.SAME_PADDING * g.same_padding
         )
         return struct.pack(
             _layout(self.precision),
             *(_MAGIC, VERSION, self.kind, self.precision, self.encoding.scheme, flags),
-            *(self.target.code, self.activation, *self.zero_points, self.float_product_shift),
+            *(self.target, self.activation, *self.zero_points, self.float_product_shift),
             *(*g.stride, *g.dilation, *g.input, *g.output, *g.kernel, *g.padding, g.groups),
             *(*self.encoding.block, g.batches, g.channels, self.rows, *self.limits),
             *(*self.multipliers, self.wide_rows, self.scratch_bytes),
@@ -90,7 +92,8 @@ def beyond_limits(geometry: Geometry, rows: int, columns: int) -> str | None:
     return None
 
 
-def read_header(blob: bytes) -> Header:
+def parse_header(blob: bytes) -> Header:
+    """The stored fields alone."""
     if len(blob) < HEADER_BYTES or blob[:2] != _MAGIC:
         raise damaged("no header")
     if blob[2] != VERSION:
@@ -104,6 +107,8 @@ def read_header(blob: bytes) -> Header:
         return tuple(islice(fields, count))
 
     kind, precision, scheme, flags, target, activation = take(6)
+    if flags & ~sum(Flag):
+        raise SparseError("a layer has flags that this release does not know; upgrade tflm-sparse")
     zero_points, float_product_shift = take(2), next(fields)
     stride, dilation, input_size, output_size, kernel, padding = (take(2) for _ in range(6))
     groups, block, (batches, channels, rows) = next(fields), take(2), take(3)
@@ -117,7 +122,7 @@ def read_header(blob: bytes) -> Header:
             kind=Kind(kind),
             precision=Precision(precision),
             encoding=Encoding(Scheme(scheme), block),
-            target={t.code: t for t in TARGETS.values()}[target],
+            target=target,
             geometry=Geometry(
                 *(batches, channels, input_size, output_size, kernel),
                 *(stride, dilation, padding, same, groups),
@@ -127,14 +132,14 @@ def read_header(blob: bytes) -> Header:
             limits=limits,
             zero_points=zero_points,
             per_row=bool(flags & Flag.PER_ROW),
-            wide_accumulator=bool(flags & Flag.WIDE_ACCUMULATOR),
+            int64_sums=bool(flags & Flag.INT64_SUMS),
             multipliers=multipliers,
             float_product_shift=float_product_shift,
             wide_rows=wide_rows,
             scratch_bytes=scratch_bytes,
         )
-    except (KeyError, ValueError) as error:
-        raise damaged("unknown operator, type, format or target") from error
+    except ValueError as error:
+        raise damaged("unknown operator, type or format") from error
     if cause := beyond_limits(header.geometry, rows, header.columns):
         raise damaged(cause)
     return header

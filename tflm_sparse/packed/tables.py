@@ -25,17 +25,18 @@ _EXPONENT_BIAS = 32
 _LANE_LIMIT = 1 << 22
 """The DSP loops keep two pixels' sums in one 64-bit accumulator, 23 bits apart."""
 _BIAS_LIMIT = 1 << 23
+_SMALL_BIAS = 1 << 21
 _LARGEST_TUNED_EXPONENT = -2
 _WIDE_ROW = np.dtype([("row", "<u4"), ("bias", "<i4")])
 _WORDS = {Precision.INT8: "<i4", Precision.INT16X8: "<i8", Precision.FLOAT32: "<f4"}
 
 
-def _record(precision: Precision, per_row: bool) -> np.dtype[np.void]:
+def _scaler(precision: Precision, per_row: bool) -> np.dtype[np.void]:
     return np.dtype([("word", _WORDS[precision]), *[("multiplier", "<u4")] * per_row])
 
 
 def table_bytes(precision: Precision, per_row: bool, rows: int, wide_rows: int) -> int:
-    return rows * _record(precision, per_row).itemsize + wide_rows * _WIDE_ROW.itemsize
+    return rows * _scaler(precision, per_row).itemsize + wide_rows * _WIDE_ROW.itemsize
 
 
 def has_row_scales(layer: Layer) -> bool:
@@ -69,20 +70,20 @@ def wide_rows(layer: Layer) -> Array:
 def encode_tables(layer: Layer, encoding: Encoding) -> bytes:
     q = layer.quantization
     per_row = has_row_scales(layer)
-    records = np.zeros(layer.rows, _record(layer.precision, per_row))
+    scalers = np.zeros(layer.rows, _scaler(layer.precision, per_row))
     if q is None:
-        records["word"] = layer.bias
-        return records.tobytes()
+        scalers["word"] = layer.bias
+        return scalers.tobytes()
     q31, exponent = arithmetic.multipliers(layer)
     bias = layer.bias + folded_offset(layer.weights, q.input_zero_point, encoding)
     wide = wide_rows(layer)
     listed = np.zeros(wide.sum(), _WIDE_ROW)
     listed["row"], listed["bias"] = np.flatnonzero(wide), bias[wide]
     bias[wide] = np.arange(len(listed))
-    records["word"] = bias << 8 | (exponent + _EXPONENT_BIAS) | WIDE * wide
+    scalers["word"] = bias << 8 | (exponent + _EXPONENT_BIAS) | WIDE * wide
     if per_row:
-        records["multiplier"] = 2 * q31
-    return records.tobytes() + listed.tobytes()
+        scalers["multiplier"] = 2 * q31
+    return scalers.tobytes() + listed.tobytes()
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,18 +92,21 @@ class Tables:
     """With the zero point still folded in."""
     scales: Array
     """Input times weight over output, for the tensor or for each row. Empty for float32."""
+    small_wide_exponents: tuple[int, ...] = ()
+    """Those of the wide rows whose bias a depthwise loop can hold."""
 
 
 def decode_tables(blob: bytes, header: Header) -> Tables:
     """Damaged data raises IndexError or ValueError."""
-    record = _record(header.precision, header.per_row)
-    records = np.frombuffer(blob, record, header.rows, HEADER_BYTES)
+    scaler = _scaler(header.precision, header.per_row)
+    scalers = np.frombuffer(blob, scaler, header.rows, HEADER_BYTES)
     if header.precision is Precision.FLOAT32:
-        return Tables(records["word"].copy(), np.zeros(0))
-    listed = np.frombuffer(blob, _WIDE_ROW, header.wide_rows, HEADER_BYTES + records.nbytes)
-    bias, code = np.divmod(records["word"].astype(np.int64), 256)
+        return Tables(scalers["word"].copy(), np.zeros(0))
+    listed = np.frombuffer(blob, _WIDE_ROW, header.wide_rows, HEADER_BYTES + scalers.nbytes)
+    bias, code = np.divmod(scalers["word"].astype(np.int64), 256)
     wide = code >= WIDE
     bias[wide] = listed["bias"][bias[wide] & 0xFFFFFF]
-    doubled = records["multiplier"] if header.per_row else np.array(header.multipliers[:1])
-    exponent = (code % WIDE - _EXPONENT_BIAS)[: len(doubled)]
-    return Tables(bias, doubled * 2.0 ** (exponent - 32))
+    doubled = scalers["multiplier"] if header.per_row else np.array(header.multipliers[:1])
+    exponent = code % WIDE - _EXPONENT_BIAS
+    small = tuple(exponent[wide & (abs(bias) < _SMALL_BIAS)].tolist())
+    return Tables(bias, doubled * 2.0 ** (exponent[: len(doubled)] - 32), small)

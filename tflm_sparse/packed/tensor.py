@@ -1,13 +1,14 @@
 """A layer to its packed tensor and back: header, tables, weights, and a few bytes of slack."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from tflm_sparse.ops.layers import arithmetic
-from tflm_sparse.ops.layers.layer import Layer, Precision, Quantization
+from tflm_sparse.ops.layers.layer import Kind, Layer, Precision, Quantization
 from tflm_sparse.packed import formats, tables
 from tflm_sparse.packed.formats import Encoding
-from tflm_sparse.packed.header import HEADER_BYTES, Header, beyond_limits, damaged, read_header
-from tflm_sparse.targets.cores import Target
+from tflm_sparse.packed.header import HEADER_BYTES, Header, beyond_limits, damaged, parse_header
 
 SLACK = 4
 """Zero bytes after the weights, so that a kernel may fetch a whole word at their end."""
@@ -22,7 +23,7 @@ def why_unpackable(layer: Layer) -> str | None:
         finite = np.isfinite(layer.weights).all()
         return None if finite else "its weights include infinities or NaN"
     exponent = max(arithmetic.multipliers(layer, old)[1].max() for old in (False, True))
-    if exponent > (7 if q.wide_accumulator else 30):
+    if exponent > (7 if q.int64_sums else 30):
         return "its output scale is too small for TFLM's arithmetic"
     if layer.precision is Precision.INT16X8 and (q.input_zero_point or q.output_zero_point):
         return "its int16 activations have a zero point"
@@ -39,7 +40,8 @@ def overhead_bytes(layer: Layer, wide_rows: int) -> int:
     )
 
 
-def make_header(layer: Layer, encoding: Encoding, target: Target, scratch_bytes: int) -> Header:
+def make_header(layer: Layer, encoding: Encoding, target: int, scratch_bytes: int) -> Header:
+    """`target` is a core's number, `Target.code`."""
     q = layer.quantization
     per_row = tables.has_row_scales(layer)
     multipliers, shift = (0, 0), 0
@@ -48,7 +50,7 @@ def make_header(layer: Layer, encoding: Encoding, target: Target, scratch_bytes:
         old, old_exponent = arithmetic.multipliers(layer, float_product=True)
         multipliers = (2 * int(new[0]), 2 * int(old[0]))
         shift = int(old_exponent[0] - new_exponent[0])
-    return Header(
+    header = Header(
         kind=layer.kind,
         precision=layer.precision,
         encoding=encoding,
@@ -59,15 +61,40 @@ def make_header(layer: Layer, encoding: Encoding, target: Target, scratch_bytes:
         limits=arithmetic.activation_range(layer),
         zero_points=(q.input_zero_point, q.output_zero_point) if q else (0, 0),
         per_row=per_row,
-        wide_accumulator=q is not None and q.wide_accumulator,
+        int64_sums=q is not None and q.int64_sums,
         multipliers=multipliers,
         float_product_shift=shift,
         wide_rows=int(tables.wide_rows(layer).sum()),
         scratch_bytes=scratch_bytes,
     )
+    if not _has_wide_channels(header):
+        return header
+    return _with_exponents(header, bytes(HEADER_BYTES) + tables.encode_tables(layer, encoding))
 
 
-def pack(layer: Layer, encoding: Encoding, target: Target, scratch_bytes: int = 0) -> bytes:
+def read_header(blob: bytes) -> Header:
+    """A packed tensor's header. Raises SparseError if it is damaged or from a later release."""
+    header = parse_header(blob)
+    return _with_exponents(header, blob) if _has_wide_channels(header) else header
+
+
+def _has_wide_channels(header: Header) -> bool:
+    is_depthwise = header.kind is Kind.DEPTHWISE_CONV_2D
+    return is_depthwise and header.precision is Precision.INT8 and header.wide_rows > 0
+
+
+def _tables(blob: bytes, header: Header) -> tables.Tables:
+    try:
+        return tables.decode_tables(blob, header)
+    except (IndexError, ValueError) as error:
+        raise damaged("its row tables are cut short") from error
+
+
+def _with_exponents(header: Header, blob: bytes) -> Header:
+    return replace(header, small_wide_exponents=_tables(blob, header).small_wide_exponents)
+
+
+def pack(layer: Layer, encoding: Encoding, target: int, scratch_bytes: int = 0) -> bytes:
     """The packed tensor of a layer that `why_unpackable` passes and `encoding` can hold."""
     return b"".join(
         [
@@ -89,24 +116,21 @@ def unpack(blob: bytes, input_scale: float = 1.0, output_scale: float = 1.0) -> 
 
     A 31-bit multiplier pins down the 24-bit weight scale that it came from.
     """
-    h = read_header(blob)
-    try:
-        found = tables.decode_tables(blob, h)
-    except (IndexError, ValueError) as error:
-        raise damaged("its row tables are cut short") from error
+    h = parse_header(blob)
+    found = _tables(blob, h)
     is_float = h.precision is Precision.FLOAT32
     data = blob[weights_offset(h) :]
     weights = formats.decode(data, h.encoding, (h.rows, h.columns), "<f4" if is_float else "i1")
     if is_float:
         return Layer(h.kind, h.precision, weights, found.bias, h.geometry, h.activation, None)
     bias = found.bias - tables.folded_offset(weights, h.zero_points[0], h.encoding)
-    if not h.wide_accumulator:
+    if not h.int64_sums:
         bias = bias.astype(np.int32).astype(np.int64)
     # TFLM flushes a scale below 2**-32 to a zero multiplier.
     scales = np.where(found.scales > 0, found.scales, 2.0**-40) * output_scale / input_scale
     quantization = Quantization(
         *(input_scale, h.zero_points[0], output_scale, h.zero_points[1]),
         weight_scales=scales.astype(np.float32),
-        wide_accumulator=h.wide_accumulator,
+        int64_sums=h.int64_sums,
     )
     return Layer(h.kind, h.precision, weights, bias, h.geometry, h.activation, quantization)

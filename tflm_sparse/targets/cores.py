@@ -120,6 +120,11 @@ EMULATED = [name for name, target in TARGETS.items() if target.board]
 """The names of the targets that run under QEMU."""
 
 
+def target_numbered(code: int) -> Target:
+    """The target that a model stores as `code`. One that a later release added is generic."""
+    return next((t for t in TARGETS.values() if t.code == code), TARGETS["generic"])
+
+
 def target_named(name: str) -> Target:
     require_choice("target", name, TARGETS)
     return TARGETS[name]

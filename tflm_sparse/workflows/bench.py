@@ -106,7 +106,9 @@ def bench(
 
     ops, inputs = packed_ops(graph), _model_inputs(graph, data, pixels)
     activations, source = _activations(graph, ops, inputs, data)
-    runs = emulate(core, ops, load.features(graph), activations, flash_bandwidth is not None)
+    runs = emulate(
+        core, ops, load.features(graph, target=core), activations, flash_bandwidth is not None
+    )
     rows = [
         _operator_cost(number, index, operator, runs.get(operator), core)
         for number, subgraph in enumerate(graph.subgraphs)

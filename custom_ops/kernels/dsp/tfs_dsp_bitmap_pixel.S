@@ -1,14 +1,14 @@
 /* The one-pixel loop for bitmaps. With a mask's bits reversed, CLZ gives the next column. */
 #include "tfs_dsp_pixel.h"
 
-#if TFS_DSP && TFS_WITH_BITMAP_PIXEL
+#if TFS_DSP && TFS_WITH(BITMAP_PIXEL)
 
 mask      .req  r3
 columns   .req  r7
 last_bits .req  r9  /* of a row's last mask, which may be shorter than a word... */
 last_back .req  lr  /* ...by this many bytes */
 
-        FUNCTION tfs_dsp_bitmap_sums
+        FUNCTION tfs_dsp_bitmap_pixel
         PIXEL_ENTER
         mov     columns, r2
         SHORT_MASK columns, last_bits, last_back
@@ -51,6 +51,6 @@ last_back .req  lr  /* ...by this many bytes */
         b       .Lweights
 .Lleave:
         PIXEL_LEAVE
-        END_FUNCTION tfs_dsp_bitmap_sums
+        END_FUNCTION tfs_dsp_bitmap_pixel
 
 #endif

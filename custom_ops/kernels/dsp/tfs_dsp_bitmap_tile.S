@@ -2,7 +2,7 @@
  * gives the gap to the next weight. `column` starts one column before the mask's first. */
 #include "tfs_dsp_tile.h"
 
-#if TFS_DSP && TFS_WITH_BITMAP_TILE
+#if TFS_DSP && TFS_WITH(BITMAP_TILE)
 
 #define NEXT_MASK SPARE(0) /* `column` for the next mask */
 #define LAST_MASK SPARE(1) /* and for a row's last, which may be shorter than a word: */

@@ -1,13 +1,13 @@
 /* One-pixel loops for blocks. */
 #include "tfs_dsp_pixel.h"
 
-#if TFS_DSP && TFS_WITH_BLOCK_PIXEL
+#if TFS_DSP && TFS_WITH(BLOCK_PIXEL)
 
 /* Blocks one row high. `input` is the last block's, and r2 holds the next block's gap. */
 unit    .req    r9
 
 /* The width is a power of two, so the unit of gaps is the lowest bit set in it or the columns. */
-.macro SETUP_WIDE width
+.macro SETUP_FLAT width
         orr     r2, r2, #\width
         negs    r3, r2
         and     unit, r2, r3
@@ -15,12 +15,12 @@ unit    .req    r9
         str     input, [sp, #INPUT]
 .endm
 
-.macro OPEN_WIDE
+.macro OPEN_FLAT
         ldr     input, [sp, #INPUT]
         ldrb    r2, [stream]
 .endm
 
-.macro STEP_WIDE left, width
+.macro STEP_FLAT left, width
         adds    r2, r2, #1
         mla     input, r2, unit, input
 .irp at, 0, 4, 8, 12
@@ -35,23 +35,23 @@ unit    .req    r9
 .endr
 .endm
 
-.macro WIDE name, width, items
-        COUNTED_PIXEL \name, \items, 1, STEP_WIDE, setup=SETUP_WIDE, open=OPEN_WIDE, width=\width
+.macro FLAT name, width, items
+        COUNTED_PIXEL \name, \items, 1, STEP_FLAT, setup=SETUP_FLAT, open=OPEN_FLAT, width=\width
 .endm
 
-        WIDE    tfs_dsp_block1x4_sums, 4, 8
-        WIDE    tfs_dsp_block1x8_sums, 8, 4
-        WIDE    tfs_dsp_block1x16_sums, 16, 4
+        FLAT    tfs_dsp_block1x4_pixel, 4, 8
+        FLAT    tfs_dsp_block1x8_pixel, 8, 4
+        FLAT    tfs_dsp_block1x16_pixel, 16, 4
 
         .unreq  unit
 
-/* Four rows of one band of taller blocks: void (const band *, int32_t sums[4]). `stream` is at a
+/* Four rows of one panel of taller blocks: void (const panel *, int32_t sums[4]). `stream` is at a
  * block's gap, whose weights for these rows are `line` bytes on. */
 line    .req    r3
 length  .req    r4
 unit    .req    r5
 
-.macro BAND_ENTER
+.macro PANEL_ENTER
         push    {r1, r4-r11, lr}
         ldm     r0, {stream, input, r2, line, length, unit}
 .irp total, r8, r9, r10, r11
@@ -60,7 +60,7 @@ unit    .req    r5
         sub     input, input, unit
 .endm
 
-.macro BAND_LEAVE
+.macro PANEL_LEAVE
         pop     {r1}
         stm     r1, {r8-r11}
         pop     {r4-r11, pc}
@@ -81,8 +81,8 @@ unit    .req    r5
         smlabt  r11, r7, r6, r11
 .endm
 
-        FUNCTION tfs_dsp_block4x1_band
-        BAND_ENTER
+        FUNCTION tfs_dsp_block4x1_panel
+        PANEL_ENTER
         subs    line, line, length
         and     r7, r2, #7
         adr.w   r6, .Lblock4x1_table
@@ -91,13 +91,13 @@ unit    .req    r5
 1:      UNROLLED block4x1, 8, 1, STEP_4X1
         subs    r2, r2, #8
         bge     1b
-        BAND_LEAVE
+        PANEL_LEAVE
         JUMP_TABLE block4x1, 7
-        END_FUNCTION tfs_dsp_block4x1_band
+        END_FUNCTION tfs_dsp_block4x1_panel
 
 /* `stream` moves to the weights, and `line` leads back to the gap. */
-        FUNCTION tfs_dsp_block4x4_band
-        BAND_ENTER
+        FUNCTION tfs_dsp_block4x4_panel
+        PANEL_ENTER
         ldrb    r6, [stream]
         add     stream, stream, line
         subs    line, length, line
@@ -120,7 +120,7 @@ unit    .req    r5
         add     stream, stream, length
         subs    r2, r2, #1
         bne     1b
-2:      BAND_LEAVE
-        END_FUNCTION tfs_dsp_block4x4_band
+2:      PANEL_LEAVE
+        END_FUNCTION tfs_dsp_block4x4_panel
 
 #endif

@@ -1,13 +1,13 @@
 /* Tile loops for blocks of any height: void (tfs_job *job, const block_line *line).
  *
- * Each row of a band walks the same blocks, and takes its own line of each. During the walk
+ * Each row of a panel walks the same blocks, and takes its own line of each. During the walk
  * `stream` is at the end of the last block's line, so the next gap is BEHIND bytes on.
  */
 #include "tfs_dsp_tile.h"
 
-#if TFS_DSP && TFS_WITH_BLOCK_TILE
+#if TFS_DSP && TFS_WITH(BLOCK_TILE)
 
-#define BAND SPARE(1) /* where it starts in the stream */
+#define PANEL SPARE(1) /* where it starts in the stream */
 #define BEHIND SPARE(2)
 #define LENGTH SPARE(3)
 #define WIDTH SPARE(4)
@@ -16,21 +16,21 @@
 /* Leaves the width in r4 and the unit in r5. */
 .macro SETUP_BLOCKS
         ldm     lr, {r2-r5}
-        add     lr, sp, #BAND
+        add     lr, sp, #PANEL
         stm     lr, {stream, r2-r5}
 .endm
 
-/* Goes back to the band's start, unless that was its last line. */
+/* Goes back to the panel's start, unless that was its last line. */
 .macro NEXT_LINE
         ldr     r2, [sp, #BEHIND]
         ldr     r3, [sp, #WIDTH]
-        ldr     r1, [sp, #BAND]
+        ldr     r1, [sp, #PANEL]
         ldr     lr, [sp, #LENGTH]
         subs    r2, r2, r3
         ittte   lo
         addlo   r2, r2, lr
         sublo   r2, r2, #1
-        strlo   stream, [sp, #BAND]
+        strlo   stream, [sp, #PANEL]
         movhs   stream, r1
         str     r2, [sp, #BEHIND]
 .endm
@@ -66,8 +66,8 @@
                      SETUP_BLOCKS, CLOSE_BLOCKS, NEXT_LINE
 .endm
 
-        FIXED_WIDTH_TILE tfs_dsp_narrow_block_tile8, 4, 1
-        FIXED_WIDTH_TILE tfs_dsp_word_block_tile8, 3, 4
+        FIXED_WIDTH_TILE tfs_dsp_narrow_block_lines8, 4, 1
+        FIXED_WIDTH_TILE tfs_dsp_word_block_lines8, 3, 4
 
 /* 4x1 blocks, whose length is a constant. `stream` is at the end of the body's blocks, and lr is
  * BEHIND bytes before it. */
@@ -85,18 +85,18 @@
         COLUMN  \words, (4 * \words * (\items - \left))
 .endm
 
-        COUNTED_TILE tfs_dsp_block4x1_tile8, 4, 4, 1, STEP_4X1, FIRST_BLOCK, OPEN_4X1, \
+        COUNTED_TILE tfs_dsp_block4x1_lines8, 4, 4, 1, STEP_4X1, FIRST_BLOCK, OPEN_4X1, \
                      SETUP_BLOCKS, end=NEXT_LINE
 
-/* Any width up to WIDEST: each block jumps to that many last steps. lr counts the blocks left.
+/* Any width up to MOST_WIDTH: each block jumps to that many last steps. lr counts the blocks left.
  * A wide row's blocks go by way of a test that spills the sums before every eighth. */
-#define WIDEST 16
+#define MOST_WIDTH 16
 #define ENTRY SPARE(0)
 #define WIDE_ENTRY STRIDE /* which a wide row does not use */
 
 .macro ANY_WIDTH_TILE name, words
         FUNCTION \name
-        TILE_ENTER (-4 * \words * WIDEST)
+        TILE_ENTER (-4 * \words * MOST_WIDTH)
         SETUP_BLOCKS
         subs    r2, r4, r5
         ADD_COLUMNS \words, r2
@@ -105,12 +105,12 @@
         str     r5, [sp, #UNIT]
         adr.w   r3, .L\name\()_table
         ldr     r3, [r3, r4, lsl #2]
-        ldr     r2, [sp, #ZERO_POINT]
-        cmn     r2, #128
-        ittt    mi
-        strmi   r3, [sp, #WIDE_ENTRY]
-        adrmi.w r3, .L\name\()_spill
-        orrmi   r3, r3, #1
+        ldr     r2, [sp, #FINISH]
+        cmp     r2, #TFS_KEEP_SUMS
+        ittt    eq
+        streq   r3, [sp, #WIDE_ENTRY]
+        adreq.w r3, .L\name\()_spill
+        orreq   r3, r3, #1
         str     r3, [sp, #ENTRY]
         b       .L\name\()_start
 
@@ -123,7 +123,7 @@
         pop     {lr}
 1:      ldr     pc, [sp, #WIDE_ENTRY]
 
-        UNROLLED \name, WIDEST, 1, STEP_ADJACENT, \words, WIDEST
+        UNROLLED \name, MOST_WIDTH, 1, STEP_ADJACENT, \words, MOST_WIDTH
         ldr     r2, [sp, #BEHIND]
 .L\name\()_block:
         ldr     r3, [sp, #LENGTH]
@@ -150,11 +150,11 @@
         subs    stream, stream, r2
         b       .L\name\()_block
         TILE_LEAVE \name, \words
-        JUMP_TABLE \name, WIDEST
+        JUMP_TABLE \name, MOST_WIDTH
         END_FUNCTION \name
 .endm
 
-        ANY_WIDTH_TILE tfs_dsp_any_block_tile8, 4
-        ANY_WIDTH_TILE tfs_dsp_any_block_tile4, 2
+        ANY_WIDTH_TILE tfs_dsp_any_block_lines8, 4
+        ANY_WIDTH_TILE tfs_dsp_any_block_lines4, 2
 
 #endif

@@ -2,7 +2,7 @@
  * burst by loading the next item's. */
 #include "tfs_dsp_pixel.h"
 
-#if TFS_DSP && (TFS_WITH_CSR4_PIXEL || TFS_WITH_CSR8_PIXEL || TFS_WITH_CSR16_PIXEL)
+#if TFS_DSP && (TFS_WITH(CSR4_PIXEL) || TFS_WITH(CSR8_PIXEL) || TFS_WITH(CSR16_PIXEL))
 
 /* With gaps, `input` moves along the row from `first`. It takes the one column that each entry adds
  * for a whole body at once, and each step's offset gives back what is not yet due. */
@@ -90,16 +90,16 @@ first   .req    r9
         DOT_GATHERED r7, r3, r4, r5, r6, r9
 .endm
 
-#if TFS_WITH_CSR4_PIXEL
-        COUNTED_PIXEL tfs_dsp_csr4_sums, GAPS_A_BODY, 2, STEP_CSR4, LONE_CSR4, SETUP_GAPS, \
+#if TFS_WITH(CSR4_PIXEL)
+        COUNTED_PIXEL tfs_dsp_csr4_pixel, GAPS_A_BODY, 2, STEP_CSR4, LONE_CSR4, SETUP_GAPS, \
                       OPEN_CSR4, WHOLE_GAPS
 #endif
-#if TFS_WITH_CSR8_PIXEL
-        COUNTED_PIXEL tfs_dsp_csr8_sums, GAPS_A_BODY, 2, STEP_CSR8, LONE_CSR8, SETUP_GAPS, \
+#if TFS_WITH(CSR8_PIXEL)
+        COUNTED_PIXEL tfs_dsp_csr8_pixel, GAPS_A_BODY, 2, STEP_CSR8, LONE_CSR8, SETUP_GAPS, \
                       OPEN_CSR8, WHOLE_GAPS
 #endif
-#if TFS_WITH_CSR16_PIXEL
-        COUNTED_PIXEL tfs_dsp_csr16_sums, 16, 1, STEP_CSR16, open=OPEN_CSR16
+#if TFS_WITH(CSR16_PIXEL)
+        COUNTED_PIXEL tfs_dsp_csr16_pixel, 16, 1, STEP_CSR16, open=OPEN_CSR16
 #endif
 
 #endif

@@ -2,7 +2,7 @@
  * Each step ends by taking the next entry's gap, through lr. */
 #include "tfs_dsp_tile.h"
 
-#if TFS_DSP && (TFS_WITH_CSR4_TILE || TFS_WITH_CSR8_TILE)
+#if TFS_DSP && (TFS_WITH(CSR4_TILE) || TFS_WITH(CSR8_TILE))
 
 #define OFFSET (4 * \words * (\items - \left))
 
@@ -58,11 +58,11 @@
         sub     stream, stream, r2, lsr #1
 .endm
 
-#if TFS_WITH_CSR4_TILE
+#if TFS_WITH(CSR4_TILE)
         COUNTED_TILE tfs_dsp_csr4_tile8, 4, 5, 1, STEP_4, FIRST_GAP, OPEN_4
         COUNTED_TILE tfs_dsp_csr4_tile4, 2, 4, 1, STEP_4, FIRST_GAP, OPEN_4
 #endif
-#if TFS_WITH_CSR8_TILE
+#if TFS_WITH(CSR8_TILE)
         COUNTED_TILE tfs_dsp_csr8_tile8, 4, 5, 1, STEP_8, FIRST_GAP, OPEN_8
         COUNTED_TILE tfs_dsp_csr8_tile4, 2, 4, 1, STEP_8, FIRST_GAP, OPEN_8
 #endif

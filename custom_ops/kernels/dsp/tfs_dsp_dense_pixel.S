@@ -5,7 +5,7 @@
  */
 #include "tfs_dsp_pixel.h"
 
-#if TFS_DSP && TFS_WITH_DENSE_PIXEL
+#if TFS_DSP && TFS_WITH(DENSE_PIXEL)
 
 /* `sums` and `sums_end` wait on the stack while their registers hold the offsets. */
 second  .req    r10
@@ -26,7 +26,7 @@ third   .req    r11
         DOT_SPLIT lr, r3, r2, r6, r7
 .endm
 
-        FUNCTION tfs_dsp_dense_sums
+        FUNCTION tfs_dsp_dense_pixel
         PIXEL_ENTER
 .Lrows:
         ldrd    input, r2, [sp, #INPUT]
@@ -76,6 +76,6 @@ third   .req    r11
         bne     .Lodd_column
         b       .Lwords
         JUMP_TABLE dense, (WORDS - 1)
-        END_FUNCTION tfs_dsp_dense_sums
+        END_FUNCTION tfs_dsp_dense_pixel
 
 #endif

@@ -9,9 +9,10 @@
  *          rows with the usual exponents, where input and output advance by the same step.
  *   full   The scale is 2, and the shift is in a register. It takes every row.
  */
-#include "../tfs_asm.h"
+#include "../tfs_slide.h"
+#include "tfs_dsp_asm.h"
 
-#if TFS_DSP && TFS_WITH_DEPTHWISE_3X3
+#if TFS_DSP && TFS_SLIDES
 
 pair    .req    r0
 third   .req    r1
@@ -48,14 +49,15 @@ held    .req    lr      /* the multiplier (quick), or the output step above the 
         WORDS   resume          /* where to go after the last line */
         WORDS   quick_open, quick_entry, full_open, full_entry
         WORDS   quick_scales    /* how many scales the quick loop takes; 0 if it takes no row */
-        WORDS   first_end, middle_stop, input_skip, output_skip, record_bytes, zero_points
+        WORDS   first_end, middle_stop, input_skip, output_skip, scaler_bytes, zero_points
         WORDS   kept_bias, kept0, kept1, kept2, kept_thirds, kept_last
         .set    .Llocals, .Lframe
-        /* A copy of the tfs_slide. */
-        WORDS   weights, tap_across, tap_along, records, multiplier, count, input, output
-        WORDS   channel_step, input_across, input_along, output_along, input_line, output_line
-        WORDS   stride, length, lines, pad_before, pad_after, edge_before, edge_after
-        WORDS   input_zero_point, output_zero_point, rectified, is_3x3_image
+        /* A copy of the tfs_slide, which is made five words at a time. */
+#define SLIDE_WORD(name) WORDS name;
+        TFS_SLIDE_WORDS(SLIDE_WORD)
+.if (.Lframe - .Llocals) % 20
+        .error  "a tfs_slide is no multiple of five words"
+.endif
 
 .macro GET register, name
         ldr     \register, [sp, #.L\name]
@@ -344,7 +346,7 @@ held    .req    lr      /* the multiplier (quick), or the output step above the 
         ite     eq
         moveq   r1, #8
         movne   r1, #4
-        PUT     r1, record_bytes
+        PUT     r1, scaler_bytes
 
         GET     r1, length
         GET     r7, stride
@@ -412,8 +414,8 @@ held    .req    lr      /* the multiplier (quick), or the output step above the 
         b       .Lscaled
 
 .Lrow:
-        GET     r0, records
-        GET     r1, record_bytes
+        GET     r0, scalers
+        GET     r1, scaler_bytes
         GET     held, multiplier
         GET     r2, quick_scales
         GET     r3, output_zero_point
@@ -422,7 +424,7 @@ held    .req    lr      /* the multiplier (quick), or the output step above the 
         it      eq
         ldreq   held, [r0, #4]
         add     r0, r0, r1
-        PUT     r0, records
+        PUT     r0, scalers
         lsr     held, held, #1
         uxtb    r6, r5
         subs    r6, r6, #32 - QUICK_SHIFT - 1 + SMALLEST_QUICK_SCALE

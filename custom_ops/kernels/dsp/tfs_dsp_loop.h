@@ -2,7 +2,7 @@
 #ifndef TFS_DSP_LOOP_H_
 #define TFS_DSP_LOOP_H_
 
-#include "../tfs_asm.h"
+#include "tfs_dsp_asm.h"
 
 #if TFS_DSP
 

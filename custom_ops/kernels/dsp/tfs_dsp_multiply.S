@@ -2,7 +2,7 @@
  * for any row. */
 #include "tfs_dsp_tile.h"
 
-#if TFS_DSP
+#if TFS_DSP && TFS_WITH(TILES)
 
 .macro CLEAR sum
         mov     \sum, #0

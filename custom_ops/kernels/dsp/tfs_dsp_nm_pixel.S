@@ -1,7 +1,7 @@
 /* One-pixel loops for N:M, where N is 1 or 2. They take a run of eight entries at a time. */
 #include "tfs_dsp_pixel.h"
 
-#if TFS_DSP && TFS_WITH_NM_PIXEL
+#if TFS_DSP && TFS_WITH(NM_PIXEL)
 
 places  .req    r9
 entries .req    lr
@@ -117,8 +117,8 @@ entries .req    lr
         END_FUNCTION \name
 .endm
 
-        NM_PIXEL tfs_dsp_2of4_sums, 2, 2, 3
-        NM_PIXEL tfs_dsp_1of4_sums, 1, 2, 1
-        NM_PIXEL tfs_dsp_1of8_sums, 1, 3, 1
+        NM_PIXEL tfs_dsp_2of4_pixel, 2, 2, 3
+        NM_PIXEL tfs_dsp_1of4_pixel, 1, 2, 1
+        NM_PIXEL tfs_dsp_1of8_pixel, 1, 3, 1
 
 #endif

@@ -5,7 +5,7 @@
  */
 #include "tfs_dsp_tile.h"
 
-#if TFS_DSP && TFS_WITH_NM_TILE
+#if TFS_DSP && TFS_WITH(NM_TILE)
 
 #define RUNS_END SPARE(0) /* lr after a row's whole runs... */
 #define ROW_END SPARE(1)  /* ...and after a short last one, which has: */

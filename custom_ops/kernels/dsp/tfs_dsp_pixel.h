@@ -1,7 +1,8 @@
 /* Assembly macros that the one-pixel loops are built from.
  *
- * A loop is void (tfs_job *job, int32_t *sums, uint32_t rows). It leaves each row's sum of products
- * in `sums`, for tfs_dsp_pixel_finish.S to requantise, and moves job->stream past those rows.
+ * A loop hands its body to tfs_dsp_pixel_rows(), which calls it as void (tfs_job *job, int32_t
+ * *sums, uint32_t rows). It leaves each row's sum of products in `sums`, for tfs_dsp_pixel_finish.S
+ * to requantise, and moves job->stream past those rows.
  *
  * Loads come in bursts, as in the tile loops. One that writes its address back ends a burst.
  */
@@ -23,8 +24,11 @@ left     .req   r12
 #define INPUT 0
 #define JOB 4
 
-/* Leaves the number of columns in r2. */
+/* Starts a loop and its body, and leaves the number of columns in r2. */
 .macro PIXEL_ENTER
+        adr.w   r1, 9f + 1
+        b.w     tfs_dsp_pixel_rows
+9:
         ldr     r3, [r0, #TFS_JOB_TILE]
         push    {r0, r4-r11, lr}
         push    {r3}

@@ -1,19 +1,19 @@
 /* Requantises the sums of a one-pixel loop: void (tfs_job *job, int32_t *sums, uint32_t rows).
  * tfs_dsp_tile.h explains the arithmetic. */
-#include "../tfs_asm.h"
+#include "tfs_dsp_asm.h"
 
 #if TFS_DSP
 
 output     .req r0
 sums       .req r1
 left       .req r2
-records    .req r3
+scalers    .req r3
 zero_point .req r12
 scale      .req lr  /* 2^(32 + exponent) */
 
 /* At zero point -128 negative values all saturate, so how they round does not matter. */
-.macro FINISH sum, record, multiplier, signed=1
-        add     \sum, \sum, \record, asr #8
+.macro FINISH sum, scaler, multiplier, signed=1
+        add     \sum, \sum, \scaler, asr #8
         smmlar  \sum, \sum, \multiplier, \sum
 .if \signed
         add     \sum, \sum, \sum, asr #31
@@ -24,19 +24,19 @@ scale      .req lr  /* 2^(32 + exponent) */
 .endm
 
 /* A row with its own multiplier. r11 holds 1, and a shift by a register goes by its low byte. */
-.macro FINISH_OWN sum, record, multiplier
-        lsl     scale, r11, \record
-        FINISH  \sum, \record, \multiplier
+.macro FINISH_OWN sum, scaler, multiplier
+        lsl     scale, r11, \scaler
+        FINISH  \sum, \scaler, \multiplier
 .endm
 
-/* Three rows that share the multiplier in r10, `at` bytes into the sums and the records. */
+/* Three rows that share the multiplier in r10, `at` bytes into the sums and the scalers. */
 .macro FINISH_THREE at, signed
         ldr     r4, [sums, #\at]
         ldr     r5, [sums, #\at + 4]
         ldr     r6, [sums, #\at + 8]
-        ldr     r7, [records, #\at]
-        ldr     r8, [records, #\at + 4]
-        ldr     r9, [records, #\at + 8]
+        ldr     r7, [scalers, #\at]
+        ldr     r8, [scalers, #\at + 4]
+        ldr     r9, [scalers, #\at + 8]
         FINISH  r4, r7, r10, \signed
         FINISH  r5, r8, r10, \signed
         FINISH  r6, r9, r10, \signed
@@ -53,7 +53,7 @@ scale      .req lr  /* 2^(32 + exponent) */
   .endif
 .endr
         adds    sums, sums, #4 * \rows
-        adds    records, records, #4 * \rows
+        adds    scalers, scalers, #4 * \rows
         subs    left, left, #\rows
         bge     1b
 2:      adds    left, left, #\rows
@@ -63,13 +63,13 @@ scale      .req lr  /* 2^(32 + exponent) */
         push    {r4-r11, lr}
         ldr     r10, [r0, #TFS_JOB_MULTIPLIER]
         ldr     zero_point, [r0, #TFS_JOB_ZERO_POINT]
-        ldr     records, [r0, #TFS_JOB_RECORDS]
+        ldr     scalers, [r0, #TFS_JOB_SCALERS]
         ldr     output, [r0, #TFS_JOB_OUTPUT]
         mov     r11, #1
         cmp     r10, #0
         beq     .Lown
 
-        ldr     r4, [records]
+        ldr     r4, [scalers]
         and     r4, r4, #0x7F           /* less the mark of a wide row */
         lsl     scale, r11, r4
         cmn     zero_point, #128
@@ -79,7 +79,7 @@ scale      .req lr  /* 2^(32 + exponent) */
         FINISH_SHARED 3, 1
         beq     .Lleave
 3:      ldr     r4, [sums], #4
-        ldr     r7, [records], #4
+        ldr     r7, [scalers], #4
         FINISH  r4, r7, r10
         subs    left, left, #1
         bne     3b
@@ -89,7 +89,7 @@ scale      .req lr  /* 2^(32 + exponent) */
         subs    left, left, #2
         blt     2f
 1:      ldm     sums!, {r4, r5}
-        ldm     records!, {r6-r9}
+        ldm     scalers!, {r6-r9}
         FINISH_OWN r4, r6, r7
         FINISH_OWN r5, r8, r9
         subs    left, left, #2
@@ -97,7 +97,7 @@ scale      .req lr  /* 2^(32 + exponent) */
 2:      adds    left, left, #2
         beq     .Lleave
         ldr     r4, [sums]
-        ldm     records!, {r6, r7}
+        ldm     scalers!, {r6, r7}
         FINISH_OWN r4, r6, r7
 .Lleave:
         pop     {r4-r11, pc}

@@ -1,7 +1,7 @@
 /* The one-pixel loop for 1x4 blocks that hold their own place. Two blocks make one burst. */
 #include "tfs_dsp_pixel.h"
 
-#if TFS_DSP && TFS_WITH_QUAD_PIXEL
+#if TFS_DSP && TFS_WITH(QUAD_PIXEL)
 
 .macro STEP_QUAD left
         ldrb    r2, [stream, #4]
@@ -22,6 +22,6 @@
         DOT     sum, r2, r4, r6, r9
 .endm
 
-        COUNTED_PIXEL tfs_dsp_quad_sums, 32, 2, STEP_QUAD, LONE_QUAD
+        COUNTED_PIXEL tfs_dsp_quad_pixel, 32, 2, STEP_QUAD, LONE_QUAD
 
 #endif

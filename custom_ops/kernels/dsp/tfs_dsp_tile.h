@@ -15,7 +15,7 @@
  * start:  LOAD_ROW_START; SEED_SUMS; jump into the body
  *         TILE_LEAVE
  *
- * For a wide row, tfs_dsp_wide_row() passes a zero point below -128 and a record of zeros, which
+ * For a wide row, tfs_dsp_wide_row() passes TFS_KEEP_SUMS and a scaler of zeros, which
  * leaves the sums as they are. The loop then adds them to the tfs_sum array at job->output.
  */
 #ifndef TFS_DSP_TILE_H_
@@ -36,11 +36,12 @@ weight  .req    r12
 #define TILE 0
 #define OUTPUT 4
 #define STRIDE 8
-#define RECORD 12
-#define LAST_RECORD 16
+#define SCALER 12
+#define LAST_SCALER 16
 #define ZERO_POINT 20
 #define BOTH_LANES 24 /* 1 + 2^23 */
-#define SPARE(n) (28 + 4 * (n)) /* SPARES words for the format */
+#define FINISH 28
+#define SPARE(n) (32 + 4 * (n)) /* SPARES words for the format */
 #define SPARES 6
 #define JOB SPARE(SPARES)
 
@@ -53,13 +54,14 @@ weight  .req    r12
         push    {r0, r4-r11, lr}
         mov     lr, r1
         ldr     r8, [r0, #TFS_JOB_COLUMNS]
+        ldr     r9, [r0, #TFS_JOB_FINISH]
         ldm     r0, {r0-r6}
         add     r1, r1, #\lead
         add     r5, r4, r5, lsl #3
         mov     r7, #1 << LANE_BITS
         adds    r7, r7, #1
         sub     sp, sp, #4 * SPARES
-        push    {r1-r7}
+        push    {r1-r7, r9}
         ldr     r12, [r4]
 .endm
 
@@ -186,22 +188,22 @@ weight  .req    r12
 /* Requantises and stores the row. Goes on, with the next bias word in r12, if there is another. */
 .macro FINISH_ROW name, words
         SPLIT_SUMS \words
-        ldr     lr, [sp, #RECORD]
-        ldr     r3, [sp, #ZERO_POINT]
+        ldr     lr, [sp, #SCALER]
+        ldr     r3, [sp, #FINISH]
         ldr     r1, [sp, #OUTPUT]
         ldr     r2, [lr, #4]
         ldrb    r12, [lr]
         ALL_LANES \words, MULTIPLY_HIGH
         mov     r2, #1
         lsl     r12, r2, r12
-        cmn     r3, #128                /* at zero point -128, negative values all saturate */
-        bne     .L\name\()_signed
+        subs    r3, r3, #TFS_ROUND_NEGATIVES /* with no flags, this leaves the zero point */
+        bcs     .L\name\()_signed
 .L\name\()_shift:
         ALL_LANES \words, SHIFT_AND_SATURATE
         ldr     r2, [sp, #STRIDE]
-        ldr     r3, [sp, #LAST_RECORD]
+        ldr     r3, [sp, #LAST_SCALER]
         ldr     r12, [lr, #8]!
-        str     lr, [sp, #RECORD]
+        str     lr, [sp, #SCALER]
         strb    r4, [r1], #1
         str     r1, [sp, #OUTPUT]
         LATER_LANES \words, STORE_NEXT_LANE
@@ -212,7 +214,8 @@ weight  .req    r12
 /* The parts of FINISH_ROW that lie off the usual path, and the return. */
 .macro TILE_LEAVE name, words
 .L\name\()_signed:
-        bmi     .L\name\()_wide_row
+        bne     .L\name\()_wide_row
+        ldr     r3, [sp, #ZERO_POINT]
         ALL_LANES \words, ROUND_AWAY
         b       .L\name\()_shift
 .L\name\()_wide_row:
@@ -259,10 +262,10 @@ weight  .req    r12
         b       .L\name\()_spilled
 .L\name\()_next_body:
         ldr     r3, [sp, #BODIES_LEFT]
-        ldr     r2, [sp, #ZERO_POINT]
+        ldr     r2, [sp, #FINISH]
         \first  0
-        cmn     r2, #128
-        bmi     .L\name\()_spill
+        cmp     r2, #TFS_KEEP_SUMS
+        beq     .L\name\()_spill
 .L\name\()_spilled:
         subs    r3, r3, #1
         str     r3, [sp, #BODIES_LEFT]

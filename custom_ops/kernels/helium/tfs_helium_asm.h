@@ -7,7 +7,7 @@
 #ifndef TFS_HELIUM_ASM_H_
 #define TFS_HELIUM_ASM_H_
 
-#include "../tfs_asm.h"
+#include "../dsp/tfs_dsp_asm.h"
 
 #if TFS_HELIUM
 
@@ -51,7 +51,7 @@
 
 /* Turns four rows' first words, in `bias`, into their biases and scales. A vector shift reads only
  * the low byte of its count. */
-.macro SPLIT_RECORDS bias, scale
+.macro SPLIT_SCALERS bias, scale
         vmov.i32 \scale, #1
         vshl.u32 \scale, \scale, \bias
         vshr.u32 \scale, \scale, #1

@@ -1,17 +1,17 @@
-/* Tile loops for CSR with 4-bit and 8-bit gaps, and the packing of their tile.
+/* Tile loops for CSR with 4-bit and 8-bit gaps, and the gathering of their tile.
  *
  * A column of the tile is 16 bytes, one for each pixel. A weight multiplies it as four quads of
  * 32-bit lanes, into q0 to q3. There is a loop for each number of quads, so a last tile costs less.
  */
 #include "tfs_helium_asm.h"
 
-#if TFS_HELIUM && (TFS_WITH_CSR4_TILE || TFS_WITH_CSR8_TILE)
+#if TFS_HELIUM && (TFS_WITH(CSR4_TILE) || TFS_WITH(CSR8_TILE))
 
 stream  .req    r0
 tile    .req    r1
 output  .req    r2
 stride  .req    r3
-record  .req    r4
+scaler  .req    r4
 rows    .req    r5
 zero_point .req r6
 column  .req    r7
@@ -75,7 +75,7 @@ one     .req    r11
 
 /* Requantises the row and scatters it, eight pixels at a time. The last scatter is predicated. */
 .macro FINISH_ROW name, quads
-        ldr     multiplier, [record], #8
+        ldr     multiplier, [scaler], #8
         lsl     r12, one, r12
         lsr     multiplier, multiplier, #1
         MULTIPLY_HIGH q0, multiplier
@@ -88,7 +88,7 @@ one     .req    r11
         bne     .L\name\()_signed
 .L\name\()_shift:
         SHIFT   q0, q6, zero_point
-        ldr     r12, [record, #-4]
+        ldr     r12, [scaler, #-4]
         FOR_QUAD 1, \quads, SHIFT q1, q6, zero_point
         vqmovnb.s32 q4, q0
         FOR_QUAD 2, \quads, SHIFT q2, q6, zero_point
@@ -149,7 +149,7 @@ one     .req    r11
         vcmp.s16 le, q7, r12
         vmul.i16 q7, q7, stride
         mov     one, #1
-        ldr     r12, [record], #4       /* `record` stays at the multiplier */
+        ldr     r12, [scaler], #4       /* `scaler` stays at the multiplier */
         cmp     lr, #12
         bhs     .L\name\()_4
         cmp     lr, #8
@@ -170,14 +170,14 @@ one     .req    r11
         END_FUNCTION \name
 .endm
 
-#if TFS_WITH_CSR4_TILE
+#if TFS_WITH(CSR4_TILE)
         CSR_TILE tfs_helium_csr4_tile, 4
 #endif
-#if TFS_WITH_CSR8_TILE
+#if TFS_WITH(CSR8_TILE)
         CSR_TILE tfs_helium_csr8_tile, 8
 #endif
 
-/* void (const struct tfs_entry *entries, count, tile, int32_t sums[16]), for any other row. */
+/* void (const tfs_entry *entries, count, tile, int32_t sums[16]), for any other row. */
         FUNCTION tfs_helium_multiply_entries
         ENTER
 .irp quad, 0, 1, 2, 3
@@ -220,11 +220,11 @@ one     .req    r11
 .endif
 .endm
 
-        FUNCTION tfs_helium_pack16
+        FUNCTION tfs_helium_gather16
         push    {r4-r8, lr}
         sub     sp, sp, #4 * PLANE_BYTES
         mov     r8, #0                  /* columns done */
-.Lpack_more:
+.Lgather_more:
         ldm     r1, {r4-r7}
         vctp.8  r2
         mov     r12, sp
@@ -263,7 +263,7 @@ one     .req    r11
         le      lr, 2b
 3:      add     r8, r8, #16
         subs    r2, r2, #16
-        bgt     .Lpack_more
+        bgt     .Lgather_more
 
         and     r2, r2, #3              /* columns that make no whole four */
         wls     lr, r2, 5f
@@ -277,6 +277,6 @@ one     .req    r11
         le      lr, 4b
 5:      add     sp, sp, #4 * PLANE_BYTES
         pop     {r4-r8, pc}
-        END_FUNCTION tfs_helium_pack16
+        END_FUNCTION tfs_helium_gather16
 
 #endif

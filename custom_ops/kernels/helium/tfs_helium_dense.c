@@ -1,17 +1,17 @@
 /* The dense driver. Helium multiplies dense rows so fast that only very sparse CSR beats it, so
- * every other encoding is expanded, a band of rows at a time, and each band meets all the pixels.
+ * every other scheme is expanded, a panel of rows at a time, and each panel meets all the pixels.
  *
  * Its room, scratch or else a little stack, is cut into slots of one byte a column. They hold the
- * band, unless the weights are dense already, and some pixels' windows, unless those are the
- * input's own pixels. tflm_sparse/targets/loops/bands.py predicts these choices: change them together.
+ * panel, unless the weights are dense already, and some pixels' windows, unless those are the
+ * input's own pixels. tflm_sparse/targets/costs/layers/dense.py counts its work.
  */
 #include "tfs_helium_dense.h"
 
-#include "tfs_helium.h"
+#include "../tfs_drivers.h"
 
-#if TFS_HELIUM && TFS_WITH_DENSE_TILE
+#if TFS_HELIUM && TFS_WITH(INT8) && TFS_HELIUM_DENSE
 
-enum { STACK_ROOM = 384, MOST_PIXELS = 18, FOUR_ROWS = 4, TRIPLE = 3 };
+enum { FOUR_ROWS = 4, TRIPLE = 3 };
 
 typedef struct {
   tfs_image image;
@@ -61,14 +61,14 @@ static void copy_windows(const walk *w, uint32_t pixel, uint32_t count, uint32_t
 
 TFS_OUT_OF_LINE static void expand(tfs_cursor *cursor, uint32_t rows, int8_t *weights) {
   tfs_helium_fill(weights, 0, rows * cursor->columns);
-  if (TFS_WITH_BITMAP_TILE && cursor->layer->encoding == TFS_BITMAP) {
+  if (TFS_WITH(BITMAP_TILE) && cursor->layer->scheme == TFS_BITMAP) {
     cursor->at = tfs_helium_expand_bitmap(cursor->at, weights, rows, cursor->columns);
     return;
   }
   for (tfs_entries entries; rows;) {
     const tfs_progress progress = tfs_decode(cursor, &entries);
     /* Padding entries are zeros, and may repeat a column. */
-    for (const struct tfs_entry *e = entries.entry; e < entries.entry + entries.count; ++e)
+    for (const tfs_entry *e = entries.entry; e < entries.entry + entries.count; ++e)
       weights[e->column] = (int8_t)(weights[e->column] + e->weight);
     if (progress == TFS_ROW_DONE) --rows, weights += cursor->columns;
   }
@@ -80,7 +80,7 @@ static void store_wide(const walk *w, uint32_t row, uint32_t lane, int8_t *outpu
   for (uint32_t pixel = 0; pixel < TRIPLE * product->triples; pixel += TRIPLE) {
     tfs_sum sums[TRIPLE];
     for (uint32_t i = 0; i < TRIPLE; ++i) sums[i].i = product->sums[pixel + i][lane];
-    tfs_store(w->image.layer, row, w->image.layer->product, sums, TRIPLE,
+    tfs_store(w->image.layer, row, sums, TRIPLE,
               (uint8_t *)output + pixel * product->stride + row, product->stride);
   }
 }
@@ -91,7 +91,7 @@ static void multiply(walk *w, uint32_t row, uint32_t end, const tfs_wide_row *wi
                      int8_t *output) {
   const tfs_layer *layer = w->image.layer;
   const tfs_wide_row *last = tfs_wide_rows(layer) + layer->wide_rows;
-  w->product.records = tfs_record(layer, row);
+  w->product.scalers = tfs_scaler(layer, row);
   w->product.output = output + row;
   while (row < end) {
     const uint32_t first = row;
@@ -103,13 +103,13 @@ static void multiply(walk *w, uint32_t row, uint32_t end, const tfs_wide_row *wi
   }
 }
 
-/* One band of a group's rows, over all the pixels. */
+/* One panel of a group's rows, over all the pixels. */
 TFS_OUT_OF_LINE static void sweep(walk *w, const int8_t *weights, uint32_t row, uint32_t end,
                                   uint32_t group) {
-  int32_t sums[MOST_PIXELS][FOUR_ROWS];
+  int32_t sums[TFS_DENSE_PIXELS][FOUR_ROWS];
   const tfs_layer *layer = w->image.layer;
   const tfs_wide_row *wide = tfs_wide_rows(layer), *last = wide + layer->wide_rows;
-  const uint32_t pixels = tfs_pixels(layer);
+  const uint32_t pixels = layer->pixels;
   while (wide < last && wide->row < row) ++wide;
   w->product.sums = sums;
   for (uint32_t pixel = 0; pixel < pixels; pixel += TRIPLE * w->product.triples) {
@@ -126,22 +126,23 @@ TFS_OUT_OF_LINE static void sweep(walk *w, const int8_t *weights, uint32_t row, 
   w->product.sums = NULL;
 }
 
-TFS_OUT_OF_LINE static int run(const tfs_layer *layer) {
-  uint8_t stack_room[STACK_ROOM];
-  const uint32_t columns = tfs_columns(layer), group_rows = layer->rows / layer->groups;
-  const int on_stack = layer->scratch_bytes < STACK_ROOM, expands = layer->encoding != TFS_DENSE;
+int tfs_helium_dense(const tfs_layer *layer) {
+  uint8_t stack_room[TFS_DENSE_STACK_BYTES];
+  const uint32_t columns = layer->columns, group_rows = layer->rows / layer->groups;
+  const int on_stack = layer->scratch_bytes < TFS_DENSE_STACK_BYTES;
+  const int expands = layer->scheme != TFS_DENSE;
   uint8_t *room = on_stack ? stack_room : layer->scratch;
-  const uint32_t slots = (on_stack ? STACK_ROOM : layer->scratch_bytes) / columns;
+  const uint32_t slots = (on_stack ? TFS_DENSE_STACK_BYTES : layer->scratch_bytes) / columns;
   walk w;
   tfs_image_init(&w.image, layer);
   const uint32_t kept = w.image.pointwise ? 0 : TRIPLE; /* slots, for windows */
   if (slots < kept + (expands ? FOUR_ROWS : 0)) return 0;
-  const uint32_t band = expands ? tfs_min(group_rows, (slots - kept) & ~3u) : group_rows;
-  const uint32_t band_slots = expands ? band : 0;
+  const uint32_t panel = expands ? tfs_min(group_rows, (slots - kept) & ~3u) : group_rows;
+  const uint32_t panel_slots = expands ? panel : 0;
 
-  w.windows = kept ? room + band_slots * columns : NULL;
-  w.most_pixels = kept ? tfs_min(slots - band_slots, MOST_PIXELS) : MOST_PIXELS;
-  w.product.multiplier = tfs_shared_multiplier(layer, layer->product);
+  w.windows = kept ? room + panel_slots * columns : NULL;
+  w.most_pixels = kept ? tfs_min(slots - panel_slots, TFS_DENSE_PIXELS) : TFS_DENSE_PIXELS;
+  w.product.multiplier = tfs_shared_multiplier(layer);
   w.product.columns = columns;
   w.product.windows = w.windows;
   w.product.window_step = kept ? columns : layer->channels;
@@ -154,16 +155,11 @@ TFS_OUT_OF_LINE static int run(const tfs_layer *layer) {
   tfs_open(&cursor, layer, tfs_stream(layer), 0);
   for (uint32_t row = 0, end; row < layer->rows; row = end) {
     const uint32_t group = row / group_rows;
-    end = tfs_min(row + band, (group + 1) * group_rows);
+    end = tfs_min(row + panel, (group + 1) * group_rows);
     if (expands) expand(&cursor, end - row, (int8_t *)room);
     sweep(&w, (const int8_t *)(expands ? room : cursor.at + row * columns), row, end, group);
   }
   return 1;
-}
-
-int tfs_helium_run_dense(const tfs_layer *layer) {
-  return layer->encoding != TFS_CSR4 && layer->encoding != TFS_CSR8 &&
-         tfs_pixels(layer) >= TRIPLE && run(layer);
 }
 
 #endif

@@ -3,7 +3,7 @@
 #define TFS_HELIUM_DENSE_H_
 
 #define PRODUCT_WEIGHTS 0
-#define PRODUCT_RECORDS 4
+#define PRODUCT_SCALERS 4
 #define PRODUCT_MULTIPLIER 8
 #define PRODUCT_OUTPUT 12
 #define PRODUCT_ROWS 16
@@ -18,13 +18,13 @@
 
 #ifndef __ASSEMBLER__
 
-#include <stdint.h>
+#include "../tfs_layer.h"
 
 /* Dense rows times the windows of some pixels. The loop moves the first five fields along. */
 typedef struct {
   const int8_t *weights;
-  const uint32_t *records;
-  uint32_t multiplier; /* doubled; 0 if each record has its own */
+  const uint32_t *scalers;
+  uint32_t multiplier; /* doubled; 0 if each scaler has its own */
   int8_t *output;      /* of the first row and pixel */
   uint32_t rows;       /* at least one */
   uint32_t columns;
@@ -39,15 +39,42 @@ typedef struct {
 /* Computes the rows four at a time. The outputs of wide rows are arbitrary. */
 void tfs_helium_dense_rows(tfs_helium_product *product);
 
+typedef struct {
+  uint32_t count, to_step, from_step;
+} tfs_helium_steps;
+
 /* A grid of equally long runs of bytes. No number is 0. */
 typedef struct {
   uint8_t *to;
   const uint8_t *from;
   uint32_t bytes;
-  struct {
-    uint32_t count, to_step, from_step;
-  } inner, outer;
+  tfs_helium_steps inner, outer;
 } tfs_helium_runs;
+
+#if TFS_HELIUM
+TFS_ASSERT_AT(tfs_helium_product, weights, PRODUCT_WEIGHTS);
+TFS_ASSERT_AT(tfs_helium_product, scalers, PRODUCT_SCALERS);
+TFS_ASSERT_AT(tfs_helium_product, multiplier, PRODUCT_MULTIPLIER);
+TFS_ASSERT_AT(tfs_helium_product, output, PRODUCT_OUTPUT);
+TFS_ASSERT_AT(tfs_helium_product, rows, PRODUCT_ROWS);
+TFS_ASSERT_AT(tfs_helium_product, columns, PRODUCT_COLUMNS);
+TFS_ASSERT_AT(tfs_helium_product, windows, PRODUCT_WINDOWS);
+TFS_ASSERT_AT(tfs_helium_product, window_step, PRODUCT_WINDOW_STEP);
+TFS_ASSERT_AT(tfs_helium_product, triples, PRODUCT_TRIPLES);
+TFS_ASSERT_AT(tfs_helium_product, sums, PRODUCT_SUMS);
+TFS_ASSERT_AT(tfs_helium_product, stride, PRODUCT_STRIDE);
+TFS_ASSERT_AT(tfs_helium_product, zero_point, PRODUCT_ZERO_POINT);
+TFS_ASSERT_AT(tfs_helium_product, min, PRODUCT_MIN);
+TFS_ASSERT_AT(tfs_helium_product, max, PRODUCT_MIN + 4);
+TFS_ASSERT_AT(tfs_helium_runs, to, 0);
+TFS_ASSERT_AT(tfs_helium_runs, from, 4);
+TFS_ASSERT_AT(tfs_helium_runs, bytes, 8);
+TFS_ASSERT_AT(tfs_helium_runs, inner, 12);
+TFS_ASSERT_AT(tfs_helium_runs, outer, 24);
+TFS_ASSERT_AT(tfs_helium_steps, count, 0);
+TFS_ASSERT_AT(tfs_helium_steps, to_step, 4);
+TFS_ASSERT_AT(tfs_helium_steps, from_step, 8);
+#endif
 
 void tfs_helium_copy_runs(const tfs_helium_runs *runs);
 

@@ -1,7 +1,7 @@
 /* The loops that fill the dense driver's room: see tfs_helium_dense.h. */
 #include "tfs_helium_asm.h"
 
-#if TFS_HELIUM && TFS_WITH_DENSE_TILE
+#if TFS_HELIUM && TFS_WITH(INT8) && TFS_HELIUM_DENSE
 
 /* r0 to r8 are the fields in order. Runs of one vector, as in most first layers, need no inner
  * loop. */
@@ -43,7 +43,7 @@
         pop     {r4-r11, pc}
         END_FUNCTION tfs_helium_copy_runs
 
-#if TFS_WITH_BITMAP_TILE
+#if TFS_WITH(BITMAP_TILE)
 stream  .req    r0
 weights .req    r1
 rows    .req    r2

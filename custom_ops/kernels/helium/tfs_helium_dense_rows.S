@@ -6,7 +6,7 @@
 #include "tfs_helium_asm.h"
 #include "tfs_helium_dense.h"
 
-#if TFS_HELIUM && TFS_WITH_DENSE_TILE
+#if TFS_HELIUM && TFS_WITH(INT8) && TFS_HELIUM_DENSE
 
 /* The sums are r0 and r2 for the first pixel, r4 and r6, then r8 and r10. */
 pixel0  .req    r1
@@ -175,7 +175,7 @@ advance .req    r12
         vshr.u32 q4, q4, #1
         add     r1, r1, r6, lsl #2
         ldrd    r9, r10, [r0, #PRODUCT_STRIDE]
-        SPLIT_RECORDS q3, q5
+        SPLIT_SCALERS q3, q5
         mov     r7, r4
         add     r4, r4, #4
         subs    r5, r5, #4

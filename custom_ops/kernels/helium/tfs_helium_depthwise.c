@@ -1,11 +1,9 @@
 /* Cuts a depthwise job into regions, so that the loop never tests for padding. */
 #include "tfs_helium_depthwise.h"
 
-#include "tfs_helium.h"
+#include "../tfs_loops.h"
 
-#if TFS_HELIUM && TFS_WITH_DEPTHWISE_HELIUM
-
-enum { MOST_TAPS = 64 }; /* the loop's sums are exact up to here */
+#if TFS_HELIUM && TFS_WITH(INT8) && TFS_WITH(DEPTHWISE)
 
 static void list_taps(const tfs_depthwise_job *job, tfs_span ys, tfs_span xs,
                       tfs_helium_tap *inside, tfs_helium_tap *outside) {
@@ -24,12 +22,11 @@ static void list_taps(const tfs_depthwise_job *job, tfs_span ys, tfs_span xs,
 int tfs_helium_depthwise(const tfs_depthwise_job *job) {
   const tfs_layer *layer = job->layer;
   const uint32_t tap_count = (uint32_t)layer->kernel_h * layer->kernel_w;
-  const uint32_t *records = tfs_record(layer, job->row), per_row = layer->flags & TFS_PER_ROW;
-  tfs_helium_tap taps[MOST_TAPS + 1];
+  const uint32_t *scalers = tfs_scaler(layer, job->row), per_row = layer->flags & TFS_PER_ROW;
+  tfs_helium_tap taps[TFS_HELIUM_TAPS + 1];
   tfs_helium_region region;
-  if (tap_count > MOST_TAPS) return 0;
-  region.record_step = 4 * tfs_record_words(layer);
-  region.multiplier_step = per_row ? region.record_step : 0;
+  region.scaler_step = 4 * tfs_scaler_words(layer);
+  region.multiplier_step = per_row ? region.scaler_step : 0;
   region.channel_step = job->channel_step;
   region.input_zero_point = layer->input_zero_point;
   region.output_zero_point = layer->output_zero_point;
@@ -49,8 +46,8 @@ int tfs_helium_depthwise(const tfs_depthwise_job *job) {
       region.input = job->input;
       region.output = job->output + (y * layer->output_w + x) * job->output_step;
       region.weights = job->weights;
-      region.records = records;
-      region.multipliers = per_row ? records + 1 : &layer->multiplier[job->product];
+      region.scalers = scalers;
+      region.multipliers = per_row ? scalers + 1 : &layer->multiplier[job->layer->product];
       region.count = job->count;
       region.input_skip =
           layer->stride_y * layer->input_w * layer->channels - region.pixels * region.input_step;

@@ -9,7 +9,7 @@
 #include "tfs_helium_asm.h"
 #include "tfs_helium_depthwise.h"
 
-#if TFS_HELIUM && TFS_WITH_DEPTHWISE_HELIUM
+#if TFS_HELIUM && TFS_WITH(INT8) && TFS_WITH(DEPTHWISE)
 
 #define ROUGH_BITS 9
 
@@ -130,7 +130,7 @@ over_512 .req   r10     /* as a Q15 multiplier */
         bne     3b
 .endm
 
-/* Reads a quad's records, into the frame and into the `half` (b or t) lanes of the seeds. r5 and r6
+/* Reads a quad's scalers, into the frame and into the `half` (b or t) lanes of the seeds. r5 and r6
  * are the tables, r8 and r9 their steps, and q7 the last row, which stands in for those beyond
  * it. */
 .macro READ_QUAD quad, half, low, rough
@@ -142,7 +142,7 @@ over_512 .req   r10     /* as a Q15 multiplier */
         vldrw.u32 q6, [r6, q5]
         vshr.u32 q6, q6, #1
         vldrw.u32 q5, [r5, q4]
-        SPLIT_RECORDS q5, q4
+        SPLIT_SCALERS q5, q4
         vstrw.32 q6, [table, #MULTIPLIERS + 16 * \quad]
         vmovn\half\().i32 \low, q5
         vstrw.32 q4, [table, #SCALES + 16 * \quad]
@@ -164,7 +164,7 @@ over_512 .req   r10     /* as a Q15 multiplier */
         READ_QUAD 3, t, q2, q3
         add     r5, r5, r8, lsl #4
         add     r6, r6, r9, lsl #4
-        strd    r5, r6, [region, #REGION_RECORDS]
+        strd    r5, r6, [region, #REGION_SCALERS]
 
         /* Taps in the padding are the same for every pixel, so they go into the seeds. */
         ldr     r12, [region, #REGION_INPUT_ZERO_POINT]

@@ -3,14 +3,14 @@
  */
 #include "tfs_helium_asm.h"
 
-#if TFS_HELIUM && (TFS_WITH_DENSE_PIXEL || TFS_WITH_BLOCK_PIXEL || TFS_WITH_CSR16_PIXEL)
+#if TFS_HELIUM && (TFS_WITH(DENSE_PIXEL) || TFS_WITH(BLOCK_PIXEL) || TFS_WITH(CSR16_PIXEL))
 
 /* The sums are r6, r8, r10 and r12. r3, r7, r9 and r11 are the format's; r3 and r9 start as the
  * second and third arguments. q4 is the multiplier and q5 the scale. */
 stream  .req    r0
 tile    .req    r1
 output  .req    r2
-record  .req    r4
+scaler  .req    r4
 rows    .req    r5
 input   .req    r7
 gap     .req    r11
@@ -162,11 +162,11 @@ gap     .req    r11
         strd    r8, tile, [sp, #MULTIPLIER]
         \setup
         /* Right for every row of a layer with one multiplier. */
-        ldr     r6, [record]
+        ldr     r6, [scaler]
         lsr     r8, r8, #1
         vdup.32 q4, r8
         vdup.32 q3, r6
-        SPLIT_RECORDS q3, q5
+        SPLIT_SCALERS q3, q5
         subs    rows, rows, #4
         blo     .L\name\()_last_rows
 
@@ -182,7 +182,7 @@ gap     .req    r11
         vmov    q0[2], q0[0], r6, r10
         cmp     lr, #0
         beq     .L\name\()_own_scales
-        vldrw.u32 q3, [record], #16
+        vldrw.u32 q3, [scaler], #16
         vshr.s32 q3, q3, #8
 .L\name\()_finish:
         subs    rows, rows, #4
@@ -197,14 +197,14 @@ gap     .req    r11
 .L\name\()_one_row:
         \row    r12
         ldr     r8, [sp, #MULTIPLIER]
-        ldr     r6, [record], #4
+        ldr     r6, [scaler], #4
         cmp     r8, #0
         it      eq
-        ldreq   r8, [record], #4
+        ldreq   r8, [scaler], #4
         vdup.32 q3, r6
         lsr     r8, r8, #1
         vdup.32 q4, r8
-        SPLIT_RECORDS q3, q5
+        SPLIT_SCALERS q3, q5
         vdup.32 q0, r12
         REQUANTISE
         vmov    r6, s0
@@ -217,24 +217,24 @@ gap     .req    r11
         LEAVE   FRAME
 
 .L\name\()_own_scales:
-        vld20.32 {q3, q4}, [record]
-        vld21.32 {q3, q4}, [record]!
+        vld20.32 {q3, q4}, [scaler]
+        vld21.32 {q3, q4}, [scaler]!
         vshr.u32 q4, q4, #1
-        SPLIT_RECORDS q3, q5
+        SPLIT_SCALERS q3, q5
         b       .L\name\()_finish
         END_FUNCTION \name
 .endm
 
-#if TFS_WITH_DENSE_PIXEL
+#if TFS_WITH(DENSE_PIXEL)
         PIXEL_LOOP tfs_helium_dense_pixel, DENSE_ROW, four_rows=DENSE_FOUR_ROWS
 #endif
-#if TFS_WITH_BLOCK_PIXEL
+#if TFS_WITH(BLOCK_PIXEL)
         PIXEL_LOOP tfs_helium_block16_pixel, BLOCK16_ROW
         PIXEL_LOOP tfs_helium_block8_pixel, BLOCK8_ROW
         PIXEL_LOOP tfs_helium_block4_pixel, BLOCK4_ROW
-        PIXEL_LOOP tfs_helium_any_block_pixel, ANY_BLOCK_ROW, ANY_BLOCK_SETUP
+        PIXEL_LOOP tfs_helium_any_blocks, ANY_BLOCK_ROW, ANY_BLOCK_SETUP
 #endif
-#if TFS_WITH_CSR16_PIXEL
+#if TFS_WITH(CSR16_PIXEL)
         PIXEL_LOOP tfs_helium_csr16_pixel, CSR16_ROW, CSR16_SETUP
 #endif
 

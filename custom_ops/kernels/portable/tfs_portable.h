@@ -3,13 +3,7 @@
 #ifndef TFS_PORTABLE_H_
 #define TFS_PORTABLE_H_
 
-#include "../tfs_output.h"
-
-#if defined(__SSE2__) || defined(__ARM_NEON) || defined(_M_X64) || defined(_M_ARM64)
-#define TFS_VECTORS 1
-#else
-#define TFS_VECTORS 0
-#endif
+#include "../tfs_loops.h"
 
 /* Cortex-M0, M0+ and M23: eight easy registers, and no 64-bit product. */
 #if defined(__thumb__) && !defined(__thumb2__)
@@ -64,12 +58,12 @@ typedef struct {
   int32_t offset;      /* the zero point and the rounding, before that last bit */
 } tfs_finish;
 
-/* `multiplier` is as in tfs_job: 0 if the record has its own. */
-TFS_INLINE tfs_finish tfs_row_finish(const uint32_t *record, uint32_t multiplier,
+/* `multiplier` is as in tfs_job: 0 if the scaler has its own. */
+TFS_INLINE tfs_finish tfs_row_finish(const uint32_t *scaler, uint32_t multiplier,
                                      int32_t zero_point) {
   tfs_finish finish;
-  finish.multiplier = multiplier ? multiplier : record[1];
-  finish.shift = TFS_EXPONENT_BIAS - 1 - (int32_t)(record[0] & 0xFF);
+  finish.multiplier = multiplier ? multiplier : scaler[1];
+  finish.shift = TFS_EXPONENT_BIAS - 1 - (int32_t)(scaler[0] & 0xFF);
   finish.offset = 2 * zero_point + 1;
   return finish;
 }

@@ -1,4 +1,4 @@
-/* The parts of a plain-C tiling that serve every encoding, for any layout of the tile. */
+/* The parts of a plain-C tiling that serve every scheme, for any layout of the tile. */
 #ifndef TFS_PORTABLE_GENERAL_H_
 #define TFS_PORTABLE_GENERAL_H_
 
@@ -13,18 +13,18 @@ TFS_INLINE void multiply(const tfs_entries *entries, const uint8_t *tile, tfs_su
   w.totals = totals;
   begin_sums(&s, l, 0);
   if (l.element == sizeof(float)) TFS_EACH_LANE(i, lanes) s.float_sum[i] = totals[i].f;
-  for (const struct tfs_entry *e = entries->entry; e < entries->entry + entries->count; ++e)
+  for (const tfs_entry *e = entries->entry; e < entries->entry + entries->count; ++e)
     add_after(&s, l, tile, e->column, (const uint8_t *)&e->weight);
   end_sums(&s, l, &w);
   if (l.element != sizeof(float))
     for (uint32_t i = 0; i < lanes; ++i) totals[i].i += (int32_t)w.sum[i];
 }
 
-/* tfs_tiling.pack. As many lanes go together as there are registers for their sources. */
-TFS_INLINE void pack(uint8_t *tile, const uint8_t *const *sources, uint32_t columns, layout l) {
-#if TFS_HELIUM
+/* tfs_tiling.gather. As many lanes go together as there are registers for their sources. */
+TFS_INLINE void gather(uint8_t *tile, const uint8_t *const *sources, uint32_t columns, layout l) {
+#ifdef TFS_HOOK_INT16_GATHER
   if (is_int16(l) && l.lanes > 1) {
-    int16_scatter((int16_t *)tile, sources, columns);
+    TFS_HOOK_INT16_GATHER((int16_t *)tile, sources, columns);
     return;
   }
 #endif
@@ -46,15 +46,16 @@ TFS_INLINE void pack(uint8_t *tile, const uint8_t *const *sources, uint32_t colu
   }
 }
 
-/* Defines <name>_pack() and <name>_multiply(). A tile with `restrict` for its `qualifier` packs
- * faster on a host, but one lane would become a call of memcpy. */
-#define DEFINE_GENERAL(name, lanes, type, qualifier)                                            \
-  static void name##_pack(uint8_t *qualifier tile, const uint8_t *const *sources,               \
-                          uint32_t columns) {                                                   \
-    pack(tile, sources, columns, layout_of(lanes, sizeof(type)));                               \
-  }                                                                                             \
-  static void name##_multiply(const tfs_entries *entries, const uint8_t *tile, tfs_sum *sums) { \
-    multiply(entries, tile, sums, layout_of(lanes, sizeof(type)));                              \
+/* Defines tfs_portable_gather_<name>() and tfs_portable_multiply_<name>(). A tile with `restrict`
+ * for its `qualifier` is gathered faster on a host, but one lane would become a call of memcpy. */
+#define DEFINE_GENERAL(name, lanes, type, qualifier)                                      \
+  void tfs_portable_gather_##name(uint8_t *qualifier tile, const uint8_t *const *sources, \
+                                  uint32_t columns) {                                     \
+    gather(tile, sources, columns, layout_of(lanes, sizeof(type)));                       \
+  }                                                                                       \
+  void tfs_portable_multiply_##name(const tfs_entries *entries, const uint8_t *tile,      \
+                                    tfs_sum *sums) {                                      \
+    multiply(entries, tile, sums, layout_of(lanes, sizeof(type)));                        \
   }
 
 #endif

@@ -1,8 +1,11 @@
-/* int8 tilings in plain C. A column holds its lanes side by side, a byte each.
- * tflm_sparse/targets/loops/tilings.py lists those of scalar cores too. */
+/* int8 tilings in plain C. A column holds its lanes side by side, a byte each. */
 #include "tfs_portable_general.h"
 
-#if !TFS_DSP
+#if TFS_WITH(INT8)
+DEFINE_GENERAL(int8x1, 1, int8_t, const)
+#endif
+
+#if TFS_WITH(INT8) && TFS_PORTABLE_INT8
 
 /* Writes the first `count` of a row's lanes. */
 TFS_INLINE void store(const uint32_t *sums, uint32_t lanes, uint32_t count, tfs_finish finish,
@@ -20,51 +23,32 @@ TFS_INLINE void store(const uint32_t *sums, uint32_t lanes, uint32_t count, tfs_
 
 TFS_INLINE void run_rows(tfs_job *job, uint32_t lanes, walk_function *walk) {
   const uint32_t multiplier = lanes == 1 ? job->multiplier : 0;
-  const uint32_t *record = job->records;
+  const uint32_t *scaler = job->scalers;
   row_walk w;
   first_row(&w, job);
   for (int8_t *output = (int8_t *)job->output, *last = output + job->count; output != last;
-       ++output, record += multiplier ? 1 : 2) {
-    w.bias = (uint32_t)((int32_t)*record >> 8);
+       ++output, scaler += multiplier ? 1 : 2) {
+    w.bias = (uint32_t)((int32_t)*scaler >> 8);
     walk(&w);
     next_row(&w);
     store(w.sum, lanes, lanes == 1 ? 1 : job->lanes,
-          tfs_row_finish(record, multiplier, job->zero_point), output, job->stride);
+          tfs_row_finish(scaler, multiplier, job->zero_point), output, job->stride);
   }
   job->stream = w.at;
 }
 
-#define DEFINE_ROWS(name, lanes, KIND)                       \
-  DEFINE_WALKS(name, lanes, int8_t, KIND)                    \
-  static void name##_rows(tfs_job *job) {                    \
-    run_rows(job, lanes, name##_walk(job->layer->encoding)); \
-  }
-
-#define DEFINE_TILING(name, lanes, fewest_pixels)                          \
-  DEFINE_ROWS(name, lanes, TILE)                                           \
-  DEFINE_GENERAL(name, lanes, int8_t, restrict)                            \
-  static tfs_tiling name##_tiling(const tfs_layer *layer) {                \
-    tfs_tiling tiling = {lanes,       fewest_pixels,   TFS_PARTIAL, lanes, \
-                         name##_pack, name##_multiply, NULL};              \
-    if (name##_walk(layer->encoding)) tiling.tuned = name##_rows;          \
-    return tiling;                                                         \
-  }
+#define DEFINE_TUNED(name, lanes, KIND)                                          \
+  TFS_OUT_OF_LINE static void name##_rows(tfs_job *job, walk_function *walk) { \
+    run_rows(job, lanes, walk);                                                \
+  }                                                                            \
+  DEFINE_LOOPS(name, lanes, int8_t, KIND)
 
 #if TFS_VECTORS
-DEFINE_TILING(tile16, 16, 5)
+DEFINE_GENERAL(int8x16, 16, int8_t, restrict)
+DEFINE_TUNED(int8x16, 16, TILE)
 #endif
-DEFINE_TILING(tile8, 8, TFS_VECTORS ? 3 : 4)
-DEFINE_ROWS(pixel, 1, PIXEL)
-
-uint32_t tfs_portable_int8_tilings(const tfs_layer *layer, tfs_tiling *tilings) {
-  uint32_t count = 0;
-#if TFS_VECTORS
-  if (TFS_WITH_TILES) tilings[count++] = tile16_tiling(layer);
-#endif
-  if (TFS_WITH_TILES) tilings[count++] = tile8_tiling(layer);
-  tilings[count] = tfs_pixel_tiling(layer);
-  if (pixel_walk(layer->encoding)) tilings[count].tuned = pixel_rows;
-  return count + 1;
-}
+DEFINE_GENERAL(int8x8, 8, int8_t, restrict)
+DEFINE_TUNED(int8x8, 8, TILE)
+DEFINE_TUNED(int8x1, 1, PIXEL)
 
 #endif

@@ -1,8 +1,7 @@
 /* Depthwise for any window: one pixel at a time, with neighbouring rows as the lanes. */
-#include "../tfs_depthwise.h"
 #include "tfs_portable.h"
 
-#if TFS_WITH_DEPTHWISE_LANES
+#if TFS_WITH(DEPTHWISE_LANES) || TFS_WITH(DEPTHWISE_LONG)
 
 enum { CHUNK = 16, LANES = TFS_VECTORS ? 16 : 4 };
 
@@ -23,18 +22,9 @@ typedef struct {
 
 TFS_INLINE void add_tap(uint32_t *sums, uint32_t lanes, const int8_t *input, uint32_t channel_step,
                         const int8_t *weights, int32_t zero_point) {
-#if TFS_DSP
+#ifdef TFS_HOOK_ADD_TAP4
   if (lanes == 4 && channel_step) {
-    uint32_t x, w, even_x, even_w;
-    __asm("ldr %[x], %[input]\n\tldr %[w], %[weights]\n\t"
-          "sxtab16 %[even_x], %[offsets], %[x]\n\tsxtb16 %[even_w], %[w]\n\t"
-          "smlabb %0, %[even_x], %[even_w], %0\n\tsmlatt %2, %[even_x], %[even_w], %2\n\t"
-          "sxtab16 %[x], %[offsets], %[x], ror #8\n\tsxtb16 %[w], %[w], ror #8\n\t"
-          "smlabb %1, %[x], %[w], %1\n\tsmlatt %3, %[x], %[w], %3"
-          : "+r"(sums[0]), "+r"(sums[1]), "+r"(sums[2]), "+r"(sums[3]), [x] "=&r"(x), [w] "=&r"(w),
-            [even_x] "=&r"(even_x), [even_w] "=&r"(even_w)
-          : [input] "m"(*(const int8_t(*)[4])input), [weights] "m"(*(const int8_t(*)[4])weights),
-            [offsets] "r"((uint16_t)-zero_point * 0x10001u));
+    TFS_HOOK_ADD_TAP4(sums, input, weights, zero_point);
     return;
   }
 #endif
@@ -95,12 +85,12 @@ static void run_chunk(const tfs_depthwise_job *job, uint32_t first, uint32_t cou
   w.zero_point = has_padding(layer) ? layer->input_zero_point : 0;
 
   row_constants rows[CHUNK];
-  const uint32_t multiplier = tfs_shared_multiplier(layer, job->product);
+  const uint32_t multiplier = tfs_shared_multiplier(layer);
   const int32_t zero_point = layer->output_zero_point;
-  const uint32_t *record = tfs_record(layer, job->row + first);
-  for (uint32_t i = 0; i < count; ++i, record += multiplier ? 1 : 2) {
-    rows[i].bias = (uint32_t)((int32_t)*record >> 8);
-    rows[i].finish = tfs_row_finish(record, multiplier, zero_point);
+  const uint32_t *scaler = tfs_scaler(layer, job->row + first);
+  for (uint32_t i = 0; i < count; ++i, scaler += multiplier ? 1 : 2) {
+    rows[i].bias = (uint32_t)((int32_t)*scaler >> 8);
+    rows[i].finish = tfs_row_finish(scaler, multiplier, zero_point);
   }
   for (uint32_t i = 0; w.zero_point && i < count; ++i)
     rows[i].bias += tfs_unfolding(job, first + i);
@@ -126,11 +116,12 @@ static void run_chunk(const tfs_depthwise_job *job, uint32_t first, uint32_t cou
   }
 }
 
-void tfs_depthwise_lanes(const tfs_depthwise_job *job) {
+int tfs_portable_depthwise_lanes(const tfs_depthwise_job *job) {
   for (uint32_t first = 0; first < job->count; first += CHUNK) {
     if (job->count >= LANES) first = tfs_min(first, job->count - LANES);
     run_chunk(job, first, tfs_min(job->count - first, CHUNK));
   }
+  return 1;
 }
 
 #endif

@@ -2,7 +2,7 @@
 #include "../tfs_slide.h"
 #include "tfs_portable.h"
 
-#if TFS_WITH_DEPTHWISE_3X3 && !TFS_DSP
+#if TFS_PORTABLE_INT8 && TFS_SLIDES
 
 typedef struct {
   int32_t weight[3][3]; /* by column of the window */
@@ -58,10 +58,10 @@ TFS_INLINE void run_lines(const tfs_slide *s, const filter *shared, uint32_t str
 /* Runs `lines` lines from line `first` on, with the weights moved over by `edge`: 1 before the
  * other lines, -1 after them, and 0 for those. */
 static void run_part(const tfs_slide *s, uint32_t row, int edge, uint32_t first, uint32_t lines) {
-  const uint32_t *record = s->records + (s->multiplier ? row : 2 * row);
+  const uint32_t *scaler = s->scalers + (s->multiplier ? row : 2 * row);
   filter f;
-  f.bias = (int32_t)*record >> 8;
-  f.finish = tfs_row_finish(record, s->multiplier, s->output_zero_point);
+  f.bias = (int32_t)*scaler >> 8;
+  f.finish = tfs_row_finish(scaler, s->multiplier, s->output_zero_point);
   TFS_REPEAT(k, 3) {
     const column w = load(s->weights + row + k * s->tap_along, s->tap_across);
     f.weight[k][0] = edge ? (edge > 0) * w.input[1] : w.input[0];

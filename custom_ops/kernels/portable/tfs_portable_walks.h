@@ -1,4 +1,4 @@
-/* The tuned plain-C walks along one row. tflm_sparse/formats draws each layout.
+/* The tuned plain-C walks along one row. tflm_sparse/packed/formats draws each layout.
  *
  * A walk hands each weight and its column of the tile to add_column(), and returns the next row's
  * start. The tile's layout is a constant in each instance, so one walk serves them all.
@@ -8,7 +8,6 @@
 
 #include <string.h>
 
-#include "../tfs_tile.h"
 #include "tfs_portable_int16.h"
 
 enum {
@@ -48,7 +47,7 @@ typedef struct {
   uint32_t bias;
   uint32_t columns;
   uint32_t height, width; /* of a block; N and M for N:M */
-  uint32_t line, unit;    /* blocks: the row's place in its band, and the columns in a gap */
+  uint32_t line, unit;    /* blocks: the row's place in its panel, and the columns in a gap */
   tfs_sum *totals;        /* float sums, or what a long int16 row carried out of `sum`... */
   const uint8_t *carried; /* ...up to this place in the stream; NULL if it has not */
 } row_walk;
@@ -275,7 +274,7 @@ TFS_INLINE const uint8_t *walk_NM(row_sums *s, layout l, row_walk *w) {
   return at;
 }
 
-/* Every row of a band walks the same blocks, so all but the last return the band's start. */
+/* Every row of a panel walks the same blocks, so all but the last return the panel's start. */
 TFS_INLINE const uint8_t *walk_BLOCK(row_sums *s, layout l, row_walk *w) {
   const uint32_t line_bytes = w->width * l.weight, unit = w->unit * l.column;
   const uint8_t *at = w->at, *next = w->tile;
@@ -311,45 +310,42 @@ TFS_INLINE void end_sums(const row_sums *s, layout l, row_walk *w) {
 }
 
 TFS_INLINE void first_row(row_walk *w, const tfs_job *job) {
-  const int in_bands = TFS_WITH_BLOCK && job->layer->encoding == TFS_BLOCK;
+  const int in_panels = TFS_WITH(BLOCK) && job->layer->scheme == TFS_BLOCK;
   w->at = job->stream;
   w->tile = job->tile;
   w->bias = 0;
   w->columns = job->columns;
   w->height = job->layer->block_rows;
   w->width = job->layer->block_columns;
-  w->line = in_bands ? job->row % w->height : 0;
-  w->unit = in_bands ? tfs_block_unit(w->columns, w->width) : 0;
+  w->line = in_panels ? job->row % w->height : 0;
+  w->unit = in_panels ? tfs_block_unit(w->columns, w->width) : 0;
 }
 
 TFS_INLINE void next_row(row_walk *w) {
-  if (TFS_WITH_BLOCK && w->unit && ++w->line == w->height) w->line = 0;
+  if (TFS_WITH(BLOCK) && w->unit && ++w->line == w->height) w->line = 0;
 }
 
-#define EACH_ENCODING(apply, ...)                                             \
-  apply(DENSE, __VA_ARGS__) apply(CSR4, __VA_ARGS__) apply(CSR8, __VA_ARGS__) \
-  apply(BITMAP, __VA_ARGS__) apply(NM, __VA_ARGS__) apply(BLOCK, __VA_ARGS__)
-
-/* Each instance is a function of its own, so that it has every register. */
-#define DEFINE_WALK(ENCODING, name, lanes, type)               \
-  TFS_OUT_OF_LINE static void ENCODING##_##name(row_walk *w) { \
+/* Each walk is a function of its own, so that it has every register. */
+#define DEFINE_LOOP(SCHEME, scheme, name, lanes, type, KIND)   \
+  TFS_OUT_OF_LINE static void scheme##_##name(row_walk *w) {   \
     const layout l = layout_of(lanes, sizeof(type));           \
     row_sums s;                                                \
     begin_sums(&s, l, w->bias);                                \
-    w->at = walk_##ENCODING(&s, l, w);                         \
+    w->at = walk_##SCHEME(&s, l, w);                           \
     end_sums(&s, l, w);                                        \
+  }                                                            \
+  void tfs_portable_##scheme##_##name(tfs_job *job) {          \
+    if (TFS_WITH(SCHEME##_##KIND)) name##_rows(job, scheme##_##name); \
   }
 
-#define CHOOSE_WALK(ENCODING, name, KIND) \
-  if (TFS_WITH_##ENCODING##_##KIND && encoding == TFS_##ENCODING) return ENCODING##_##name;
-
-/* Defines <name>_walk(), which gives an encoding's walk if its TILE or PIXEL switch is on. */
-#define DEFINE_WALKS(name, lanes, type, KIND)            \
-  EACH_ENCODING(DEFINE_WALK, name, lanes, type)          \
-  static walk_function *name##_walk(uint32_t encoding) { \
-    EACH_ENCODING(CHOOSE_WALK, name, KIND)               \
-    (void)encoding;                                      \
-    return NULL;                                         \
-  }
+/* Defines tfs_portable_<scheme>_<name>() for every scheme, which hands its walk to <name>_rows().
+ * One whose TILE or PIXEL switch is off is left empty. */
+#define DEFINE_LOOPS(name, lanes, type, KIND) \
+  DEFINE_LOOP(DENSE, dense, name, lanes, type, KIND)   \
+  DEFINE_LOOP(CSR4, csr4, name, lanes, type, KIND)     \
+  DEFINE_LOOP(CSR8, csr8, name, lanes, type, KIND)     \
+  DEFINE_LOOP(BITMAP, bitmap, name, lanes, type, KIND) \
+  DEFINE_LOOP(NM, nm, name, lanes, type, KIND)         \
+  DEFINE_LOOP(BLOCK, block, name, lanes, type, KIND)
 
 #endif

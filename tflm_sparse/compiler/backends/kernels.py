@@ -23,7 +23,7 @@ def rewrite(model: Model, plan: "Plan") -> list[Stored]:
         if choice.encoding is not None:
             source = site.operator.inputs[0]
             assert site.layer is not None and source is not None
-            blob = packed.pack(site.layer, choice.encoding, plan.target, choice.scratch_bytes)
+            blob = packed.pack(site.layer, choice.encoding, plan.target.code, choice.scratch_bytes)
             operator = packed_operator(blob, source, site.operator.outputs[0])
             model.subgraphs[site.subgraph].replace(site.operator, operator)
             overhead = packed.overhead_bytes(site.layer, packed.read_header(blob).wide_rows)

@@ -192,7 +192,7 @@ def _through_layer(layer: Layer, source: _Fact, output: Tensor) -> _Fact:
         finish = (
             arithmetic.activation_range(layer),
             scales.output_zero_point,
-            scales.wide_accumulator,
+            scales.int64_sums,
         )
         key = _mix(_key(finish), *(part for factor in factors for part in factor))
     return _fact(output, _mix(key, *sums), bounds.of_layer(layer, source.low, source.high))

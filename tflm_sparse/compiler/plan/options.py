@@ -9,9 +9,8 @@ from tflm_sparse.model import Tensor
 from tflm_sparse.ops.layers import Kind, Layer
 from tflm_sparse.packed import formats
 from tflm_sparse.packed.formats import Encoding, Scheme, Size
-from tflm_sparse.targets import costs, loops
+from tflm_sparse.targets import costs
 from tflm_sparse.targets.cores import Target
-from tflm_sparse.targets.loops.schedule import scratch_sizes
 
 # What the flatbuffer spends, padding included, beside a constant's data and its scales.
 _CONSTANT_BYTES = 56
@@ -47,18 +46,22 @@ class PackedOptions:
         if format == "auto":
             plain = Scheme.TAPS if layer.kind is Kind.DEPTHWISE_CONV_2D else Scheme.DENSE
             self._sizes[Encoding(plain)] = Size(layer.weights.nbytes, layer.weights.size)
-        self._header = packed.make_header(layer, Encoding(Scheme.DENSE), target, 0)
-        self._overhead = _CONSTANT_BYTES + packed.overhead_bytes(layer, self._header.wide_rows)
+        header = packed.make_header(layer, Encoding(Scheme.DENSE), target.code, 0)
+        self._calls = {
+            encoding: costs.LayerCalls(replace(header, encoding=encoding), size.entries, target)
+            for encoding, size in self._sizes.items()
+        }
+        self._overhead = _CONSTANT_BYTES + packed.overhead_bytes(layer, header.wide_rows)
         self._option = cache(self._price)
 
     def _price(self, encoding: Encoding, scratch_bytes: int) -> Option:
-        header = replace(self._header, encoding=encoding, scratch_bytes=scratch_bytes)
-        size = self._sizes[encoding]
-        cycles, features = costs.effort(header, size.entries), loops.header_features(header)
+        calls, size = self._calls[encoding], self._sizes[encoding]
+        cycles = calls.cycles(None, scratch_bytes) + costs.dispatch_cycles(calls.target)
+        features = calls.features(None, scratch_bytes)
         return Option(encoding, self._overhead + size.bytes, cycles, scratch_bytes, features)
 
     def scratch_sizes(self, encoding: Encoding) -> Sequence[int]:
-        return scratch_sizes(replace(self._header, encoding=encoding))
+        return self._calls[encoding].scratch_sizes()
 
     def within(self, scratch_limit: float) -> list[Option]:
         """Each encoding with the least scratch that is about as fast as any up to the limit."""

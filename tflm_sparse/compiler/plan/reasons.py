@@ -18,7 +18,7 @@ def _why_builtin(member: Member, options: Sequence[Option], target: Target, form
     saving = member.builtin.bytes - smallest.bytes
     if member.shares_weights:
         return "its weights are shared"
-    if saving <= 0 or (smallest.encoding and smallest.encoding.format == "packed"):
+    if saving <= 0 or (smallest.encoding and smallest.encoding.is_dense):
         return "too few zeros"
     if target.timing is None:
         return "shrinks by less than a third"
@@ -31,8 +31,8 @@ def _why_packed(chosen: Option, options: Sequence[Option]) -> str:
     smallest = min(options, key=lambda option: option.bytes)
     assert chosen.encoding is not None and smallest.encoding is not None
     if chosen.bytes == smallest.bytes:
-        return "too few zeros" if chosen.encoding.format == "packed" else "smallest"
-    if chosen.encoding.format == "packed" and smallest.cycles > chosen.cycles:
+        return "too few zeros" if chosen.encoding.is_dense else "smallest"
+    if chosen.encoding.is_dense and smallest.cycles > chosen.cycles:
         return _SLOWER.format(chosen.bytes - smallest.bytes)
     why = "faster" if chosen.cycles < smallest.cycles else "less code"
     return f"{why} than {smallest.encoding.label}"

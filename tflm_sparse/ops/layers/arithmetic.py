@@ -66,7 +66,7 @@ def requantize(layer: Layer, acc: Array, float_product: bool = False) -> Array:
     q = _quantization(layer)
     q31, exponent = multipliers(layer, float_product)
     acc = acc.astype(np.int64)
-    if q.wide_accumulator:
+    if q.int64_sums:
         q15 = np.minimum((q31 + (1 << 15)) >> 16, 0x7FFF)
         scaled = ((acc * q15 + (1 << (14 - exponent))) >> (15 - exponent)).astype(np.int32)
     else:
@@ -78,6 +78,6 @@ def requantize(layer: Layer, acc: Array, float_product: bool = False) -> Array:
 def overflows(layer: Layer, sums: Array) -> Array:
     """The rows where one of these sums, shifted for requantisation, might not fit its integer."""
     largest, exponents = np.abs(sums, dtype=np.float64).max(axis=0), multipliers(layer)[1]
-    if _quantization(layer).wide_accumulator:
+    if _quantization(layer).int64_sums:
         return np.asarray((largest >= 2.0**46) | (largest * 2.0**exponents >= 2.0**30))
     return np.asarray(largest * 2.0 ** np.maximum(exponents, 0) >= 2.0**31 - 2.0**16)

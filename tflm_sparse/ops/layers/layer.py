@@ -91,6 +91,12 @@ class Geometry:
             inside += max(0, min(end, self.output[axis]) - max(first, 0))
         return inside
 
+    def edge_count(self, axis: int) -> int:
+        """Along one axis, how many windows have a tap in the padding."""
+        room = self.input[axis] - self.reach(axis) + 1
+        first, end = (ceil_div(self.padding[axis] + at, self.stride[axis]) for at in (0, room))
+        return self.output[axis] - max(0, min(end, self.output[axis]) - first)
+
     @property
     def taps_inside(self) -> int:
         """The taps, over all output pixels, that fall on the image and not on its padding."""
@@ -107,7 +113,7 @@ class Quantization:
     output_zero_point: int
     weight_scales: NDArray[Any]
     """One for the tensor, or one for each row."""
-    wide_accumulator: bool = False
+    int64_sums: bool = False
     """Whether TFLM takes its 64-bit int16x8 path, which rounds the multiplier to 16 bits."""
 
 

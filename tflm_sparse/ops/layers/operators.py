@@ -23,7 +23,7 @@ def to_operator(layer: Layer, input: Tensor, output: Tensor) -> Operator:
         constants = [Tensor.constant(weights), Tensor.constant(layer.bias)]
     else:
         scales = quantization.weight_scales
-        bias = layer.bias.astype(np.int64 if quantization.wide_accumulator else np.int32)
+        bias = layer.bias.astype(np.int64 if quantization.int64_sums else np.int32)
         bias_scales = scales.astype(np.float64) * quantization.input_scale
         constants = [
             Tensor.constant(weights, Scales.of(scales, axis=axis)),
@@ -77,7 +77,7 @@ def _options(layer: Layer, output: Tensor) -> Any:
     if layer.kind is Kind.DEPTHWISE_CONV_2D:
         options.depthMultiplier = layer.rows // geometry.channels
     elif layer.precision is Precision.INT16X8 and layer.quantization is not None:
-        wide = layer.quantization.wide_accumulator
+        wide = layer.quantization.int64_sums
         options.quantizedBiasType = TensorType.INT64 if wide else TensorType.INT32
     return options
 

@@ -1,6 +1,6 @@
 """Ways to store a weight matrix, on NumPy alone.
 
-Each format's module draws its layout and has `size`, `encode` and `decode`.
+Each scheme's module draws its layout and has `size`, `encode` and `decode`.
 """
 
 from tflm_sparse.packed.formats.encoding import Encoding, Scheme, Size

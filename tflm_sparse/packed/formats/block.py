@@ -1,6 +1,6 @@
 """Blocks of rows x columns with 8-bit gaps. Blocks of 1x1 are CSR with 8-bit gaps.
 
-    band  = count (gap values)...         one band for each `rows` rows; values go row by row
+    panel = count (gap values)...         one panel for each `rows` rows; values go row by row
 
 Gaps are in units of gcd(block columns, matrix columns). A ragged last block is moved left until it
 fits, with zeros where it overlaps its neighbour, so that no kernel reads past an input's end.

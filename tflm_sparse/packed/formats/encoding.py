@@ -26,14 +26,21 @@ Shape = tuple[int, int]
 
 @dataclass(frozen=True)
 class Encoding:
+    """A scheme with its parameters."""
+
     scheme: Scheme
     block: Shape = (1, 1)
     """Rows by columns of a block, or N and M. An N:M pattern may be stored as a bitmap."""
 
     @property
+    def is_dense(self) -> bool:
+        """Whether it stores the zeros too."""
+        return self.scheme in (Scheme.DENSE, Scheme.TAPS)
+
+    @property
     def format(self) -> str:
-        """The name that --format knows it by, or "packed" if it stores the zeros too."""
-        if self.scheme in (Scheme.DENSE, Scheme.TAPS):
+        """The name that --format knows it by, or "packed" as users see a dense encoding."""
+        if self.is_dense:
             return "packed"
         if self.scheme is Scheme.BITMAP and self.block != (1, 1):
             return "nm"

@@ -24,9 +24,11 @@ from tflm_sparse.packed.formats.encoding import Encoding, Scheme, Shape, Size
 from tflm_sparse.packed.formats.matrix import Array, Matrix
 
 
-class Format(Protocol):
+class Codec(Protocol):
+    """The module of one scheme."""
+
     def size(self, matrix: Matrix, block: Shape) -> Size | None:
-        """What `encode` would give, or None if the format cannot hold the matrix."""
+        """What `encode` would give, or None if the scheme cannot hold the matrix."""
 
     def encode(self, matrix: Matrix, block: Shape) -> bytes: ...
 
@@ -34,7 +36,7 @@ class Format(Protocol):
         """Fill the zeroed `out`. Damaged data raises IndexError or ValueError."""
 
 
-_FORMATS: dict[Scheme, Format] = {
+_CODECS: dict[Scheme, Codec] = {
     Scheme.DENSE: dense,
     Scheme.TAPS: taps,
     Scheme.CSR4: csr4,
@@ -61,17 +63,17 @@ _UNSTRUCTURED = (
 
 def size(matrix: Matrix, encoding: Encoding) -> Size | None:
     """The encoded size, or None if the encoding cannot hold this matrix."""
-    return _FORMATS[encoding.scheme].size(matrix, encoding.block)
+    return _CODECS[encoding.scheme].size(matrix, encoding.block)
 
 
 def encode(weights: Array, encoding: Encoding) -> bytes:
-    return _FORMATS[encoding.scheme].encode(Matrix(weights), encoding.block)
+    return _CODECS[encoding.scheme].encode(Matrix(weights), encoding.block)
 
 
 def decode(data: bytes, encoding: Encoding, shape: Shape, dtype: Any) -> Array:
     out = np.zeros(shape, dtype)
     try:
-        _FORMATS[encoding.scheme].decode(np.frombuffer(data, np.uint8), encoding.block, out)
+        _CODECS[encoding.scheme].decode(np.frombuffer(data, np.uint8), encoding.block, out)
     except (IndexError, ValueError) as error:
         raise SparseError(
             f"the {encoding.label} weights of a converted layer are damaged; "

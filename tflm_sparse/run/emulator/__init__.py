@@ -1,5 +1,5 @@
 """The kernels on an emulated Cortex-M: measured instructions, and cycles modelled from them."""
 
-from tflm_sparse.run.emulator.kernels import Call, LayerRun, kernel_bytes, run_layers
+from tflm_sparse.run.emulator.kernels import Call, LayerRun, kernel_bytes, kernel_sizes, run_layers
 
-__all__ = ["Call", "LayerRun", "kernel_bytes", "run_layers"]
+__all__ = ["Call", "LayerRun", "kernel_bytes", "kernel_sizes", "run_layers"]

@@ -12,6 +12,7 @@ from tflm_sparse.base.sources import KERNELS
 from tflm_sparse.run.emulator import machine, toolchain, tools
 from tflm_sparse.run.emulator.boards import toolchain_for
 from tflm_sparse.run.emulator.program import Program, load_program
+from tflm_sparse.targets import loops
 from tflm_sparse.targets.cores import Target
 
 
@@ -60,10 +61,10 @@ def run_layers(
 ) -> list[LayerRun]:
     """Runs (packed tensor, input) pairs, all in one start of QEMU. A `Call` may follow a pair.
 
-    `features`, as `packed.features` names them, builds only those. Raises CheckFailed if
+    `features`, as `loops.features` names them, builds only those. Raises CheckFailed if
     the validator refuses a tensor, or if a kernel faults or writes outside its output and scratch.
     """
-    program = _harness(target, kernels, features)
+    program = _harness(target, kernels, None if features is None else frozenset(features))
     data = b"".join(_request(float_product, *case) for case in cases)
     flash = program.symbols["harness_flash"]
     longest = max((len(case[0]) for case in cases), default=0)
@@ -91,12 +92,22 @@ def kernel_bytes(
     target: Target, features: Iterable[str] | None = None, kernels: Path = KERNELS
 ) -> int:
     """The flash that a layer's three functions link, with what they use of the C library."""
-    objects = _objects(target, kernels, _defines(features))
-    kept = "-utfs_layer_check", "-utfs_layer_describe"
-    with tempfile.TemporaryDirectory() as folder:
-        out = Path(folder, "kernels.elf")
-        toolchain.link(target, objects, out, "-etfs_layer_run", *kept)
-        return toolchain.flash_bytes(out)
+    return kernel_sizes(target, features, kernels)[1]
+
+
+def kernel_sizes(
+    target: Target, features: Iterable[str] | None = None, kernels: Path = KERNELS
+) -> tuple[int, int]:
+    """The flash that tfs_layer_run() links, alone and with the functions that check a layer."""
+    objects = _objects(target, kernels, None if features is None else frozenset(features))
+
+    def linked(*kept: str) -> int:
+        with tempfile.TemporaryDirectory() as folder:
+            out = Path(folder, "kernels.elf")
+            toolchain.link(target, objects, out, "-etfs_layer_run", *kept)
+            return toolchain.flash_bytes(out)
+
+    return linked(), linked("-utfs_layer_check", "-utfs_layer_describe")
 
 
 def _defines(features: Iterable[str] | None) -> list[str]:
@@ -105,22 +116,23 @@ def _defines(features: Iterable[str] | None) -> list[str]:
     return ["-DTFS_ONLY_LISTED", *(f"-DTFS_WITH_{feature}=1" for feature in sorted(features))]
 
 
-def _objects(target: Target, kernels: Path, defines: Sequence[str]) -> list[Path]:
+def _objects(target: Target, kernels: Path, features: frozenset[str] | None) -> list[Path]:
+    """With `features`, those of the files that the table of loops lists for them."""
+    sources = toolchain.sources_in(kernels)
+    if features is not None:
+        sources = [kernels / name for name in loops.sources({"LAYER", *features}, target.isa)]
     # No include folder: Arduino builds get none, so the kernels include by relative path.
-    return [
-        toolchain.compile_source(target, source, defines)
-        for source in toolchain.sources_in(kernels)
-    ]
+    return [toolchain.compile_source(target, source, _defines(features)) for source in sources]
 
 
-def _harness(target: Target, kernels: Path, features: Iterable[str] | None) -> Program:
+def _harness(target: Target, kernels: Path, features: frozenset[str] | None) -> Program:
     chain, defines = toolchain_for(target), _defines(features)
 
     def build(out: Path) -> None:
         main = toolchain.compile_source(
             target, tools.NATIVE / "layers.c", [f"-I{kernels.resolve()}"]
         )
-        toolchain.link_program(target, [main, *_objects(target, kernels, defines)], out)
+        toolchain.link_program(target, [main, *_objects(target, kernels, features)], out)
 
     files = sorted(path for folder in (kernels, tools.NATIVE) for path in folder.rglob("*"))
     contents = (path.read_bytes() for path in files if path.is_file())

@@ -90,7 +90,7 @@ def bind() -> Any:
     if not any(answers):
         raise unsupported("its FullyConnected rounds in an unknown way")
     port.product = answers.index(True)
-    blob = pack(layer, Encoding(Scheme.CSR8), DEFAULT_TARGET, 64)
+    blob = pack(layer, Encoding(Scheme.CSR8), DEFAULT_TARGET.code, 64)
     if not np.array_equal(run(packed_model(layer, blob)), stock):
         raise unsupported("a known-answer run went wrong")
     return runtime

@@ -63,7 +63,7 @@ def _outline(layer: Layer) -> object:
     offsets = scales and (
         scales.input_zero_point,
         scales.output_zero_point,
-        scales.wide_accumulator,
+        scales.int64_sums,
     )
     shape = layer.kind, layer.precision, layer.weights.shape, layer.geometry
     return shape, offsets, activation_range(layer)

@@ -2,15 +2,15 @@
 
 from tflm_sparse.targets.costs.builtin import builtin_cycles, stock_code_bytes, total_builtin_cycles
 from tflm_sparse.targets.costs.dispatch import dispatch_cycles
-from tflm_sparse.targets.costs.packed import STACK_BYTES, code_bytes, effort, packed_cycles
+from tflm_sparse.targets.costs.layers import STACK_BYTES, LayerCalls, code_bytes, packed_cycles
 from tflm_sparse.targets.costs.records import record_code_bytes, record_cycles
 
 __all__ = [
     "STACK_BYTES",
+    "LayerCalls",
     "builtin_cycles",
     "code_bytes",
     "dispatch_cycles",
-    "effort",
     "packed_cycles",
     "record_code_bytes",
     "record_cycles",

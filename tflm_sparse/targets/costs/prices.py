@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 BUILTIN = Path(__file__).with_name("builtin.json")
-PACKED = Path(__file__).with_name("packed.json")
 
 
 @cache

@@ -1,50 +1,40 @@
-"""Which loops the depthwise driver, custom_ops/kernels/tfs_depthwise.c, will use for a layer."""
+"""Which loops the depthwise driver, custom_ops/kernels/tfs_depthwise.c, takes for a call."""
 
-from tflm_sparse.ops.layers.layer import Kind, Precision
+from dataclasses import dataclass
+
+from tflm_sparse.ops.layers import Kind, Precision
 from tflm_sparse.packed.formats import Scheme
-from tflm_sparse.packed.header import Header
-
-LONGEST_STEP = 0xFFFF
-_EXPANDED_BYTES = 192
-_MOST_HELIUM_TAPS = 64
+from tflm_sparse.targets.loops.call import Call
+from tflm_sparse.targets.loops.table import Row
 
 
-def rows_together(header: Header) -> int:
-    """How many rows' weights the driver has at hand at once; 0 if another driver runs the layer."""
-    if header.kind is not Kind.DEPTHWISE_CONV_2D or header.encoding.scheme is Scheme.CSC:
-        return 0
-    if header.encoding.scheme is Scheme.TAPS:
-        return header.rows
-    rows = _EXPANDED_BYTES // (header.columns * (4 if header.precision is Precision.FLOAT32 else 1))
-    return rows // 4 * 4 or rows
+@dataclass(frozen=True)
+class DepthwisePlan:
+    usual: Row | None
+    """None for the general loop."""
+    wide: Row | None
+    """The loop that tries the wide rows, if the layer has any."""
+    expanded_rows: int
+    """How many rows' weights it decodes at a time, or 0 if they are stored tap by tap."""
+
+    @property
+    def switches(self) -> set[str]:
+        loops = {row.switch for row in (self.usual, self.wide) if row}
+        return loops | {"DEPTHWISE_SPARSE"} if self.expanded_rows else loops
+
+    main_switches = switches
 
 
-def tuned_loop(header: Header) -> str | None:
-    """The loop for rows that are not wide, as its switch names it after `DEPTHWISE_`."""
-    loop = scalar_loop(header)
-    if loop and header.target.isa == "helium" and header.columns <= _MOST_HELIUM_TAPS:
-        return "HELIUM"
-    return loop
-
-
-def scalar_loop(header: Header) -> str | None:
-    """The same without Helium."""
-    g = header.geometry
-    if header.precision is not Precision.INT8:
+def plan(call: Call) -> DepthwisePlan | None:
+    """None if another driver runs the layer."""
+    header, scheme, rows = call.header, call.header.encoding.scheme, 0
+    if header.kind is not Kind.DEPTHWISE_CONV_2D or scheme is Scheme.CSC:
         return None
-    if g.kernel != (3, 3) or g.dilation != (1, 1) or g.pixels == 1:
-        return "LANES"
-    small = [(2, 2), (3, 3)] if header.target.isa == "portable" else [(2, 2)]
-    if g.input in small and (g.output, g.stride, header.rows) == (g.input, (1, 1), g.channels):
-        return "SMALL"
-    slides = min(g.input) >= 3 and g.stride[1] <= 2 and header.rows <= LONGEST_STEP
-    return "3X3" if slides else "LANES"
-
-
-def depthwise_features(header: Header) -> set[str]:
-    names = [tuned_loop(header)]
-    if header.wide_rows and scalar_loop(header) == "3X3":  # it takes them over from Helium's
-        names.append("3X3")
-    if header.encoding.scheme is not Scheme.TAPS:
-        names.append("SPARSE")
-    return {f"DEPTHWISE_{name}" for name in names if name}
+    if scheme is not Scheme.TAPS:
+        row_bytes = header.columns * (4 if header.precision is Precision.FLOAT32 else 1)
+        rows = call.table.number("EXPANDED_BYTES") // row_bytes
+        if not rows:
+            return None
+    loops = list(call.counting(call.table.depthwise))
+    wide = (loop for loop in loops if "TRIES_WIDE" in loop.traits and header.wide_rows)
+    return DepthwisePlan(next(iter(loops), None), next(wide, None), rows // 4 * 4 or rows)

@@ -1,0 +1,142 @@
+"""Seeded calls of packed layers, for each part of the kernels whose prices are fitted apart."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+
+from fitting import choose
+from seeded_layers import random_input, random_layer
+
+from tflm_sparse import packed
+from tflm_sparse.ops.layers import Kind, Layer, Precision
+from tflm_sparse.packed import formats
+from tflm_sparse.packed.formats import Encoding, Scheme
+from tflm_sparse.run import emulator
+from tflm_sparse.targets import costs
+from tflm_sparse.targets.costs.layers import parts
+
+BLOCKS = [(1, 4), (4, 1), (4, 4), (1, 16), (1, 8), (16, 1), (2, 2), (1, 6), (1, 20)]
+N_OF_M = [(2, 4), (1, 4), (1, 8)] * 2 + [(3, 16)]
+USUAL = [Scheme.DENSE, Scheme.CSR4, Scheme.CSR8, Scheme.BITMAP]
+ROW_WISE = [s for s in Scheme if s is not Scheme.CSC] + USUAL * 2 + [Scheme.BLOCK, Scheme.NM] * 3
+MOST_WORK = 120_000
+
+
+@dataclass
+class Sample:
+    layer: Layer
+    calls: costs.LayerCalls
+    call: emulator.Call
+    shift: int
+
+    def work(self):
+        c = self.call
+        call = self.calls.call(c.count, c.scratch_bytes, c.first, self.shift)
+        return parts.work(call, self.calls.entries)
+
+    def features(self):
+        return self.calls.features(self.call.count, self.call.scratch_bytes, self.call.first)
+
+    def case(self):
+        """What `emulator.run_layers` takes."""
+        header, c = self.calls.header, self.call
+        span = packed.layer_shape(header).inputs[0].span(c.first, c.count)
+        values = random_input(self.layer).tobytes()[slice(*span)]
+        return packed.pack(self.layer, header.encoding, header.target), values, c
+
+
+def _width(rng):
+    return int(choose(rng, 1, 4, 8, 8, 16, 16) * rng.integers(1, 13))
+
+
+def _window(rng, *kernels):
+    def side():
+        return int(choose(rng, 8, 16, *rng.integers(2, 20, 3)))
+
+    kernel = choose(rng, 3, 3, 3, 3, 5, (3, 1), (1, 3), (5, 4), *kernels)
+    return {"size": (side(), side()), "stride": choose(rng, 1, 1, 2), "kernel": kernel}
+
+
+def matrix_shape(rng):
+    """The options of `random_layer` for a FullyConnected or Conv layer."""
+    pick = partial(choose, rng)
+    return pick(
+        {"channels": _width(rng) * pick(1, 4), "batches": pick(1, 1, 1, 1, 2, 5, 12)},
+        {"kind": Kind.CONV_2D, "size": pick(2, 3, 5, 6, 8, 13), "stride": pick(1, 1, 1, 2)},
+        {"kind": Kind.CONV_2D, "channels": pick(1, 3, 16, _width(rng)), **_window(rng)},
+    )
+
+
+def depthwise_shape(rng):
+    usual = {"kind": Kind.DEPTHWISE_CONV_2D, **_window(rng, (9, 9))}
+    small = {**usual, "kernel": 3, "stride": 1, "size": choose(rng, 2, 3, 3)}
+    multiplied = {**usual, "channels": choose(rng, 1, 3), "multiplier": choose(rng, 2, 8, 8)}
+    narrow = {**usual, "channels": choose(rng, 1, 2, 3)}
+    return choose(rng, *[usual] * 8, multiplied, multiplied, small, small, narrow)
+
+
+# For each part: its shapes, type and schemes. Samples that another part runs are dropped.
+DEPTHWISE = [Scheme.TAPS] * 8 + [Scheme.BITMAP, Scheme.CSR4]
+PARTS = {
+    **{f"tiles_{p.name.lower()}": (matrix_shape, p, ROW_WISE) for p in Precision},
+    **{f"depthwise_{p.name.lower()}": (depthwise_shape, p, DEPTHWISE) for p in Precision},
+    **{f"csc_{p.name.lower()}": (matrix_shape, p, [Scheme.CSC]) for p in Precision},
+    "dense": (matrix_shape, Precision.INT8, ROW_WISE),
+}
+
+
+def _as_trained(rng, layer):
+    """Trained weights are smaller than uniform ones, mostly feed a ReLU, and are seldom wide."""
+    q, pick = layer.quantization, partial(choose, rng)
+    if layer.precision is Precision.INT16X8:
+        return replace(layer, quantization=replace(q, int64_sums=rng.random() < 0.8))
+    q = replace(q, output_zero_point=pick(-128, -128, q.output_zero_point))
+    weights = (layer.weights // 3 | 1) * (layer.weights != 0)
+    wide = rng.random(layer.rows) < pick(*[0] * 12, 0.2, 0.2, 1)
+    if layer.kind is Kind.DEPTHWISE_CONV_2D and len(q.weight_scales) > 1 and pick(0, 1, 1):
+        scales = q.weight_scales.copy()
+        scales[wide] = pick(0.3, 0.3, 1.5) * q.output_scale / q.input_scale
+        return replace(layer, weights=weights, quantization=replace(q, weight_scales=scales))
+    return replace(layer, weights=weights, bias=layer.bias + (wide << 24), quantization=q)
+
+
+def _layer(rng, shape, precision, scheme):
+    pick, options, block = partial(choose, rng), shape(rng), (1, 1)
+    if scheme is Scheme.BLOCK:
+        block = options["block"] = pick(*BLOCKS)
+    elif scheme is Scheme.QUAD:
+        options["block"] = (1, 4)
+    elif scheme is Scheme.NM:
+        block = options["nm"] = pick(*N_OF_M)
+    encoding = Encoding(scheme, block)
+    layer = random_layer(
+        rng,
+        precision=precision,
+        **{"channels": _width(rng), "rows": _width(rng), **options},
+        zeros=0 if encoding.is_dense else pick(0.4, 0.6, 0.8, 0.9, 0.95),
+        per_channel=rng.random() < (0.9 if "kind" in options else 0.5),
+        activation=pick(0, 0, 0, 1),
+    )
+    return _as_trained(rng, layer) if layer.quantization else layer, encoding
+
+
+def sample(rng, part, target):
+    """A whole call, a band or a call in place; None if it is too large or cannot be stored."""
+    shape, precision, schemes = PARTS[part]
+    layer, encoding = _layer(rng, shape, precision, choose(rng, *schemes))
+    size = formats.size(formats.Matrix(layer.weights), encoding)
+    if size is None:
+        return None
+    header = packed.make_header(layer, encoding, target.code, 0)
+    calls = costs.LayerCalls(header, size.entries, target)
+    rows = choose(rng, calls.rows, choose(rng, *calls.band_sizes()))
+    if (size.entries + 4 * layer.rows) * layer.geometry.pixels * rows > MOST_WORK * calls.rows:
+        return None
+    first = choose(rng, 0, *rng.integers(calls.rows - rows + 1, size=2).tolist())
+    sizes = calls.scratch_sizes(rows)
+    call = emulator.Call(first, rows, choose(rng, *sizes, *sizes[-3:] * 2))
+    if rows < calls.rows or not calls.shifts() or rng.random() < 0.5:
+        return Sample(layer, calls, call, 0)
+    shift = choose(rng, *calls.shifts())
+    aside = -shift * calls.call().element_bytes
+    call = replace(call, scratch_bytes=calls.shift_scratch_bytes(shift), shift=aside)
+    return Sample(layer, calls, call, shift)

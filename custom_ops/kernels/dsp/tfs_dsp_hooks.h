@@ -1,0 +1,12 @@
+/* The hooks of cores with the DSP extension. ../tfs_hooks.h lists them all. */
+#ifndef TFS_DSP_HOOKS_H_
+#define TFS_DSP_HOOKS_H_
+
+#include "tfs_dsp.h"
+
+#define TFS_SLIDES TFS_WITH(DEPTHWISE_3X3)
+#define TFS_HOOK_CLAMP tfs_dsp_clamp
+#define TFS_HOOK_ADD_TAP4 tfs_dsp_add_tap4
+#define TFS_INT16_HOOKS "../dsp/tfs_dsp_int16.h"
+
+#endif

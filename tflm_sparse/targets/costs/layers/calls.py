@@ -1,0 +1,100 @@
+"""The price of one call of a layer, and the ways of calling it that are worth trying."""
+
+from math import gcd
+
+from tflm_sparse import packed
+from tflm_sparse.ops.layers import Layer
+from tflm_sparse.packed import formats
+from tflm_sparse.targets import loops
+from tflm_sparse.targets.cores import Target
+from tflm_sparse.targets.costs.dispatch import dispatch_cycles
+from tflm_sparse.targets.costs.layers import parts
+from tflm_sparse.targets.loops import depthwise, drivers
+from tflm_sparse.targets.loops.table import table
+
+STACK_BYTES = 1792
+"""More than tfs_layer_run() takes on any core, built with GCC at -O2."""
+_SHIFTS = (4, 8, 16, 32, 64, 128)
+
+
+class LayerCalls:
+    """The calls of one packed layer on one target.
+
+    `entries` is the encoding's count of stored values. `rows` are the record's, and all of them if
+    it is None. A band starts at row `first`, or else lies in the middle of the image. `shift` is
+    one of `shifts()` for a call in place. The header's own scratch and target do not count.
+    """
+
+    def __init__(self, header: packed.Header, entries: int, target: Target) -> None:
+        self.header, self.entries, self.target = header, entries, target
+        self.rows = packed.layer_shape(header).rows
+
+    def call(
+        self,
+        rows: int | None = None,
+        scratch_bytes: int = 0,
+        first: int | None = None,
+        shift: int = 0,
+    ) -> loops.Call:
+        rows = rows or self.rows
+        first = (self.rows - rows) // 2 if first is None else first
+        band = packed.band_header(self.header, first, rows)
+        return loops.Call(band, table(self.target.isa), scratch_bytes, shift)
+
+    def cycles(
+        self,
+        rows: int | None = None,
+        scratch_bytes: int = 0,
+        first: int | None = None,
+        shift: int = 0,
+    ) -> int:
+        """One tfs_layer_run() in the target's unit; for an unknown core, only a way to rank."""
+        part, counts = parts.work(self.call(rows, scratch_bytes, first, shift), self.entries)
+        return parts.total(part, counts, self.target)
+
+    def features(
+        self, rows: int | None = None, scratch_bytes: int = 0, first: int | None = None
+    ) -> frozenset[str]:
+        """The switches for such a call. With no `first`, they serve the image's edges as well."""
+        spare = self.rows - (rows or self.rows)
+        starts = {0, spare // 2, spare} if first is None else {first}
+        calls = (self.call(rows, scratch_bytes, start) for start in starts)
+        return frozenset().union(*(loops.call_features(self.header, call) for call in calls))
+
+    def scratch_sizes(self, rows: int | None = None) -> list[int]:
+        """The amounts of scratch worth trying, from 0 up. Any other amount works too."""
+        return drivers.scratch_sizes(self.call(rows))
+
+    def band_sizes(self) -> list[int]:
+        """The rows in a call that are worth trying, from 1 to all: mostly those that fill tiles."""
+        together = drivers.pixels_together(self.call())
+        unit = together // gcd(together, self.header.geometry.pixels // self.rows)
+        doubled = (1 << n for n in range(self.rows.bit_length()))
+        sizes = {size * factor for size in doubled for factor in (unit, 3 * unit)}
+        sizes |= {size for size in (1, 2, 4, 8) if size < unit}
+        return [*sorted(size for size in sizes if size < self.rows), self.rows]
+
+    def shifts(self) -> list[int]:
+        """The channels worth trying between the input and the output of a whole call in place.
+
+        There are none if the layer cannot run so. The output may lie on either side.
+        """
+        rows = self.header.rows
+        if rows != self.header.geometry.channels or not depthwise.plan(self.call()):
+            return []
+        return [shift for shift in _SHIFTS if shift < rows]
+
+    def shift_scratch_bytes(self, shift: int) -> int:
+        """The scratch that a whole call in place needs."""
+        return shift * self.header.geometry.pixels * self.call().element_bytes
+
+
+def packed_cycles(
+    layer: Layer, encoding: formats.Encoding, target: Target, scratch_bytes: int
+) -> int:
+    """A layer as an operator of its own, in `target.unit`; 0 if the core's speed is unknown."""
+    size = formats.size(formats.Matrix(layer.weights), encoding)
+    if target.timing is None or size is None:
+        return 0
+    calls = LayerCalls(packed.make_header(layer, encoding, target.code, 0), size.entries, target)
+    return calls.cycles(None, scratch_bytes) + dispatch_cycles(target)

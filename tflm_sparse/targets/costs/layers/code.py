@@ -1,0 +1,51 @@
+"""The flash that the layers' kernels link, as named parts that a core's prices add up."""
+
+from collections.abc import Iterable, Iterator, Set
+from functools import cache
+
+from tflm_sparse.ops.layers import Precision
+from tflm_sparse.packed.formats import Scheme
+from tflm_sparse.targets.cores import Target
+from tflm_sparse.targets.costs.layers import parts
+from tflm_sparse.targets.loops.table import Row, table
+
+SHARED_SWITCHES = (*Scheme.__members__, "TILES", "DEPTHWISE", "DEPTHWISE_SPARSE")
+"""Those of code that serves every type."""
+
+
+def code_bytes(features: Iterable[str], target: Target, checks: bool = True) -> int:
+    """An estimate of the flash that layers with these switches link, or 0 if they name no type.
+
+    Without `checks`, it leaves out what only tfs_layer_check() and tfs_layer_describe() need.
+    """
+    return _code_bytes(frozenset(features), target, checks)
+
+
+@cache
+def _code_bytes(features: frozenset[str], target: Target, checks: bool) -> int:
+    counts = dict.fromkeys(pieces(features, target.isa), 1)
+    names = ("code", "checks") if checks else ("code",)
+    return sum(parts.total(name, counts, target) for name in names) if counts else 0
+
+
+def tuned_rows(isa: str) -> Iterator[tuple[Row, str]]:
+    """Each tuned loop or driver, with a name for the code that it shares with others."""
+    found = table(isa)
+    for row in (*found.drivers, *found.depthwise):
+        yield row, row.function
+    for tiling in found.tilings:
+        for loops in tiling.loops.values():
+            yield from ((loop, f"loops of {tiling.function}") for loop in loops)
+
+
+def pieces(features: Set[str], isa: str) -> set[str]:
+    """The names of the pieces of code that the switches bring in."""
+    types = [name for name in Precision.__members__ if name in features]
+    if not types:
+        return set()
+    names = {"base", *types, *(name for name in SHARED_SWITCHES if name in features)}
+    names |= {f"{t} {name}" for t in types for name in ("TILES", "DEPTHWISE") if name in features}
+    for row, shared in tuned_rows(isa):
+        if row.precision.name in features and row.switch in features:
+            names |= {f"{row.precision.name} {row.switch}", shared}
+    return names

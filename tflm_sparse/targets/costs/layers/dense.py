@@ -1,0 +1,56 @@
+"""The work of Helium's dense driver, as named counts."""
+
+from tflm_sparse.base.rounding import ceil_div
+from tflm_sparse.packed import Header
+from tflm_sparse.packed.formats import Scheme
+from tflm_sparse.targets.loops import Call
+from tflm_sparse.targets.loops.dense import FOUR_ROWS, TRIPLE, DensePlan
+
+_VECTOR = 16
+
+
+def work(call: Call, plan: DensePlan, entries: int) -> dict[str, float]:
+    header = call.header
+    g, scheme = header.geometry, header.encoding.scheme
+    rows = header.rows // g.groups
+    sweeps = g.groups * ceil_div(rows, plan.rows)
+    triples = ceil_div(g.pixels, TRIPLE)
+    blocks = ceil_div(g.pixels // TRIPLE * TRIPLE, plan.pixels) + (g.pixels % TRIPLE > 0)
+    pairs, fours = (g.groups * ceil_div(rows, size) for size in (2, FOUR_ROWS))
+    counts: dict[str, float] = {
+        "call": 1,
+        "sweep": sweeps,
+        "block": sweeps * blocks,
+        "block of four rows": fours * blocks,
+        "pair": pairs * triples,
+        "pair vector": pairs * triples * ceil_div(header.columns, _VECTOR),
+        "four rows": fours * triples,
+        "wide block": header.wide_rows * blocks,
+        "wide triple": header.wide_rows * triples,
+    }
+    if scheme is not Scheme.DENSE:
+        counts[f"{scheme.name} entry"] = entries
+        counts[f"{scheme.name} row"] = header.rows
+        counts["mask" if scheme is Scheme.BITMAP else "zeroed"] = header.rows * header.columns / 32
+    if not g.is_pointwise:
+        counts |= {name: sweeps * count for name, count in _copying(header, blocks).items()}
+    return counts
+
+
+def _copying(header: Header, blocks: int) -> dict[str, float]:
+    g = header.geometry
+    depth, lines = g.channels // g.groups, g.batches * g.output[0]
+    taps = g.kernel[1] if g.groups == g.dilation[1] == 1 else 1
+    edges = lines * g.edge_count(1)
+    segments = blocks + lines
+    runs_each = g.kernel[0] * g.kernel[1] / taps
+    vectors = ceil_div(taps * depth, _VECTOR)
+    return {
+        "copied block": blocks,
+        "copied segment": segments,
+        "copied edge": edges,
+        "copied line": (segments + edges) * runs_each,
+        "zeroed vector": edges * header.columns / _VECTOR,
+        "short run" if vectors == 1 else "long run": g.pixels * runs_each,
+        "copied vector": g.pixels * runs_each * vectors,
+    }

@@ -1,0 +1,43 @@
+"""The parts whose prices are fitted apart: each has its work counts, and a file for each core."""
+
+from collections.abc import Callable, Mapping
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from tflm_sparse.targets import loops
+from tflm_sparse.targets.cores import Target
+from tflm_sparse.targets.costs import prices
+from tflm_sparse.targets.costs.layers import csc, dense, depthwise, tiles
+from tflm_sparse.targets.loops.dense import DensePlan
+from tflm_sparse.targets.loops.depthwise import DepthwisePlan
+from tflm_sparse.targets.loops.drivers import CscPlan
+from tflm_sparse.targets.loops.tiles import TilePlan
+
+Counts = Mapping[str, float]
+_UNKNOWN_CORE = "cortex-m3"
+"""Stands for cores of unknown speed, where the planner must still compare our own formats."""
+_PARTS: dict[type, tuple[str, Callable[[loops.Call, Any, int], Counts]]] = {
+    TilePlan: ("tiles_{precision}", tiles.work),
+    DepthwisePlan: ("depthwise_{precision}", depthwise.work),
+    DensePlan: ("dense", dense.work),
+    CscPlan: ("csc_{precision}", csc.work),
+}
+
+
+def work(call: loops.Call, entries: int) -> tuple[str, Counts]:
+    """The part that runs the call, and the named counts that its prices multiply."""
+    plan = loops.plan(call)
+    part, count = _PARTS[type(plan)]
+    return part.format(precision=call.header.precision.name.lower()), count(call, plan, entries)
+
+
+@cache
+def price_file(part: str, target: Target) -> Path:
+    return Path(__file__).parent / "prices" / f"{part}.{target.timing or _UNKNOWN_CORE}.json"
+
+
+def total(part: str, counts: Counts, target: Target) -> int:
+    """Raises KeyError for work that has no price, which tests/test_layer_costs.py rules out."""
+    each = prices.read(price_file(part, target))
+    return round(sum(each[name] * count for name, count in counts.items() if count))

@@ -1,0 +1,60 @@
+"""How Helium's dense driver, custom_ops/kernels/helium/tfs_helium_dense.c, uses its room."""
+
+from dataclasses import dataclass
+
+from tflm_sparse.base.rounding import round_up
+from tflm_sparse.packed.formats import Scheme
+from tflm_sparse.targets.loops.call import Call
+from tflm_sparse.targets.loops.table import Row
+
+TRIPLE = 3
+FOUR_ROWS = 4
+_PANELS_OFFERED = (4, 12, 28, 60)
+
+
+@dataclass(frozen=True)
+class DensePlan:
+    driver: Row
+    rows: int
+    """In a panel, which meets every pixel."""
+    pixels: int
+    """Multiplied at a time."""
+
+    @property
+    def switches(self) -> set[str]:
+        return {self.driver.switch}
+
+    main_switches = switches
+
+
+def plan(call: Call, driver: Row) -> DensePlan | None:
+    """None if the driver declines for want of room."""
+    header, most = call.header, call.table.number("DENSE_PIXELS")
+    slots = max(call.scratch_bytes, call.table.number("DENSE_STACK_BYTES")) // header.columns
+    kept = 0 if header.geometry.is_pointwise else TRIPLE
+    rows = header.rows // header.geometry.groups
+    if header.encoding.scheme is not Scheme.DENSE:
+        rows = min(rows, (slots - kept) // FOUR_ROWS * FOUR_ROWS)
+        slots -= rows
+    if rows <= 0 or slots < kept:
+        return None
+    return DensePlan(driver, rows, min(slots if kept else most, most) // TRIPLE * TRIPLE)
+
+
+def scratch_sizes(call: Call) -> set[int]:
+    """The amounts of scratch worth offering."""
+    header, most = call.header, call.table.number("DENSE_PIXELS")
+    rows = header.rows // header.geometry.groups
+    expands = header.encoding.scheme is not Scheme.DENSE
+    panels = {min(panel, round_up(rows, FOUR_ROWS)) for panel in _PANELS_OFFERED}
+    windows = (0,) if header.geometry.is_pointwise else (TRIPLE, 6, 12, most)
+    # Windows get more than a triple only once the panel holds every row.
+    slots = {panel * expands + windows[0] for panel in panels}
+    if not expands or rows <= max(panels):
+        slots |= {max(panels) * expands + count for count in windows}
+    on_stack = call.table.number("DENSE_STACK_BYTES")
+    return {0, *(n * header.columns for n in slots if n * header.columns > on_stack)}
+
+
+def pixels_together(call: Call) -> int:
+    return TRIPLE

@@ -1,0 +1,98 @@
+"""Which driver runs a call, as `drive` in custom_ops/kernels/tfs_layer.c picks it."""
+
+from dataclasses import dataclass, replace
+from typing import Protocol
+
+from tflm_sparse import packed
+from tflm_sparse.ops.layers import Kind
+from tflm_sparse.packed.formats import Scheme
+from tflm_sparse.targets.cores import Target, target_numbered
+from tflm_sparse.targets.loops import dense, depthwise, tiles
+from tflm_sparse.targets.loops.call import Call
+from tflm_sparse.targets.loops.table import Row, instruction_sets, table
+
+
+class Plan(Protocol):
+    """What a driver does with a call."""
+
+    @property
+    def switches(self) -> set[str]:
+        """Those of the loops that it runs."""
+
+    @property
+    def main_switches(self) -> set[str]:
+        """Those that it would be much slower without."""
+
+
+class Driver(Protocol):
+    """The module that describes the function in a table's TFS_DRIVER row."""
+
+    def plan(self, call: Call, driver: Row) -> Plan | None:
+        """None if it declines."""
+
+    def scratch_sizes(self, call: Call) -> set[int]: ...
+
+    def pixels_together(self, call: Call) -> int: ...
+
+
+@dataclass(frozen=True)
+class CscPlan:
+    @property
+    def switches(self) -> set[str]:
+        return set()
+
+    main_switches = switches
+
+
+_DRIVERS: dict[str, Driver] = {"tfs_helium_dense": dense}
+
+
+def _fixed_plan(call: Call) -> Plan | None:
+    """That of the drivers that use no scratch and no tiles."""
+    return CscPlan() if call.header.encoding.scheme is Scheme.CSC else depthwise.plan(call)
+
+
+def plan(call: Call) -> Plan:
+    offers = (_DRIVERS[row.function].plan(call, row) for row in call.counting(call.table.drivers))
+    return _fixed_plan(call) or next(filter(None, offers), None) or tiles.plan(call)
+
+
+def scratch_sizes(call: Call) -> list[int]:
+    """The amounts of scratch at which the call's speed changes, least first."""
+    if _fixed_plan(call):
+        return [0]
+    row = next(call.counting(call.table.drivers), None)
+    return sorted((_DRIVERS[row.function] if row else tiles).scratch_sizes(call))
+
+
+def pixels_together(call: Call) -> int:
+    """The number of pixels of which a multiple leaves no lane idle."""
+    if _fixed_plan(call):
+        return 1
+    row = next(call.counting(call.table.drivers), None)
+    return (_DRIVERS[row.function] if row else tiles).pixels_together(call)
+
+
+def call_features(header: packed.Header, call: Call) -> frozenset[str]:
+    """The switches for one call of the layer, each without its `TFS_WITH_` prefix.
+
+    They are those that it runs on its own instruction set, and its main ones on every other, so a
+    build with them is fast on any core.
+    """
+    names = {"LAYER", header.precision.name, header.encoding.scheme.name, *plan(call).switches}
+    if header.geometry.pixels > 1 or not header.geometry.is_pointwise:
+        names.add("TILES")
+    if header.kind is Kind.DEPTHWISE_CONV_2D:
+        names.add("DEPTHWISE")
+    for other in map(table, instruction_sets()):
+        if other is not call.table:
+            names |= plan(replace(call, table=other)).main_switches
+    return frozenset(names)
+
+
+def features(blob: bytes, target: Target | None = None) -> frozenset[str]:
+    """The switches for a layer that is an operator of its own, by default on its own target."""
+    header = packed.read_header(blob)
+    whole = packed.band_header(header, 0, packed.layer_shape(header).rows)
+    isa = (target or target_numbered(header.target)).isa
+    return call_features(header, Call(whole, table(isa), header.scratch_bytes))
