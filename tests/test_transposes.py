@@ -46,6 +46,12 @@ def test_a_pair_cancels_across_reshapes_and_a_function():
     assert left(g, g.transpose(y, (0, 2, 1))) == ["LOGISTIC", "RESHAPE"]
 
 
+@pytest.mark.parametrize("code", [Op.MUL, Op.MAXIMUM])
+def test_an_operator_may_come_to_read_one_tensor_twice(code):
+    g, x = start()
+    assert len(left(g, g.pair(code, x, g.transpose(g.transpose(x, FIRST), LAST)))) == 1
+
+
 def test_a_pixel_shuffle_takes_one_transpose():
     g, x = start()
     y = g.transpose(g.reshape(g.transpose(x, FIRST), (1, 2, 8, 12)), LAST)

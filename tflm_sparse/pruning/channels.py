@@ -30,7 +30,7 @@ def narrowed(model: Model, kept: Mapping[Operator, Kept]) -> Model:
     for bundle in find_bundles(smaller.subgraphs[0], layers):
         if len(left := rows.get(bundle.writers[0].index, range(bundle.size))) < bundle.size:
             live = np.isin(np.arange(bundle.size), left)
-            dead_channels._shrink(live, bundle, layers, channel_ranges(bundle, layers))
+            dead_channels.keep_channels(live, bundle, layers, channel_ranges(bundle, layers))
     return smaller
 
 

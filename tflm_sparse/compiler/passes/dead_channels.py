@@ -49,7 +49,7 @@ def _sweep(model: Model, fits: _Fits | None) -> int:
             ranges = channel_ranges(bundle, layers)
             live = _live_channels(bundle, layers, ranges)
             if not live.all() and (not fits or _fits_with(live, bundle, model, fits)):
-                saved += _shrink(live, bundle, layers, ranges)
+                saved += keep_channels(live, bundle, layers, ranges)
                 # Writers that lost rows may have empty columns now, and readers empty rows.
                 for operator in bundle.writers + bundle.readers:
                     pending.update(dict.fromkeys(touched[operator]))
@@ -66,8 +66,8 @@ def _fits_with(live: _Mask, bundle: Bundle, model: Model, fits: _Fits) -> bool:
     return result
 
 
-def _shrink(live: _Mask, bundle: Bundle, layers: _Layers, ranges: dict[Tensor, Range]) -> int:
-    """Returns the bytes of the weights and biases that went."""
+def keep_channels(live: _Mask, bundle: Bundle, layers: _Layers, ranges: dict[Tensor, Range]) -> int:
+    """Removes the others, which must be unread or constant. Returns the bytes that went."""
     members = dict.fromkeys(bundle.writers + bundle.carriers + bundle.readers)
     _keep_only(live, bundle, layers, ranges)
     saved = 0

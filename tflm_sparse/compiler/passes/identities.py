@@ -74,7 +74,7 @@ def _is_identity(operator: Operator, source: Tensor) -> bool:
     if code in _COPIES and source is operator.input(support.data_position(code)):
         values = np.arange(source.size).reshape(source.shape)
     elif code in ops.UNARY | ops.BINARY and source.type in (TensorType.INT8, TensorType.INT16):
-        if any(t is not source and t.size != 1 for t in operator.inputs if t):
+        if sum(t is source or t.size != 1 for t in operator.inputs if t) > 1:
             return False
         limits = np.iinfo(source.dtype)
         values = np.arange(limits.min, limits.max + 1).astype(source.dtype)

@@ -213,7 +213,8 @@ def _copied(operator: Operator, facts: dict[Tensor, _Fact]) -> list[_Fact] | Non
 
 def _elementwise(operator: Operator, facts: dict[Tensor, _Fact]) -> _Fact:
     output, inputs = operator.outputs[0], [tensor for tensor in operator.inputs if tensor]
-    varying = [tensor for tensor in facts if not tensor.is_constant or tensor.size > 1]
+    # A tensor that is read twice counts twice, as it would under two names.
+    varying = [tensor for tensor in inputs if not tensor.is_constant or tensor.size > 1]
     if len(varying) == 1 and (tables := bounds.tables(operator, varying[0])) is not None:
         source, fact = varying[0], facts[varying[0]]
         if source.type == output.type and (tables == bounds.every_value(source)).all():
