@@ -107,6 +107,16 @@ def pool(code, rng, kind):
     return Operator(code, [source], [output], options)
 
 
+def global_pool(rng, kind):
+    """Its sums are too long for a multiplication to stand for their division."""
+    image = (54 if kind == INT8 else 14) + rng.integers(4, size=2)
+    source = tensor(rng, (pick(rng, 1, 1, 2), *image, pick(rng, 1, 3, 4, 9, 16)), kind)
+    options = schema.Pool2DOptionsT(1, 1, 1, *image[::-1].tolist())
+    return copy_of(
+        Op.AVERAGE_POOL_2D, source, (source.shape[0], 1, 1, source.shape[3]), options=options
+    )
+
+
 def reduction(code, rng, kind):
     source, keeps = tensor(rng, some_shape(rng), kind), bool(rng.integers(2))
     rank = len(source.shape)
@@ -283,6 +293,7 @@ _MAKERS = {
     **_named(pair, "ADD SUB MUL MAXIMUM MINIMUM SQUARED_DIFFERENCE PRELU", *ALL),
     **_named(pair, "DIV", FLOAT32),
     **_named(pool, "AVERAGE_POOL_2D MAX_POOL_2D", *ALL),
+    "global_pool": (global_pool, (INT8, INT16)),
     **_named(reduction, "MEAN SUM", *ALL),
     **_named(reduction, "REDUCE_MAX REDUCE_MIN", INT8, FLOAT32),
     **_named(ranking, "ARG_MAX ARG_MIN", INT8, FLOAT32),

@@ -17,12 +17,13 @@ from operator_cases import (
     like,
     pick,
     tensor,
+    values_for,
 )
 from record_checks import assert_equals_tflm
 
 from tflm_sparse import ops
 from tflm_sparse.base.errors import SparseError
-from tflm_sparse.model import Model, Op, Operator, Scales, Subgraph, Tensor, schema, write
+from tflm_sparse.model import Model, Op, Operator, Scales, Subgraph, Tensor, read, schema, write
 from tflm_sparse.ops import layers
 from tflm_sparse.ops.record import Compute, Declined, Join, View
 from tflm_sparse.run.emulator.records import run_trials
@@ -244,3 +245,14 @@ def test_an_operator_that_stays_builtin_says_why():
 def test_a_damaged_record_is_a_clear_error(data):
     with pytest.raises(SparseError, match="damaged"):
         ops.parse(data)
+
+
+def test_every_operator_of_the_field_models_is_lowered_and_equals_tflm(shared, rng):
+    stateful = {Op.CALL_ONCE, Op.VAR_HANDLE, Op.READ_VARIABLE, Op.ASSIGN_VARIABLE, Op.SHAPE}
+    for path in sorted(shared.glob("models/field/*.tflite")):
+        for operator in read(path).operators:
+            if operator.code not in stateful and operator.code not in layers.KINDS:
+                made = {t: t.array if t.data else values_for(t, rng) for t in operator.inputs}
+                if operator.code == Op.RESHAPE:  # TFLM does not read the shape
+                    operator.inputs[1:] = []
+                assert_equals_tflm(operator, [made[t] for t in operator.inputs], rng)

@@ -3,7 +3,7 @@
 import ctypes
 import os
 import subprocess
-from dataclasses import asdict
+from dataclasses import asdict, fields
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +16,7 @@ from tflm_sparse.base.sources import KERNELS
 from tflm_sparse.ops.registry import KINDS
 from tflm_sparse.run.emulator.records import run_trials
 from tflm_sparse.run.host.library import CShape, library
-from tflm_sparse.targets import costs
+from tflm_sparse.targets import costs, loops
 from tflm_sparse.targets.cores import TARGETS
 from tflm_sparse.targets.costs.records import record_prices
 
@@ -35,6 +35,10 @@ def all_trials():
     return [pair for name in LOWERED for pair in checked_trials(name, COUNT)[0]]
 
 
+def all_records():
+    return {trial.record for trial, _ in all_trials()} | {ops.copies.contiguous(55)}
+
+
 @pytest.mark.parametrize("name", CASES)
 def test_records_equal_tflm_on_the_host(name):
     lowered = checked_trials(name, COUNT)[1]
@@ -42,13 +46,13 @@ def test_records_equal_tflm_on_the_host(name):
 
 
 def test_the_cases_reach_every_variant():
-    reached = {(trial.record.NAME, trial.record.variant) for trial, _ in all_trials()}
+    reached = {(record.NAME, record.variant) for record in all_records()}
     every = {(kind.NAME, variant) for kind in KINDS.values() for variant in kind.VARIANTS}
-    assert every - reached == {("MOVE", "BYTES")}
+    assert reached == every
 
 
 def test_c_describes_each_record_as_python_does():
-    for record in {trial.record for trial, _ in all_trials()}:
+    for record in all_records():
         found, shape = CShape(), record.shape
         library()[f"tfs_{record.NAME.lower()}_describe"](record.to_bytes(), ctypes.byref(found))
         assert (found.rows, found.carried_bytes) == (shape.rows, shape.carried_bytes)
@@ -80,11 +84,35 @@ def test_each_core_equals_the_host(core):
     "core", [name for name, target in TARGETS.items() if target.timing == name]
 )
 def test_every_kind_of_work_and_every_switch_has_a_price(core):
-    records = {trial.record for trial, _ in all_trials()} | {ops.copies.contiguous(55)}
+    records = all_records()
     work = {name for r in records for name, count in r.work(r.shape.rows).items() if count}
     assert work <= set(record_prices(TARGETS[core], "cycles"))
     switches = set().union(*(record.features for record in records))
     assert switches == set(record_prices(TARGETS[core], "code"))
+
+
+def test_a_build_with_only_its_switches_links_and_accepts_each_variant(tmp_path):
+    """Without optimisation nothing is dropped, so a call of what is left out fails to link."""
+    records = sorted(all_records(), key=lambda record: (-len(record.features), record.to_bytes()))
+    least = {(record.NAME, record.variant): record for record in records}
+    for number, record in enumerate(least.values()):
+        built = tmp_path / f"{number}.so"
+        defines = ["-DTFS_ONLY_LISTED", *(f"-DTFS_WITH_{name}=1" for name in record.features)]
+        sources = [KERNELS / name for name in loops.sources(record.features, "portable")]
+        flags = ["-std=c99", "-Wall", "-Wextra", "-Wshadow", "-Werror", "-shared", "-fPIC"]
+        subprocess.run(["cc", *flags, *defines, *sources, "-Wl,-z,defs", "-o", built], check=True)
+        check = ctypes.CDLL(str(built))[f"tfs_{record.NAME.lower()}_check"]
+        check.restype, check.argtypes = ctypes.c_char_p, (ctypes.c_char_p, ctypes.c_size_t)
+        for other in (each for each in least.values() if each.NAME == record.NAME):
+            fault = check(other.to_bytes(), len(other.to_bytes()))
+            assert fault is None if other.features <= record.features else b"leaves out" in fault
+
+
+def test_the_page_has_each_kind_with_its_stored_numbers_and_fields():
+    page = (Path(__file__).parents[1] / "docs" / "records.md").read_text("utf-8")
+    for number, kind in KINDS.items():
+        words = ", ".join(field.name for field in fields(kind)[1:-1])
+        assert f"| {number} | {kind.NAME} | {', '.join(kind.VARIANTS)} | {words} |" in page
 
 
 def test_whatever_passes_its_check_is_clean_under_the_sanitizers(tmp_path):
@@ -93,7 +121,7 @@ def test_whatever_passes_its_check_is_clean_under_the_sanitizers(tmp_path):
     flags = ["-g", "-O1", "-fsanitize=fuzzer,address,undefined", "-fno-sanitize-recover=all"]
     subprocess.run(["clang", *flags, *sources, "-o", program], check=True)
     corpus.mkdir()
-    records = {trial.record for trial, _ in all_trials()} | {ops.copies.contiguous(55)}
+    records = all_records()
     for number, data in enumerate(sorted(record.to_bytes() for record in records)):
         (corpus / f"{number}.bin").write_bytes(data)
     seconds = os.environ.get("FUZZ_SECONDS")

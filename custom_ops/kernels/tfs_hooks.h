@@ -4,12 +4,15 @@
  *
  * TFS_PORTABLE_INT8            1 to build the plain-C int8 loops
  * TFS_SLIDES                   1 if the build has tfs_slide_rows(); see tfs_slide.h
- * TFS_HOOK_CLAMP(at, low, high, count)
+ * TFS_HOOK_CLAMP(output, input, low, high, count)
  *                              clamps the first of `count` int8 values, and returns how many
  * TFS_HOOK_ADD_TAP4(sums, input, weights, zero_point)
  *                              adds (input[i] - zero_point) * weights[i] to each of four sums
+ * TFS_HOOK_SATURATE(value)     the nearest int8 value, as an int32_t
  * TFS_INT16_HOOKS              a header, as portable/ would include it, of the hooks that
  *                              portable/tfs_portable_int16.h lists
+ *
+ * ops/tfs_ops_hooks.h lists those of the other operators.
  */
 #ifndef TFS_HOOKS_H_
 #define TFS_HOOKS_H_

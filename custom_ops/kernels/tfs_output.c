@@ -48,7 +48,7 @@ void tfs_clamp(const tfs_layer *layer, int8_t *output) {
   if (low == INT8_MIN && high == INT8_MAX) return;
   const uint32_t count = layer->pixels * layer->rows;
 #ifdef TFS_HOOK_CLAMP
-  uint32_t i = TFS_HOOK_CLAMP(output, low, high, count);
+  uint32_t i = TFS_HOOK_CLAMP(output, output, low, high, count);
 #else
   uint32_t i = 0;
 #endif

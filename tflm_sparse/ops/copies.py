@@ -92,7 +92,13 @@ def runs_work(calls: float, count: int, size: int) -> dict[str, float]:
     columns = {"word": words, "half": rest // 2, "byte": rest % 2}
     work = {"call": 1, "block": blocks * count, "long run": count * (blocks > 0)}
     work |= {name: number * count for name, number in columns.items()}
-    work |= {"column": sum(columns.values()), "unaligned byte": size * count * (rest > 0)}
+    pieces = sum(columns.values())
+    work |= {"column": pieces, "odd run": pieces * (count % 4)}
+    work |= {"unaligned byte": size * count * (rest > 0)}
+    if size > 8:  # cores with vectors copy these whole
+        work |= {"vector": count * ceil_div(size, 16), "vector run": count}
+    else:
+        work |= {"short column": pieces, "short piece": pieces * count}
     return {f"RUNS {name}": calls * number for name, number in work.items()}
 
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from tflm_sparse.base.rounding import ceil_div
 from tflm_sparse.model import Op, Operator, Tensor, TensorType, schema
-from tflm_sparse.ops import copies, linear
+from tflm_sparse.ops import copies, fixed, linear
 from tflm_sparse.ops.builtin import (
     FLOAT32,
     INT8,
@@ -50,6 +50,7 @@ _PLAIN: dict[int, Callable[[Any, Any], Any]] = {
     Op.SQUARED_DIFFERENCE: lambda a, b: (a - b) * (a - b),
     Op.PRELU: lambda a, b: np.where(a >= 0, a, a * b),
 }
+_HALF = Factor(1 << 30, 0)
 _EXTREMES = (Op.MAXIMUM, Op.MINIMUM)
 _ACTIVATED = {
     Op.ADD: schema.AddOptionsT,
@@ -214,10 +215,32 @@ def _linear_terms(operator: Operator, real: Real) -> tuple[int, ...] | None:
     return linear.fit(expected, gains, offset, *_range(operator))
 
 
+def _fraction(factor: Factor, zero_point: int = 0) -> tuple[int, int, int]:
+    """The offset, the multiplier and the right shift of a factor below one half."""
+    shift = -factor.exponent
+    need(0 < shift < 31 and abs(zero_point) << shift < 1 << 30, "scales out of range")
+    return (2 * zero_point + 1) << (shift - 1), factor.q31, shift
+
+
 def _sum_terms(operator: Operator, real: Real) -> tuple[int, ...]:
-    lift, left, right, last = _sum_factors(operator, real)
-    zero_points = (affine(tensor)[1] for tensor in _operands(operator))
-    return (*zero_points, *last, *left, *right, 1 if operator.code == Op.ADD else -1, lift)
+    """The input with the greater scale has a factor of exactly one half, and needs no rounding."""
+    lift, *factors, last = _sum_factors(operator, real)
+    *zero_points, zero_point = (affine(tensor)[1] for tensor in _operands(operator))
+    signs, exact = (1, 1 if operator.code == Op.ADD else -1), int(factors[0] != _HALF)
+    other = Factor(fixed.ONE, -1) if factors[1 - exact] == _HALF else factors[1 - exact]
+    gain = signs[exact] << lift
+    rounded = zero_points[1 - exact], *_fraction(other), 2 * signs[1 - exact]
+    return gain, -gain * zero_points[exact], *rounded, *_fraction(last), zero_point, exact
+
+
+def _prelu_terms(operator: Operator) -> tuple[int, ...]:
+    """What is not negative rounds upwards twice, which comes to one offset."""
+    *zero_points, zero_point = (affine(tensor)[1] for tensor in _operands(operator))
+    q31, exponent = _positive_factor(operator)
+    need(-6 <= exponent < 16, "scales out of range")
+    offset = ((2 * zero_point + 1) << (15 - exponent)) + (exponent < 0) * (1 << 15)
+    below = _fraction(_product_factor(operator), zero_point)
+    return *zero_points, *below, offset, q31, 16 - exponent
 
 
 def _formula(operator: Operator) -> tuple[str, int, tuple[int, ...]]:
@@ -227,21 +250,22 @@ def _formula(operator: Operator) -> tuple[str, int, tuple[int, ...]]:
         return operator.name, 0, ()
     zero_points = [affine(tensor)[1] for tensor in _operands(operator)]
     if code == Op.PRELU:
-        return "PRELU", 0, (*zero_points, *_product_factor(operator), *_positive_factor(operator))
+        return "PRELU", 0, _prelu_terms(operator)
     if code == Op.MUL:
-        q31, exponent = _product_factor(operator)
-        if output.type == INT8 and -22 <= exponent < 0:
-            offset = (2 * zero_points[2] + 1) << (-exponent - 1)
-            return "SCALED", 0, (*zero_points[:2], offset, q31, exponent)
-        return "MUL", 0, (*zero_points, q31, exponent)
+        factor = _product_factor(operator)
+        if output.type == INT8 and -22 <= factor.exponent < 0:
+            return "SCALED", 0, (*zero_points[:2], *_fraction(factor, zero_points[2]))
+        return "MUL", 0, (*zero_points, *factor)
+    if code == Op.SQUARED_DIFFERENCE:
+        _, left, right, last = _sum_factors(operator, np.float64)
+        return operator.name, 0, (*zero_points, *last, *left, *right)
     need(code != Op.DIV, f"{output.type_name} input")
     reals: list[Real] = [np.float64, np.float32] if code == Op.SUB else [np.float64]
-    if output.type == INT8 and code != Op.SQUARED_DIFFERENCE:
+    if output.type == INT8:
         found = [_linear_terms(operator, real) for real in reals]
         if found[0] and found[-1]:
             return "LINEAR", *generations(found[0], found[-1])
-    function = operator.name if code == Op.SQUARED_DIFFERENCE else "SUM"
-    return function, *generations(_sum_terms(operator, reals[0]), _sum_terms(operator, reals[-1]))
+    return "SUM", *generations(_sum_terms(operator, reals[0]), _sum_terms(operator, reals[-1]))
 
 
 def _thin_layout(thin: Tensor, output: Tensor) -> tuple[int, int] | None:

@@ -132,7 +132,8 @@ class Pool(Stored):
 
     @property
     def features(self) -> frozenset[str]:
-        return super().features | ({"CLAMP"} if self._clamps else set())
+        extras = {"CLAMP": self._clamps, "GREATEST": self.variant == "MAX_INT8"}
+        return super().features | {name for name, used in extras.items() if used}
 
     def counts(self, rows: int) -> Mapping[str, float]:
         (y, x), channels = self._axes, self.channels
@@ -147,6 +148,7 @@ class Pool(Stored):
         counts = {"line": lines, "edge": share * y.output * int((widths < x.kernel).sum())}
         size = "small " if self.element_bytes == 1 and max(y.kernel, x.kernel) <= 2 else ""
         window = {
+            "strip": counts["line"] + counts["edge"],
             "pixel": pixels,
             "window line": share * int(heights.sum()) * x.output,
             "tap": taps,
@@ -154,7 +156,7 @@ class Pool(Stored):
         across = {
             "channel": channels,
             "odd channel": channels % 4,
-            "vector": ceil_div(channels, 16),
+            "vector": ceil_div(channels, 8 if self.variant == "AVERAGE_INT8" else 16),
         }
         counts |= {f"{size}{a} {b}": window[a] * across[b] for a in window for b in across}
         return counts | {f"{size}pixel": pixels}

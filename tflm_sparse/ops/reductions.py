@@ -8,7 +8,7 @@ import numpy as np
 
 from tflm_sparse.base.rounding import ceil_div
 from tflm_sparse.model import Op, Operator, Tensor, schema
-from tflm_sparse.ops import copies
+from tflm_sparse.ops import copies, fixed
 from tflm_sparse.ops.builtin import (
     FLOAT32,
     INT8,
@@ -88,19 +88,25 @@ class Reduce(Stored):
 
     KIND, NAME = 8, "REDUCE"
     VARIANTS = (
-        *("SUM_INT8", "AVERAGE_INT8", "MAX_INT8", "MIN_INT8", "SUM_INT16", "AVERAGE_INT16"),
+        *(
+            "SUM_INT8",
+            "AVERAGE_INT8",
+            "MAX_INT8",
+            "MIN_INT8",
+            "ROWS_INT8",
+            "SUM_INT16",
+            "AVERAGE_INT16",
+        ),
         *("MAX_INT16", "SUM_FLOAT32", "MAX_FLOAT32", "MIN_FLOAT32"),
     )
 
     outer: int
     length: int
     inner: int
-    low: int
-    high: int
     start: int
     """Of each total."""
     terms: tuple[int, ...]
-    """An integer sum's factor and the output's zero point, or a float sum's divisor."""
+    """A sum's factor, or a float's divisor; the output's zero point, its least and its greatest."""
 
     @property
     def shape(self) -> Shape:
@@ -109,12 +115,23 @@ class Reduce(Stored):
             return Shape(self.outer, (source,), self.lines(self.outer, self.inner))
         output = self.lines(1, self.inner, stride=0)
         source = self.lines(self.length, self.inner)
-        return Shape(self.length, (source,), output, carried_bytes=4 * self.inner)
+        return Shape(
+            self.length,
+            (source,),
+            output,
+            carried_bytes=(2 if self.variant == "MAX_INT8" else 4) * self.inner,
+        )
 
     @property
     def is_exact(self) -> bool:
         """Calls from the last rows backwards add floats in another order than TFLM's."""
         return self.variant != "SUM_FLOAT32"
+
+    @property
+    def features(self) -> frozenset[str]:
+        if self.variant != "MAX_INT8":
+            return super().features
+        return super().features | {"GREATEST", *["CLAMP"] * (self.terms[3:] != (-128, 127))}
 
     def counts(self, rows: int) -> Mapping[str, float]:
         outer, length = (rows, self.length) if self.outer > 1 else (1, rows)
@@ -122,7 +139,9 @@ class Reduce(Stored):
         return {
             **{name: outer * count for name, count in element_counts(inner, length).items()},
             "vector": outer * length * ceil_div(inner, 16),
-            "half group": outer * length * (inner % 8 // 4),
+            "half vector": outer * length * ceil_div(inner, 8),
+            "carried channel": inner * (length < self.length),
+            "output vector": done * ceil_div(inner, 16),
             "block": outer * ceil_div(inner, 64),
             "channel": outer * inner,
             "output": done * inner,
@@ -144,7 +163,12 @@ def lowered(
     elif function == "SUM":
         start = -affine(source)[1] * sizes[1]
         terms = *_factor(operator, sizes[1]), affine(output)[1]
-    record = Reduce(variant_of(function, output), *sizes, *limits, start, terms)
+    elif function == "AVERAGE" and sizes[1] ** 2 << 8 * output.dtype.itemsize < 1 << 31:
+        # A factor just over the inverse rounds halves away from zero, and changes nothing else.
+        function, terms = "SUM", (min((1 << 31) // sizes[1] + 1, fixed.ONE), 0, 0)
+    if function == "SUM" and output.type == INT8 and sizes[0] > 1 and sizes[2] == 1:
+        function = "ROWS"
+    record = Reduce(variant_of(function, output), *sizes, start, (*terms, *limits))
     return Compute(record, [source], output)
 
 

@@ -101,13 +101,14 @@ def _reference(operator: Operator, inputs: Inputs) -> Array:
 class Softmax(Stored):
     """A row is `depth` elements. int16 takes its two tables of samples as a second input."""
 
-    KIND, NAME, VARIANTS = 11, "SOFTMAX", ("INT8", "INT16", "FLOAT32")
+    KIND, NAME, VARIANTS = 11, "SOFTMAX", ("INT8", "INT16", "FLOAT32", "BINARY")
 
     rows: int
     depth: int
     terms: tuple[int, ...]
     """The factor, or a float's beta. For int8, then the greatest distances from a row's greatest
-    value that add to its sum, and that may give more than the least output."""
+    value that add to its sum, and that may give more than the least output. BINARY has the
+    last distance that it lists in place of the first, and then two outputs for each."""
 
     @property
     def shape(self) -> Shape:
@@ -141,23 +142,32 @@ def _tables_tensor() -> Tensor:
     return Tensor.constant(_int16_tables().astype(np.int16))
 
 
+def _binary_terms(operator: Operator) -> tuple[int, ...]:
+    """The outputs of two classes, up to the distance at which they stop changing."""
+    outputs = _reference(operator, [np.stack([np.full(256, 127), 127 - np.arange(256)], axis=1)])
+    last = int(np.flatnonzero((outputs != outputs[-1]).any(axis=1)).max(initial=0) + 1) | 1
+    return 0, 0, last, 0, *outputs[: last + 1].ravel().view("<i4").tolist()
+
+
 def _lower(operator: Operator) -> Lowered:
     source, output = ends(operator, INT8, INT16, FLOAT32)
     need(source.shape, "no axis")
-    inputs, depth = [source], source.shape[-1]
+    inputs, depth, variant = [source], source.shape[-1], source.type_name.upper()
     terms: tuple[int, ...]
     if source.type == FLOAT32:
         terms = float_bits(option(operator, "beta")), 0, 0, 0
     elif source.type == INT16:
         need(depth < 1 << 15, "sums might overflow")
         inputs, terms = [source, _tables_tensor()], (*_factor(operator), 0, 0)
+    elif depth == 2:
+        variant, terms = "BINARY", _binary_terms(operator)
     else:
         need(depth < 1 << 12, "sums might overflow")
         exponentials = _exponentials(_factor(operator))
         # Below 2**11 a term rounds to nothing in the sum, and below 2**21 in any output.
         distances = (int(np.flatnonzero(exponentials >> bits)[-1]) for bits in (11, 21))
         terms = (*_factor(operator), *distances)
-    record = Softmax(source.type_name.upper(), source.size // depth, depth, terms)
+    record = Softmax(variant, source.size // depth, depth, terms)
     return [Compute(record, inputs, output)]
 
 

@@ -2,22 +2,25 @@
 #ifndef TFS_DSP_H_
 #define TFS_DSP_H_
 
+#define TFS_HOOK_SATURATE(value) ((int32_t)__builtin_arm_ssat(value, 8))
+
 #ifndef __ASSEMBLER__
 
 #include <string.h>
 
 #include "../tfs_layer.h"
 
-static inline uint32_t tfs_dsp_clamp(int8_t *at, int32_t low, int32_t high, uint32_t count) {
+static inline uint32_t tfs_dsp_clamp(int8_t *to, const int8_t *at, int32_t low, int32_t high,
+                                     uint32_t count) {
   const uint32_t lows = (uint8_t)low * 0x01010101u, highs = (uint8_t)high * 0x01010101u;
-  for (const int8_t *const end = at + count / 4 * 4; at != end; at += 4) {
+  for (const int8_t *const end = at + count / 4 * 4; at != end; at += 4, to += 4) {
     uint32_t four, unused;
     memcpy(&four, at, 4);
     __asm("ssub8 %1, %0, %2\n\tsel %0, %0, %2\n\tssub8 %1, %3, %0\n\tsel %0, %0, %3"
           : "+&r"(four), "=&r"(unused)
           : "r"(lows), "r"(highs)
           : "cc");
-    memcpy(at, &four, 4);
+    memcpy(to, &four, 4);
   }
   return count / 4 * 4;
 }

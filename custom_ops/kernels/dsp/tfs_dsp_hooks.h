@@ -3,6 +3,7 @@
 #define TFS_DSP_HOOKS_H_
 
 #include "tfs_dsp.h"
+#include "tfs_dsp_ops.h"
 
 #define TFS_SLIDES TFS_WITH(DEPTHWISE_3X3)
 #define TFS_HOOK_CLAMP tfs_dsp_clamp

@@ -30,13 +30,14 @@ static inline void tfs_helium_fill(void *to, int32_t value, uint32_t bytes) {
                  : "lr", "q0", "memory");
 }
 
-static inline uint32_t tfs_helium_clamp(int8_t *at, int32_t low, int32_t high, uint32_t bytes) {
+static inline uint32_t tfs_helium_clamp(int8_t *to, const int8_t *at, int32_t low, int32_t high,
+                                        uint32_t bytes) {
   __asm volatile("vdup.8 q1, %[low]\n\t"
-                 "vdup.8 q2, %[high]\n\t" TFS_FOR_VECTORS("vldrb.8 q0, [%[at]]\n\t"
+                 "vdup.8 q2, %[high]\n\t" TFS_FOR_VECTORS("vldrb.8 q0, [%[at]], #16\n\t"
                                                           "vmax.s8 q0, q0, q1\n\t"
                                                           "vmin.s8 q0, q0, q2\n\t"
-                                                          "vstrb.8 q0, [%[at]], #16")
-                 : [at] "+&r"(at)
+                                                          "vstrb.8 q0, [%[to]], #16")
+                 : [to] "+&r"(to), [at] "+&r"(at)
                  : [low] "r"(low), [high] "r"(high), [bytes] "r"(bytes)
                  : "lr", "q0", "q1", "q2", "memory");
   return bytes;

@@ -4,6 +4,7 @@
 
 #include "../dsp/tfs_dsp.h"
 #include "tfs_helium.h"
+#include "tfs_helium_ops.h"
 
 #define TFS_SLIDES TFS_WITH(DEPTHWISE_WIDE)
 #define TFS_HOOK_CLAMP tfs_helium_clamp

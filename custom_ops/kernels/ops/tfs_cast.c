@@ -24,13 +24,17 @@ typedef struct {
   } by;
 } cast_record;
 
+/* A hook reads these in a row. */
+TFS_ASSERT_AT(cast_record, output_zero_point, 12);
+TFS_ASSERT_AT(cast_record, by, 16);
+
 /* Quotients have this many bits after the point, and are at most MARGIN from the float one. */
 enum { POINT = 12, MARGIN = 16 };
 
 static uint32_t digits(uint32_t bits) { return (bits & 0x7FFFFF) | 0x800000; }
 
-/* Whether the float quotient of two sizes reaches `steps` - 1/2, to which it is known to be near. It
- * does if the true one is less than half a last place short. The difference fits 64 bits. */
+/* Whether the float quotient of two sizes reaches `steps` - 1/2, to which it is known to be near.
+ * It does if the true one is less than half a last place short. The difference fits 64 bits. */
 static TFS_OUT_OF_LINE int reaches(uint32_t value, uint32_t scale, uint32_t steps) {
   const uint32_t halves = 2 * steps - 1, shift = 26 + (value << 1 >> 24) - (scale << 1 >> 24);
   uint32_t half_place = 1;
@@ -59,10 +63,8 @@ TFS_INLINE void quantize(const cast_record *r, void *output, const uint8_t *inpu
       steps = 1 << 17;
     }
     const int32_t value = tfs_plus(bits >> 31 ? -(int32_t)steps : (int32_t)steps, zero_point);
-    if (wide)
-      *halves++ = (int16_t)tfs_bound(value, INT16_MIN, INT16_MAX);
-    else
-      *bytes++ = (int8_t)tfs_bound(value, INT8_MIN, INT8_MAX);
+    if (wide) *halves++ = (int16_t)tfs_bound(value, INT16_MIN, INT16_MAX);
+    else *bytes++ = (int8_t)tfs_saturated(value);
   }
 }
 
@@ -95,11 +97,16 @@ void tfs_cast_run(const void *record, const tfs_call *call) {
   const int32_t offset = (int32_t)-(uint32_t)r->input_zero_point, zero_point = r->output_zero_point;
   const float scale = r->by.scale.value.f;
   const tfs_factor factor = r->by.factor;
-  if (TFS_IS(CAST_FLOAT32_INT8)) quantize(r, call->output, call->input[0], call->count, 0);
+  if (TFS_IS(CAST_FLOAT32_INT8))
+#ifdef TFS_HOOK_QUANTIZE
+    TFS_HOOK_QUANTIZE(call->output, call->input[0], call->count, &r->output_zero_point);
+#else
+    quantize(r, call->output, call->input[0], call->count, 0);
+#endif
   else if (TFS_IS(CAST_FLOAT32_INT16)) quantize(r, call->output, call->input[0], call->count, 1);
-  else if (TFS_IS(CAST_INT8_FLOAT32)) EACH(int8_t, float, (float)x * scale);
-  else if (TFS_IS(CAST_UINT8_FLOAT32)) EACH(uint8_t, float, (float)x * scale);
-  else if (TFS_IS(CAST_INT16_FLOAT32)) EACH(int16_t, float, (float)x * scale);
+  else if (TFS_IS(CAST_INT8_FLOAT32)) EACH(int8_t, float, (float)x *scale);
+  else if (TFS_IS(CAST_UINT8_FLOAT32)) EACH(uint8_t, float, (float)x *scale);
+  else if (TFS_IS(CAST_INT16_FLOAT32)) EACH(int16_t, float, (float)x *scale);
   else if (TFS_IS(CAST_INT8_INT16)) EACH(int8_t, int16_t, RESCALED(INT16));
   else if (TFS_IS(CAST_INT16_INT8)) EACH(int16_t, int8_t, RESCALED(INT8));
   else if (TFS_IS(CAST_INT16_INT16)) EACH(int16_t, int16_t, RESCALED(INT16));

@@ -34,7 +34,8 @@ TFS_INLINE int32_t bent(int32_t x, const bend *b) {
 }
 
 /* Follows the chords between the table's 256 samples. TANH moves along them twice as fast. */
-TFS_INLINE int32_t sigmoid(int32_t x, const uint16_t *table, int32_t gain, int32_t shift, int tanh) {
+TFS_INLINE int32_t sigmoid(int32_t x, const uint16_t *table, int32_t gain, int32_t shift,
+                           int tanh) {
   const int32_t scaled = (x * gain + (1 << shift >> 1)) >> shift;
   const uint32_t size = (uint32_t)(scaled < 0 ? -scaled : scaled), bits = tanh ? 8 : 9;
   uint32_t upper = tanh ? 0xFFFF << 8 : 0x7FFF << 10;
@@ -48,7 +49,7 @@ TFS_INLINE int32_t sigmoid(int32_t x, const uint16_t *table, int32_t gain, int32
 
 static float float_tanh(float x) {
   const float square = x * x;
-  if (square < 0.01f) return x + x * square * (square * (2.0f / 15) - 1.0f / 3);
+  if (!TFS_WITH(EXP) || square < 0.01f) return x + x * square * (square * (2.0f / 15) - 1.0f / 3);
   return 1.0f - 2.0f / (tfs_exp(2.0f * x) + 1.0f);
 }
 
@@ -75,12 +76,10 @@ const char *tfs_curve_check(const void *record, size_t bytes) {
             is_bend(bend_for(r, TFS_PRODUCT_FLOAT));
   else if (TFS_IS_ANY(SIGMOIDS))
     sound = term_bytes == 8 && (uint32_t)r->terms[0].i <= 32767 && (uint32_t)r->terms[1].i <= 30;
-  else if (TFS_IS_ANY(WITH_TWO_TERMS))
-    sound = term_bytes == 8;
+  else if (TFS_IS_ANY(WITH_TWO_TERMS)) sound = term_bytes == 8;
   else if (TFS_IS_ANY(POLYNOMIALS) || (TFS_IS_ANY(EXPONENTIALS) && TFS_WITH(EXP)))
     sound = term_bytes == 0;
-  else
-    return TFS_LEFT_OUT;
+  else return TFS_LEFT_OUT;
   return sound ? NULL : TFS_UNSOUND;
 }
 
@@ -104,10 +103,10 @@ void tfs_curve_run(const void *record, const tfs_call *call) {
   } else if (TFS_IS_ANY(WITH_TWO_TERMS)) {
     const float first = r->terms[0].f, second = r->terms[1].f;
     if (TFS_IS(CURVE_CLAMP_FLOAT32)) EACH(float, tfs_bound_float(x, first, second));
-    if (TFS_IS(CURVE_BENT_FLOAT32)) EACH(float, x * (x < 0.0f ? second : first));
+    if (TFS_IS(CURVE_BENT_FLOAT32)) EACH(float, x *(x < 0.0f ? second : first));
   } else if (TFS_IS_ANY(POLYNOMIALS)) {
-    if (TFS_IS(CURVE_SQUARE_FLOAT32)) EACH(float, x * x);
-    if (TFS_IS(CURVE_HARD_SWISH_FLOAT32)) EACH(float, x * tfs_bound_float(x + 3, 0, 6) / 6);
+    if (TFS_IS(CURVE_SQUARE_FLOAT32)) EACH(float, x *x);
+    if (TFS_IS(CURVE_HARD_SWISH_FLOAT32)) EACH(float, x *tfs_bound_float(x + 3, 0, 6) / 6);
   } else if (TFS_WITH(EXP)) {
     if (TFS_IS(CURVE_EXP_FLOAT32)) EACH(float, tfs_exp(x));
     if (TFS_IS(CURVE_LOGISTIC_FLOAT32)) EACH(float, 1.0f / (1.0f + tfs_exp(-x)));

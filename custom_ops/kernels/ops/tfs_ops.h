@@ -1,13 +1,14 @@
 /* What the operators' records share. docs/records.md describes their bytes.
  *
- * Each file lists its variants in the order of their stored numbers, by the names of their switches.
- * The record that a function reads is called `r`.
+ * Each file lists its variants in the order of their stored numbers, by the names of their
+ * switches. The record that a function reads is called `r`.
  */
 #ifndef TFS_OPS_H_
 #define TFS_OPS_H_
 
 #include "../tfs_output.h"
 #include "../tfs_record.h"
+#include "tfs_ops_hooks.h"
 
 #define TFS_UNSOUND "a step's record is damaged"
 #define TFS_LEFT_OUT "this build leaves out one of the model's operators; export the model again"
@@ -18,15 +19,8 @@
 /* Whether the record is of a variant that is on this list and in this build. */
 #define TFS_IS_ANY(list) (0 list(TFS_OR_IS))
 
-/* Runs of bytes at even steps. */
-typedef struct {
-  uint8_t *to;
-  const uint8_t *from;
-  uint32_t count, bytes; /* neither is 0 */
-  int32_t to_step, from_step;
-} tfs_runs;
-
-/* With TFS_WITH_RUNS. One run may overlap itself if it moves to a lower address. */
+/* With TFS_WITH_RUNS. There is at least a byte to copy. One run may overlap itself if it moves to a
+ * lower address. */
 void tfs_copy_runs(const tfs_runs *runs);
 
 /* With TFS_WITH_MOVE. Copies bytes, which may overlap in any way. */
@@ -36,7 +30,11 @@ void tfs_move(void *to, const void *from, uint32_t bytes);
 void tfs_table_apply(const void *record, uint8_t *bytes, uint32_t count);
 
 /* With TFS_WITH_CLAMP. The output may be the input. */
-void tfs_clamp_bytes(int8_t *output, const int8_t *input, uint32_t count, int32_t low, int32_t high);
+void tfs_clamp_bytes(int8_t *output, const int8_t *input, uint32_t count, int32_t low,
+                     int32_t high);
+
+/* With TFS_WITH_GREATEST. Stores the greatest int8 value of each window. */
+void tfs_greatest(const tfs_strip *strip);
 
 /* With TFS_WITH_EXP. The exponential, to within three parts in ten million. */
 float tfs_exp(float x);
@@ -63,6 +61,14 @@ TFS_INLINE int32_t tfs_bound(int32_t value, int32_t low, int32_t high) {
   return value < low ? low : value;
 }
 
+TFS_INLINE int32_t tfs_saturated(int32_t value) {
+#ifdef TFS_HOOK_SATURATE
+  return TFS_HOOK_SATURATE(value);
+#else
+  return tfs_bound(value, INT8_MIN, INT8_MAX);
+#endif
+}
+
 TFS_INLINE float tfs_bound_float(float value, float low, float high) {
   if (value > high) value = high;
   return value < low ? low : value;
@@ -70,6 +76,12 @@ TFS_INLINE float tfs_bound_float(float value, float low, float high) {
 
 /* A sum that wraps, as it can for a record that no converter wrote. */
 TFS_INLINE int32_t tfs_plus(int32_t a, int32_t b) { return (int32_t)((uint32_t)a + (uint32_t)b); }
+
+/* a * b / 2^32, rounded. With one factor doubled, that is TFLM's Q31 product. */
+TFS_INLINE int32_t tfs_high_rounded(int32_t a, int32_t b) {
+  const uint64_t product = (uint64_t)((int64_t)a * b);
+  return (int32_t)((uint32_t)(product >> 32) + ((uint32_t)product >> 31));
+}
 
 /* A real number as TFLM multiplies by it. */
 typedef struct {

@@ -1,25 +1,21 @@
 /* Functions of two values, with broadcasting. tflm_sparse/ops/pairs.py is the other side. */
-#include "tfs_ops.h"
+#include "tfs_pair.h"
 
 #if TFS_WITH(PAIR)
 
-/* X(variant, its terms, how many of them are factors) */
-#define INT8_PAIRS(X)                                                                    \
-  X(PAIR_LINEAR_INT8, 3, 0) X(PAIR_SUM_INT8, 11, 3) X(PAIR_SCALED_INT8, 5, 1)            \
-  X(PAIR_MUL_INT8, 5, 1) X(PAIR_PRELU_INT8, 7, 2) X(PAIR_SQUARED_DIFFERENCE_INT8, 11, 3) \
-  X(PAIR_MAXIMUM_INT8, 0, 0) X(PAIR_MINIMUM_INT8, 0, 0)
-#define INT16_PAIRS(X)                                                                     \
-  X(PAIR_SUM_INT16, 11, 3) X(PAIR_MUL_INT16, 5, 1) X(PAIR_SQUARED_DIFFERENCE_INT16, 11, 3) \
-  X(PAIR_MAXIMUM_INT16, 0, 0) X(PAIR_MINIMUM_INT16, 0, 0)
-#define FLOAT_PAIRS(X)                                                                           \
-  X(PAIR_ADD_FLOAT32, 0, 0) X(PAIR_SUB_FLOAT32, 0, 0) X(PAIR_MUL_FLOAT32, 0, 0)                  \
-  X(PAIR_DIV_FLOAT32, 0, 0) X(PAIR_PRELU_FLOAT32, 0, 0) X(PAIR_SQUARED_DIFFERENCE_FLOAT32, 0, 0) \
-  X(PAIR_MAXIMUM_FLOAT32, 0, 0) X(PAIR_MINIMUM_FLOAT32, 0, 0)
-#define ALL_PAIRS(X) INT8_PAIRS(X) INT16_PAIRS(X) FLOAT_PAIRS(X)
+#define INT8S(X)                                                                               \
+  X(PAIR_LINEAR_INT8) X(PAIR_SUM_INT8) X(PAIR_SCALED_INT8) X(PAIR_MUL_INT8) X(PAIR_PRELU_INT8) \
+  X(PAIR_SQUARED_DIFFERENCE_INT8) X(PAIR_MAXIMUM_INT8) X(PAIR_MINIMUM_INT8)
+#define INT16S(X)                                                                            \
+  X(PAIR_SUM_INT16) X(PAIR_MUL_INT16) X(PAIR_SQUARED_DIFFERENCE_INT16) X(PAIR_MAXIMUM_INT16) \
+  X(PAIR_MINIMUM_INT16)
+#define FLOATS(X)                                                                  \
+  X(PAIR_ADD_FLOAT32) X(PAIR_SUB_FLOAT32) X(PAIR_MUL_FLOAT32) X(PAIR_DIV_FLOAT32)  \
+  X(PAIR_PRELU_FLOAT32) X(PAIR_SQUARED_DIFFERENCE_FLOAT32) X(PAIR_MAXIMUM_FLOAT32) \
+  X(PAIR_MINIMUM_FLOAT32)
+enum { INT8S(TFS_NUMBER) INT16S(TFS_NUMBER) FLOATS(TFS_NUMBER) };
 
-#define NUMBER(name, words, factors) name,
-#define OR_IS(name, words, factors) || TFS_IS(name)
-enum { ALL_PAIRS(NUMBER) };
+#define IS_EITHER(function) (TFS_IS(PAIR_##function##_INT8) || TFS_IS(PAIR_##function##_INT16))
 
 enum { TILE_BYTES = 256 };
 
@@ -33,96 +29,61 @@ typedef struct {
   int32_t terms[];
 } pair_record;
 
-/* The terms of an integer variant are the first of these, but for LINEAR's A, B and C. */
-typedef struct {
-  int32_t a_zero, b_zero;
-  int32_t zero; /* the output's; SCALED has it shifted left, plus a half */
-  tfs_factor factor[3];
-  int32_t sign, lift;
-} pair_terms;
-
 static uint32_t element_bytes(const pair_record *r) {
-  return 0 FLOAT_PAIRS(OR_IS) ? 4 : 0 INT16_PAIRS(OR_IS) ? 2 : 1;
+  return TFS_IS_ANY(FLOATS) ? 4 : TFS_IS_ANY(INT16S) ? 2 : 1;
 }
 
-TFS_INLINE int32_t saturated(int32_t value) { return tfs_bound(value, INT8_MIN, INT8_MAX); }
-
-TFS_INLINE uint32_t less(int32_t value, int32_t zero) { return (uint32_t)value - (uint32_t)zero; }
-
-TFS_INLINE int32_t high_word(int32_t a, int32_t b) { return (int32_t)((int64_t)a * b >> 32); }
-
-TFS_INLINE int32_t linear(int32_t a, int32_t b, int32_t a_gain, int32_t b_gain, int32_t offset) {
-  const int32_t sum = tfs_plus(high_word(a * (1 << 24), a_gain), high_word(b * (1 << 24), b_gain));
-  return saturated(tfs_plus(sum, offset) >> 21);
-}
-
-/* MUL with a right shift, whose rounding and zero point are one term. */
-TFS_INLINE int32_t scaled(int32_t a, int32_t b, const pair_terms *t) {
-  const int32_t twice = (int32_t)(less(a, t->a_zero) * less(b, t->b_zero) * 2);
-  const int32_t high = (int32_t)(((int64_t)twice * t->factor->q31 + 0x80000000u) >> 32);
-  return saturated(tfs_plus(high + (twice >> 31), t->zero) >> -t->factor->exponent);
-}
-
-TFS_INLINE int32_t finished(uint32_t value, tfs_factor factor, const pair_terms *t) {
-  return tfs_plus(tfs_times((int32_t)value, factor), t->zero);
-}
-
-/* The sum or the difference, on a scale that suits both inputs. */
-TFS_INLINE uint32_t total(int32_t a, int32_t b, const pair_terms *t) {
-  const int32_t first = tfs_times((int32_t)(less(a, t->a_zero) << t->lift), t->factor[1]);
-  const int32_t second = tfs_times((int32_t)(less(b, t->b_zero) << t->lift), t->factor[2]);
-  return (uint32_t)first + (uint32_t)second * (uint32_t)t->sign;
-}
-
-TFS_INLINE int32_t sum(int32_t a, int32_t b, const pair_terms *t) {
-  return finished(total(a, b, t), t->factor[0], t);
-}
-
-TFS_INLINE int32_t squared_difference(int32_t a, int32_t b, const pair_terms *t) {
-  const uint32_t difference = total(a, b, t);
-  return finished(difference * difference, t->factor[0], t);
-}
-
-TFS_INLINE int32_t product(int32_t a, int32_t b, const pair_terms *t) {
-  return finished(less(a, t->a_zero) * less(b, t->b_zero), t->factor[0], t);
-}
-
-TFS_INLINE int32_t prelu(int32_t a, int32_t b, const pair_terms *t) {
-  return a < t->a_zero ? product(a, b, t) : finished(less(a, t->a_zero), t->factor[1], t);
-}
-
-#define EACH(type, result)                        \
-  do {                                            \
-    const type *as = first, *bs = second;         \
-    type *outputs = output;                       \
-    for (uint32_t left = count; left; --left) {   \
-      const type a = *as++, b = *bs++;            \
-      *outputs++ = (type)(result);                \
-    }                                             \
+#define EACH(type, result)                      \
+  do {                                          \
+    const type *as = first, *bs = second;       \
+    type *outputs = output;                     \
+    for (uint32_t left = count; left; --left) { \
+      const type a = *as++, b = *bs++;          \
+      *outputs++ = (type)(result);              \
+    }                                           \
   } while (0)
 
-/* A copy that the compiler may keep in registers, as no store of a byte can change it. */
-#define WITH_TERMS(factors, statement)                       \
-  do {                                                       \
-    pair_terms copy = {terms[0], terms[1], terms[2], {{terms[3], terms[4]}, {0, 0}, {0, 0}}, 0, 0}; \
-    const pair_terms *const t = &copy, *const all = (const pair_terms *)terms; \
-    if (factors > 1) copy.factor[1] = all->factor[1];        \
-    if (factors > 2) copy = *all;                            \
-    statement;                                               \
+/* The terms are copied to `t`, which may stay in registers as no store of a byte can change it. */
+#define EACH_WITH(kind, type, result)                                \
+  do {                                                               \
+    const tfs_##kind##_terms t = *(const tfs_##kind##_terms *)terms; \
+    EACH(type, result);                                              \
   } while (0)
+#define EACH_INT8(kind, result) EACH_WITH(kind, int8_t, tfs_saturated(result))
+#define EACH_INT16(kind, result) EACH_WITH(kind, int16_t, tfs_bound(result, low, high))
+
+/* Returns how many pairs the core's own loop did. */
+TFS_INLINE uint32_t hooked(const pair_record *r, const int32_t *terms, void *output, const void *a,
+                           const void *b, uint32_t count) {
+#ifdef TFS_HOOK_LINEAR
+  if (TFS_IS(PAIR_LINEAR_INT8)) return TFS_HOOK_LINEAR(output, a, b, count, terms);
+#endif
+#ifdef TFS_HOOK_SCALED
+  if (TFS_IS(PAIR_SCALED_INT8)) return TFS_HOOK_SCALED(output, a, b, count, terms);
+#endif
+#ifdef TFS_HOOK_MAXIMUM
+  if (TFS_IS(PAIR_MAXIMUM_INT8)) return TFS_HOOK_MAXIMUM(output, a, b, count, terms);
+  if (TFS_IS(PAIR_MINIMUM_INT8)) return TFS_HOOK_MINIMUM(output, a, b, count, terms);
+#endif
+#ifdef TFS_HOOK_SUM_INT8
+  if (TFS_IS(PAIR_SUM_INT8)) return TFS_HOOK_SUM_INT8(output, a, b, count, terms);
+#endif
+#ifdef TFS_HOOK_SUM_INT16
+  if (TFS_IS(PAIR_SUM_INT16)) return TFS_HOOK_SUM_INT16(output, a, b, count, terms, &r->low);
+  if (TFS_IS(PAIR_MUL_INT16)) return TFS_HOOK_MUL_INT16(output, a, b, count, terms, &r->low);
+#endif
+  (void)r, (void)terms, (void)output, (void)a, (void)b, (void)count;
+  return 0;
+}
 
 static void combine_int8(const pair_record *r, const int32_t *terms, void *output,
                          const void *first, const void *second, uint32_t count) {
-  if (TFS_IS(PAIR_LINEAR_INT8)) {
-    const int32_t a_gain = terms[0], b_gain = terms[1], offset = terms[2];
-    EACH(int8_t, linear(a, b, a_gain, b_gain, offset));
-  }
-  else if (TFS_IS(PAIR_SCALED_INT8)) WITH_TERMS(1, EACH(int8_t, scaled(a, b, t)));
-  else if (TFS_IS(PAIR_SUM_INT8)) WITH_TERMS(3, EACH(int8_t, saturated(sum(a, b, t))));
-  else if (TFS_IS(PAIR_MUL_INT8)) WITH_TERMS(1, EACH(int8_t, saturated(product(a, b, t))));
-  else if (TFS_IS(PAIR_PRELU_INT8)) WITH_TERMS(2, EACH(int8_t, saturated(prelu(a, b, t))));
-  else if (TFS_IS(PAIR_SQUARED_DIFFERENCE_INT8))
-    WITH_TERMS(3, EACH(int8_t, saturated(squared_difference(a, b, t))));
+  if (TFS_IS(PAIR_LINEAR_INT8)) EACH_INT8(linear, tfs_linear(a, b, &t));
+  else if (TFS_IS(PAIR_SCALED_INT8)) EACH_INT8(scaled, tfs_scaled(a, b, &t));
+  else if (TFS_IS(PAIR_SUM_INT8)) EACH_INT8(sum, tfs_sum_of(a, b, &t, 20));
+  else if (TFS_IS(PAIR_MUL_INT8)) EACH_INT8(product, tfs_product_of(a, b, &t));
+  else if (TFS_IS(PAIR_PRELU_INT8)) EACH_INT8(prelu, tfs_prelu(a, b, &t));
+  else if (TFS_IS(PAIR_SQUARED_DIFFERENCE_INT8)) EACH_INT8(square, tfs_square_of(a, b, &t, 7));
   else if (TFS_IS(PAIR_MAXIMUM_INT8)) EACH(int8_t, a > b ? a : b);
   else if (TFS_IS(PAIR_MINIMUM_INT8)) EACH(int8_t, a < b ? a : b);
 }
@@ -130,11 +91,9 @@ static void combine_int8(const pair_record *r, const int32_t *terms, void *outpu
 static void combine_int16(const pair_record *r, const int32_t *terms, void *output,
                           const void *first, const void *second, uint32_t count) {
   const int32_t low = r->low.i, high = r->high.i;
-  if (TFS_IS(PAIR_SUM_INT16)) WITH_TERMS(3, EACH(int16_t, tfs_bound(sum(a, b, t), low, high)));
-  else if (TFS_IS(PAIR_MUL_INT16))
-    WITH_TERMS(1, EACH(int16_t, tfs_bound(product(a, b, t), low, high)));
-  else if (TFS_IS(PAIR_SQUARED_DIFFERENCE_INT16))
-    WITH_TERMS(3, EACH(int16_t, tfs_bound(squared_difference(a, b, t), low, high)));
+  if (TFS_IS(PAIR_SUM_INT16)) EACH_INT16(sum, tfs_sum_of(a, b, &t, 15));
+  else if (TFS_IS(PAIR_MUL_INT16)) EACH_INT16(product, tfs_product_of(a, b, &t));
+  else if (TFS_IS(PAIR_SQUARED_DIFFERENCE_INT16)) EACH_INT16(square, tfs_square_of(a, b, &t, 0));
   else if (TFS_IS(PAIR_MAXIMUM_INT16)) EACH(int16_t, a > b ? a : b);
   else if (TFS_IS(PAIR_MINIMUM_INT16)) EACH(int16_t, a < b ? a : b);
 }
@@ -152,11 +111,19 @@ static void combine_floats(const pair_record *r, void *output, const void *first
   else if (TFS_IS(PAIR_MINIMUM_FLOAT32)) EACH(float, a < b ? a : b);
 }
 
-static void combine(const pair_record *r, const int32_t *terms, void *output, const void *first,
-                    const void *second, uint32_t bytes) {
-  if (element_bytes(r) == 1) combine_int8(r, terms, output, first, second, bytes);
-  else if (element_bytes(r) == 2) combine_int16(r, terms, output, first, second, bytes / 2);
-  else combine_floats(r, output, first, second, bytes / 4);
+static TFS_OUT_OF_LINE void combine(const pair_record *r, const int32_t *terms, uint8_t *output,
+                                    const uint8_t *a, const uint8_t *b, uint32_t bytes) {
+  if (IS_EITHER(SUM) && ((const tfs_sum_terms *)terms)->swapped) {
+    const uint8_t *const other = a;
+    a = b, b = other;
+  }
+  const uint32_t size = element_bytes(r),
+                 done = hooked(r, terms, output, a, b, bytes >> size / 2) * size;
+  if (done == bytes) return;
+  output += done, a += done, b += done, bytes -= done;
+  if (size == 1) combine_int8(r, terms, output, a, b, bytes);
+  else if (size == 2) combine_int16(r, terms, output, a, b, bytes / 2);
+  else combine_floats(r, output, a, b, bytes / 4);
 }
 
 /* A short line of the thin input is repeated in a tile, so that each loop runs for long. */
@@ -178,39 +145,53 @@ static TFS_OUT_OF_LINE void broadcast(const pair_record *r, const int32_t *terms
     if (sharing >= 4 && line <= TILE_BYTES / 2) {
       const uint32_t copies = tfs_least(TILE_BYTES / line, sharing);
       const tfs_runs runs = {tile.bytes, thin, copies, line, (int32_t)line, 0};
-      tfs_copy_runs(&runs);
+      if (TFS_WITH(RUNS)) tfs_copy_runs(&runs);
       pattern = tile.bytes, period = copies * line;
     }
     for (uint32_t left = sharing * line; left; left -= period, full += period, output += period) {
       period = tfs_least(period, left);
-      combine(r, terms, output, r->thin == 1 ? pattern : full, r->thin == 1 ? full : pattern, period);
+      combine(r, terms, output, r->thin == 1 ? pattern : full, r->thin == 1 ? full : pattern,
+              period);
     }
   }
 }
 
-static int terms_are_sound(const pair_record *r, const int32_t *terms, uint32_t factors) {
-  const pair_terms *t = (const pair_terms *)terms;
-  for (uint32_t i = 0; i < factors; ++i)
-    if (!tfs_is_factor(t->factor + i)) return 0;
-  if (TFS_IS(PAIR_SCALED_INT8)) return t->factor->exponent < 0;
-  return factors < 3 || (uint32_t)t->lift < 32;
+static size_t term_bytes(const pair_record *r) {
+  if (TFS_IS(PAIR_LINEAR_INT8)) return sizeof(tfs_linear_terms);
+  if (TFS_IS(PAIR_SCALED_INT8)) return sizeof(tfs_scaled_terms);
+  if (TFS_IS(PAIR_PRELU_INT8)) return sizeof(tfs_prelu_terms);
+  if (IS_EITHER(SUM)) return sizeof(tfs_sum_terms);
+  if (IS_EITHER(MUL)) return sizeof(tfs_product_terms);
+  return IS_EITHER(SQUARED_DIFFERENCE) ? sizeof(tfs_square_terms) : 0;
+}
+
+static int is_fraction(const tfs_fraction *f) { return f->shift > 0 && f->shift < 32; }
+
+static int terms_are_sound(const pair_record *r, const void *terms) {
+  const tfs_prelu_terms *prelu = terms;
+  const tfs_sum_terms *sum = terms;
+  const tfs_square_terms *square = terms;
+  if (TFS_IS(PAIR_SCALED_INT8)) return is_fraction(&((const tfs_scaled_terms *)terms)->product);
+  if (TFS_IS(PAIR_PRELU_INT8))
+    return is_fraction(&prelu->below.product) && is_fraction(&prelu->above);
+  if (IS_EITHER(SUM)) return is_fraction(&sum->other) && is_fraction(&sum->total);
+  if (IS_EITHER(MUL)) return tfs_is_factor(&((const tfs_product_terms *)terms)->product);
+  return !IS_EITHER(SQUARED_DIFFERENCE) || (tfs_is_factor(&square->square.product) &&
+                                            tfs_is_factor(&square->a) && tfs_is_factor(&square->b));
 }
 
 const char *tfs_pair_check(const void *record, size_t bytes) {
   const pair_record *r = record;
-  uint32_t words, factors;
   if (bytes < sizeof *r) return TFS_UNSOUND;
-#define LOOK_UP(name, its_words, its_factors) \
-  if (TFS_IS(name)) words = its_words, factors = its_factors; else
-  ALL_PAIRS(LOOK_UP) return TFS_LEFT_OUT;
+  if (!TFS_IS_ANY(INT8S) && !TFS_IS_ANY(INT16S) && !TFS_IS_ANY(FLOATS)) return TFS_LEFT_OUT;
   if (r->thin && !(TFS_WITH(PAIR_THIN) && TFS_WITH(RUNS))) return TFS_LEFT_OUT;
   if (!TFS_WITH(CLAMP) && element_bytes(r) == 1 && tfs_is_narrow(r->low, r->high))
     return TFS_LEFT_OUT;
   const int sound = tfs_size(tfs_size(r->rows, r->width), element_bytes(r)) &&
                     (!r->thin || (r->thin <= 2 && r->repeat && r->rows % r->repeat == 0)) &&
-                    (!r->older || r->older == words) && bytes == sizeof *r + 4 * (r->older + words) &&
-                    terms_are_sound(r, r->terms, factors) &&
-                    terms_are_sound(r, r->terms + r->older, factors);
+                    (!r->older || r->older == term_bytes(r) / 4) &&
+                    bytes == sizeof *r + 4 * r->older + term_bytes(r) &&
+                    terms_are_sound(r, r->terms) && terms_are_sound(r, r->terms + r->older);
   return sound ? NULL : TFS_UNSOUND;
 }
 
@@ -228,10 +209,8 @@ void tfs_pair_run(const void *record, const tfs_call *call) {
   const pair_record *r = record;
   const int32_t *terms = r->terms + (call->product == TFS_PRODUCT_FLOAT ? r->older : 0);
   const uint32_t bytes = call->count * r->width * element_bytes(r);
-  if (TFS_WITH(PAIR_THIN) && TFS_WITH(RUNS) && r->thin)
-    broadcast(r, terms, call);
-  else
-    combine(r, terms, call->output, call->input[0], call->input[1], bytes);
+  if (TFS_WITH(PAIR_THIN) && TFS_WITH(RUNS) && r->thin) broadcast(r, terms, call);
+  else combine(r, terms, call->output, call->input[0], call->input[1], bytes);
   if (TFS_WITH(CLAMP) && element_bytes(r) == 1 && tfs_is_narrow(r->low, r->high))
     tfs_clamp_bytes(call->output, call->output, bytes, r->low.i, r->high.i);
 }

@@ -33,49 +33,25 @@ static uint32_t window_size(const pool_axis *axis, uint32_t output) {
   return tfs_least(end, axis->input) - window_start(axis, output);
 }
 
-/* Computes one channel of a pixel, or four. */
-TFS_INLINE void pool_channels(const pool_record *r, int type, tfs_fold fold, int channels,
-                              uint8_t *output, const uint8_t *input, tfs_taps window) {
-  const uint32_t taps = window.height * window.width;
-  tfs_limit start = r->low;
-  if (fold == TFS_SUM) start.i = 0;
-  tfs_limit totals[4] = {start, start, start, start};
-  tfs_fold_window(type, fold, channels, totals, input, window);
-#define PUT(n)                                                                       \
-  do {                                                                               \
-    if (fold == TFS_SUM && type == TFS_FLOAT32) totals[n].f /= (float)taps;          \
-    if (fold == TFS_SUM && type != TFS_FLOAT32) totals[n].i = tfs_average(totals[n].i, taps); \
-    if (type == TFS_INT8) output[n] = (uint8_t)totals[n].i;                          \
-    else tfs_put(type, output, n, totals[n], r->low, r->high);                       \
-  } while (0)
-  PUT(0);
-  if (channels > 1) {
-    PUT(1);
-    PUT(2);
-    PUT(3);
-  }
+static void average_int8(const tfs_strip *strip) {
+  const tfs_limit unused = {0};
+#ifdef TFS_HOOK_AVERAGE
+  const int suits = strip->window.height * strip->window.width <= TFS_MOST_TAPS;
+  const uint32_t done = TFS_WITH(POOL_AVERAGE_INT8) && suits ? TFS_HOOK_AVERAGE(strip) : 0;
+  tfs_pool_strip(TFS_INT8, TFS_SUM, strip, done, 1, unused, unused);
+#else
+  tfs_pool_strip(TFS_INT8, TFS_SUM, strip, 0, 4, unused, unused);
+#endif
 }
 
-TFS_INLINE void pool_pixels(const pool_record *r, int type, tfs_fold fold, const tfs_strip *p) {
-  const tfs_taps window = p->window;
-  for (uint32_t pixel = 0; pixel < p->count; ++pixel) {
-    const uint8_t *input = p->input + pixel * p->step;
-    uint8_t *output = p->output + pixel * window.pixel_bytes;
-    uint32_t left = r->channels;
-    for (; left >= 4; left -= 4, input += 4 << type, output += 4 << type)
-      pool_channels(r, type, fold, 4, output, input, window);
-    for (; left; --left, input += 1 << type, output += 1 << type)
-      pool_channels(r, type, fold, 1, output, input, window);
-  }
-}
-
-static void pool(const pool_record *r, const tfs_strip *p) {
-  if (TFS_IS(POOL_MAX_INT8)) pool_pixels(r, TFS_INT8, TFS_MAX, p);
-  else if (TFS_IS(POOL_AVERAGE_INT8)) pool_pixels(r, TFS_INT8, TFS_SUM, p);
-  else if (TFS_IS(POOL_MAX_INT16)) pool_pixels(r, TFS_INT16X8, TFS_MAX, p);
-  else if (TFS_IS(POOL_AVERAGE_INT16)) pool_pixels(r, TFS_INT16X8, TFS_SUM, p);
-  else if (TFS_IS(POOL_MAX_FLOAT32)) pool_pixels(r, TFS_FLOAT32, TFS_MAX, p);
-  else if (TFS_IS(POOL_AVERAGE_FLOAT32)) pool_pixels(r, TFS_FLOAT32, TFS_SUM, p);
+static TFS_OUT_OF_LINE void pool(const pool_record *r, const tfs_strip *strip) {
+#define POOL(type, fold) tfs_pool_strip(type, fold, strip, 0, 4, r->low, r->high)
+  if (TFS_IS(POOL_MAX_INT8) && TFS_WITH(GREATEST)) tfs_greatest(strip);
+  else if (TFS_IS(POOL_AVERAGE_INT8)) average_int8(strip);
+  else if (TFS_IS(POOL_MAX_INT16)) POOL(TFS_INT16X8, TFS_MAX);
+  else if (TFS_IS(POOL_AVERAGE_INT16)) POOL(TFS_INT16X8, TFS_SUM);
+  else if (TFS_IS(POOL_MAX_FLOAT32)) POOL(TFS_FLOAT32, TFS_MAX);
+  else if (TFS_IS(POOL_AVERAGE_FLOAT32)) POOL(TFS_FLOAT32, TFS_SUM);
 }
 
 /* Computes outputs `x` to `end` of a line, whose input starts with the window of the first. */
@@ -103,14 +79,14 @@ static int axis_is_sound(const pool_axis *a) {
 const char *tfs_pool_check(const void *record, size_t bytes) {
   const pool_record *r = record;
   if (bytes != sizeof *r) return TFS_UNSOUND;
+  if (TFS_IS(POOL_MAX_INT8) && !TFS_WITH(GREATEST)) return TFS_LEFT_OUT;
   if (TFS_IS_ANY(INT8S) ? !TFS_WITH(CLAMP) && tfs_is_narrow(r->low, r->high)
                         : !TFS_IS_ANY(INT16S) && !TFS_IS_ANY(FLOATS))
     return TFS_LEFT_OUT;
   const uint32_t depth = tfs_size(tfs_size(r->batches, r->channels), element_bytes(r));
-  const int sound = axis_is_sound(&r->y) && axis_is_sound(&r->x) &&
-                    (r->y.input > 1 || r->y.output == 1) &&
-                    tfs_size(depth, r->y.input * r->x.input) &&
-                    tfs_size(depth, r->y.output * r->x.output);
+  const int sound =
+      axis_is_sound(&r->y) && axis_is_sound(&r->x) && (r->y.input > 1 || r->y.output == 1) &&
+      tfs_size(depth, r->y.input * r->x.input) && tfs_size(depth, r->y.output * r->x.output);
   return sound ? NULL : TFS_UNSOUND;
 }
 
@@ -119,8 +95,10 @@ void tfs_pool_describe(const void *record, tfs_shape *shape) {
   const pool_axis *along = r->y.input > 1 ? &r->y : &r->x;
   const uint32_t size = element_bytes(r);
   tfs_access *input = shape->input;
-  tfs_describe_lines(shape, 1, r->batches > 1 ? r->batches : along->output, r->channels * size, size);
-  if (r->batches > 1 || along == &r->y) input->bytes *= r->x.input, shape->output.bytes *= r->x.output;
+  tfs_describe_lines(shape, 1, r->batches > 1 ? r->batches : along->output, r->channels * size,
+                     size);
+  if (r->batches > 1 || along == &r->y)
+    input->bytes *= r->x.input, shape->output.bytes *= r->x.output;
   if (r->batches > 1) {
     input->bytes *= r->y.input, shape->output.bytes *= r->y.output;
   } else {
@@ -131,7 +109,8 @@ void tfs_pool_describe(const void *record, tfs_shape *shape) {
 
 void tfs_pool_run(const void *record, const tfs_call *call) {
   const pool_record *r = record;
-  const uint32_t pixel_bytes = r->channels * element_bytes(r), line_bytes = r->x.input * pixel_bytes;
+  const uint32_t pixel_bytes = r->channels * element_bytes(r),
+                 line_bytes = r->x.input * pixel_bytes;
   uint32_t images = 1, top = 0, bottom = r->y.output, left = 0, right = r->x.output;
   if (r->batches > 1) images = call->count;
   else if (r->y.input > 1) top = call->first, bottom = top + call->count;

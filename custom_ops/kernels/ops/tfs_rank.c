@@ -12,14 +12,14 @@ typedef struct {
   uint32_t outer, length, inner;
 } rank_record;
 
-#define FIND(type, beats)                                     \
-  do {                                                        \
-    const type *at = (const type *)input + start;             \
-    type best = *at;                                          \
-    for (uint32_t i = 1; i < length; ++i) {                   \
-      at += step;                                             \
-      if (*at beats best) best = *at, found = (int32_t)i;     \
-    }                                                         \
+#define FIND(type, beats)                                 \
+  do {                                                    \
+    const type *at = (const type *)input + start;         \
+    type best = *at;                                      \
+    for (uint32_t i = 1; i < length; ++i) {               \
+      at += step;                                         \
+      if (*at beats best) best = *at, found = (int32_t)i; \
+    }                                                     \
   } while (0)
 
 static int32_t find(const rank_record *r, const void *input, uint32_t start) {

@@ -3,7 +3,7 @@
 
 #if TFS_WITH(SOFTMAX)
 
-enum { SOFTMAX_INT8, SOFTMAX_INT16, SOFTMAX_FLOAT32 };
+enum { SOFTMAX_INT8, SOFTMAX_INT16, SOFTMAX_FLOAT32, SOFTMAX_BINARY };
 /* The first exponentials of an int8 row are kept, and the others computed again. */
 enum { KEPT = 32 };
 enum { SAMPLES = 513 };
@@ -17,13 +17,8 @@ typedef struct {
   } by;
   /* The greatest distances below a row's greatest value that add to its sum, and to an output. */
   uint32_t near, visible;
+  int8_t outputs[][2]; /* BINARY: for each distance up to `near`, the greater and the lesser */
 } softmax_record;
-
-/* a * b / 2^32, rounded. With one factor doubled, that is TFLM's Q31 product. */
-TFS_INLINE int32_t high(int32_t a, int32_t b) {
-  const uint64_t product = (uint64_t)((int64_t)a * b);
-  return (int32_t)((uint32_t)(product >> 32) + ((uint32_t)product >> 31));
-}
 
 /* The Q31 product of two numbers that are not negative. */
 TFS_INLINE uint32_t times(uint32_t a, uint32_t b) {
@@ -32,16 +27,19 @@ TFS_INLINE uint32_t times(uint32_t a, uint32_t b) {
 }
 
 static TFS_OUT_OF_LINE uint32_t exponential(const softmax_record *r, uint32_t distance) {
-  static const uint32_t steps[] = {1672461947, 1302514674, 790015084, 290630308, 39332535, 720401, 242};
+  static const uint32_t steps[] = {1672461947, 1302514674, 790015084, 290630308,
+                                   39332535,   720401,     242};
   if (!distance) return INT32_MAX;
-  const uint64_t doubled = (uint64_t)(distance << r->by.factor.exponent) * (2u * (uint32_t)r->by.factor.q31);
+  const uint64_t doubled =
+      (uint64_t)(distance << r->by.factor.exponent) * (2u * (uint32_t)r->by.factor.q31);
   /* One less than the Q26 argument's size, whose halves round towards zero. */
   const uint32_t size = (uint32_t)((doubled - 0x80000001u) >> 32);
   const int32_t x = (int32_t)(~size % (1 << 24) << 5) - (1 << 28);
-  const int32_t square = high(2 * x, x);
-  const int32_t higher = ((high(2 * square, square) + 2) >> 2) + high(2 * square, x);
-  const int32_t series = x + ((high(2 * higher, 715827883) + square + 1) >> 1);
-  uint32_t result = 1895147668u + (uint32_t)high(2 * series, 1895147668);
+  const int32_t square = tfs_high_rounded(2 * x, x);
+  const int32_t higher =
+      ((tfs_high_rounded(2 * square, square) + 2) >> 2) + tfs_high_rounded(2 * square, x);
+  const int32_t series = x + ((tfs_high_rounded(2 * higher, 715827883) + square + 1) >> 1);
+  uint32_t result = 1895147668u + (uint32_t)tfs_high_rounded(2 * series, 1895147668);
   const uint32_t *step = steps;
   for (uint32_t quarters = size << 1 >> 25; quarters; quarters >>= 1, ++step)
     if (quarters & 1) result = times(*step, result);
@@ -51,9 +49,9 @@ static TFS_OUT_OF_LINE uint32_t exponential(const softmax_record *r, uint32_t di
 /* The Q31 inverse of a number from 1 to 2, which has its point below its top bit. */
 static uint32_t inverse(uint32_t number) {
   const uint32_t half = number >> 1;
-  uint32_t x = 1515870810u + (uint32_t)high((int32_t)half, -2021161080);
+  uint32_t x = 1515870810u + (uint32_t)tfs_high_rounded((int32_t)half, -2021161080);
   for (int i = 0; i < 3; ++i)
-    x += 4 * (uint32_t)high((int32_t)x, (int32_t)((1u << 30) - 2 * times(half, x)));
+    x += 4 * (uint32_t)tfs_high_rounded((int32_t)x, (int32_t)((1u << 30) - 2 * times(half, x)));
   return tfs_least(2 * x, INT32_MAX);
 }
 
@@ -77,6 +75,17 @@ static void softmax_int8(const softmax_record *r, int8_t *output, const int8_t *
     if (distance <= r->visible)
       halves = times(share, i < KEPT ? kept[i] : exponential(r, distance)) >> 22 >> over;
     output[i] = (int8_t)((int32_t)tfs_least((halves + 1) >> 1, 255) - 128);
+  }
+}
+
+/* With two int8 classes, the outputs follow from their distance alone. */
+static void softmax_binary(const softmax_record *r, int8_t *output, const int8_t *input,
+                           uint32_t rows) {
+  for (const uint32_t farthest = r->near; rows; --rows, input += 2, output += 2) {
+    const int32_t lead = input[0] - input[1];
+    const int8_t *both = r->outputs[tfs_least((uint32_t)(lead < 0 ? -lead : lead), farthest)];
+    output[0] = both[lead < 0];
+    output[1] = both[lead >= 0];
   }
 }
 
@@ -107,37 +116,42 @@ static void softmax_floats(const softmax_record *r, float *output, const float *
   float top = input[0], sum = 0.0f;
   for (uint32_t i = 1; i < r->depth; ++i)
     if (input[i] > top) top = input[i];
-  for (uint32_t i = 0; i < r->depth; ++i) sum += output[i] = tfs_exp((input[i] - top) * r->by.beta);
+  for (uint32_t i = 0; TFS_WITH(EXP) && i < r->depth; ++i)
+    sum += output[i] = tfs_exp((input[i] - top) * r->by.beta);
   const float share = 1.0f / sum;
   for (uint32_t i = 0; i < r->depth; ++i) output[i] *= share;
 }
 
 const char *tfs_softmax_check(const void *record, size_t bytes) {
   const softmax_record *r = record;
-  if (bytes != sizeof *r || !tfs_size(tfs_size(r->rows, r->depth), 4)) return TFS_UNSOUND;
-  int sound = 1;
-  if (TFS_IS(SOFTMAX_INT8))
-    sound = r->depth < 1 << 12 && (uint32_t)r->by.factor.exponent <= 31;
-  else if (TFS_IS(SOFTMAX_INT16))
-    sound = r->depth < 1 << 15 && tfs_is_factor(&r->by.factor);
-  else if (!TFS_IS(SOFTMAX_FLOAT32) || !TFS_WITH(EXP))
-    return TFS_LEFT_OUT;
+  if (bytes < sizeof *r || !tfs_size(tfs_size(r->rows, r->depth), 4)) return TFS_UNSOUND;
+  int sound = bytes == sizeof *r;
+  if (TFS_IS(SOFTMAX_BINARY)) sound = r->depth == 2 && r->near < (bytes - sizeof *r) / 2;
+  else if (TFS_IS(SOFTMAX_INT8))
+    sound &= r->depth < 1 << 12 && (uint32_t)r->by.factor.exponent <= 31;
+  else if (TFS_IS(SOFTMAX_INT16)) sound &= r->depth < 1 << 15 && tfs_is_factor(&r->by.factor);
+  else if (!TFS_IS(SOFTMAX_FLOAT32) || !TFS_WITH(EXP)) return TFS_LEFT_OUT;
   return sound ? NULL : TFS_UNSOUND;
 }
 
 void tfs_softmax_describe(const void *record, tfs_shape *shape) {
   const softmax_record *r = record;
-  tfs_describe_lines(shape, 1, r->rows, r->depth << r->variant, 1u << r->variant);
+  const uint32_t size = TFS_IS(SOFTMAX_FLOAT32) ? 4 : TFS_IS(SOFTMAX_INT16) ? 2 : 1;
+  tfs_describe_lines(shape, 1, r->rows, r->depth * size, size);
   if (TFS_IS(SOFTMAX_INT16)) shape->input[shape->inputs++] = tfs_whole(2 * SAMPLES * 2, 2);
 }
 
 void tfs_softmax_run(const void *record, const tfs_call *call) {
   const softmax_record *r = record;
+  if (TFS_IS(SOFTMAX_BINARY)) {
+    softmax_binary(r, call->output, call->input[0], call->count);
+    return;
+  }
   for (uint32_t at = 0, end = call->count * r->depth; at < end; at += r->depth) {
 #define ROW(type) r, (type *)call->output + at, (const type *)call->input[0] + at
     if (TFS_IS(SOFTMAX_INT8)) softmax_int8(ROW(int8_t));
     else if (TFS_IS(SOFTMAX_INT16)) softmax_int16(ROW(int16_t), call->input[1]);
-    else if (TFS_IS(SOFTMAX_FLOAT32) && TFS_WITH(EXP)) softmax_floats(ROW(float));
+    else if (TFS_IS(SOFTMAX_FLOAT32)) softmax_floats(ROW(float));
   }
 }
 

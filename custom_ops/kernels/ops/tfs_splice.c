@@ -42,7 +42,8 @@ const char *tfs_splice_check(const void *record, size_t bytes) {
 void tfs_splice_describe(const void *record, tfs_shape *shape) {
   const splice_record *r = record;
   tfs_describe_lines(shape, r->inputs, r->rows, row_bytes(r), 1);
-  for (uint32_t i = 0; i < r->inputs; ++i) shape->input[i] = tfs_lines(r->rows, r->line_bytes[i], 1);
+  for (uint32_t i = 0; i < r->inputs; ++i)
+    shape->input[i] = tfs_lines(r->rows, r->line_bytes[i], 1);
 }
 
 void tfs_splice_run(const void *record, const tfs_call *call) {

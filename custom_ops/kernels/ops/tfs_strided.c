@@ -1,5 +1,5 @@
-/* Copies along axes: slices, transposes, repeats and padding. tflm_sparse/ops/copies.py is the other
- * side. */
+/* Copies along axes: slices, transposes, repeats and padding. tflm_sparse/ops/copies.py is the
+ * other side. */
 #include "tfs_words.h"
 
 #if TFS_WITH(STRIDED)
@@ -63,7 +63,8 @@ static void copy_rows(const strided_record *r, uint8_t *to, const uint8_t *from,
   }
 }
 
-/* Whether a row's runs lie within its lines of the input and the output, and write no more than it. */
+/* Whether a row's runs lie within its lines of the input and the output, and write no more than it.
+ */
 static int row_is_sound(const strided_record *r, uint32_t input_bytes) {
   uint32_t written = r->run_bytes;
   int64_t start = r->from_offset, end = start + written, to_end = (int64_t)r->to_offset + written;
@@ -77,7 +78,8 @@ static int row_is_sound(const strided_record *r, uint32_t input_bytes) {
   }
   return written && written <= r->row_bytes && to_end <= r->row_bytes && start >= 0 &&
          end <= tfs_size(r->reach, r->line_bytes) &&
-         (uint64_t)end + (uint64_t)(r->axes->length - 1) * (uint32_t)r->axes->from_step <= input_bytes;
+         (uint64_t)end + (uint64_t)(r->axes->length - 1) * (uint32_t)r->axes->from_step <=
+             input_bytes;
 }
 
 const char *tfs_strided_check(const void *record, size_t bytes) {
@@ -88,10 +90,9 @@ const char *tfs_strided_check(const void *record, size_t bytes) {
   if (!TFS_WITH(RUNS) || (r->variant != STRIDED_COPY && !TFS_IS(STRIDED_PAD))) return TFS_LEFT_OUT;
   const strided_axis *row = r->axes;
   const uint32_t input_bytes = tfs_size(r->input_lines, r->line_bytes);
-  const int rows_fit = TFS_IS(STRIDED_PAD)
-                           ? r->stride == 1 && r->reach == 1 && r->repeat == 1 &&
-                                 row->length == r->input_lines && r->pad <= r->rows
-                           : !r->pad && tfs_size(row->length, r->repeat) == r->rows;
+  const int rows_fit = TFS_IS(STRIDED_PAD) ? r->stride == 1 && r->reach == 1 && r->repeat == 1 &&
+                                                 row->length == r->input_lines && r->pad <= r->rows
+                                           : !r->pad && tfs_size(row->length, r->repeat) == r->rows;
   const int sound = input_bytes && tfs_size(r->rows, r->row_bytes) && rows_fit &&
                     (uint32_t)row->to_step == r->row_bytes && r->stride <= r->input_lines &&
                     (uint32_t)row->from_step == r->stride * r->line_bytes &&
@@ -101,7 +102,8 @@ const char *tfs_strided_check(const void *record, size_t bytes) {
 
 void tfs_strided_describe(const void *record, tfs_shape *shape) {
   const strided_record *r = record;
-  const tfs_access input = {r->input_lines, r->line_bytes, r->stride, r->reach, r->pad, r->repeat, 1};
+  const tfs_access input = {r->input_lines, r->line_bytes, r->stride, r->reach,
+                            r->pad,         r->repeat,     1};
   tfs_describe_lines(shape, 1, r->rows, r->row_bytes, 1);
   shape->input[0] = input;
 }

@@ -14,15 +14,16 @@
 #define TFS_COPY(to, from, bytes) __builtin_memcpy(to, from, bytes)
 #else
 #define TFS_WORD_ALIGNMENT 4
-#define TFS_COPY(to, from, bytes) \
-  __builtin_memcpy(__builtin_assume_aligned(to, bytes), __builtin_assume_aligned(from, bytes), bytes)
+#define TFS_COPY(to, from, bytes)                                                              \
+  __builtin_memcpy(__builtin_assume_aligned(to, bytes), __builtin_assume_aligned(from, bytes), \
+                   bytes)
 #endif
 
 /* Whether the core can load and store words at these addresses and steps, all or-ed together. */
 TFS_INLINE int tfs_suits_words(uintptr_t bits) { return bits % TFS_WORD_ALIGNMENT == 0; }
 
 TFS_INLINE uint32_t tfs_load_word(const uint8_t *at) {
-  uint32_t word;
+  uint32_t word = 0;
   TFS_COPY(&word, at, 4);
   return word;
 }
@@ -31,7 +32,7 @@ TFS_INLINE void tfs_store_word(uint8_t *at, uint32_t word) { TFS_COPY(at, &word,
 
 /* A unit is 1, 2 or 4 bytes. */
 TFS_INLINE uint32_t tfs_load_unit(const uint8_t *at, uint32_t unit) {
-  uint16_t half;
+  uint16_t half = 0;
   if (unit != 2) return unit == 4 ? tfs_load_word(at) : *at;
   TFS_COPY(&half, at, 2);
   return half;

@@ -14,8 +14,14 @@ from tflm_sparse.run.emulator import machine, toolchain, tools
 from tflm_sparse.run.emulator.boards import toolchain_for
 from tflm_sparse.run.emulator.program import load_program
 from tflm_sparse.run.trials import Trial
+from tflm_sparse.targets import loops
 from tflm_sparse.targets.cores import Target
 
+_EVERY_SWITCH = {
+    *("CLAMP", "EXP", "GREATEST", "RUNS"),
+    *(kind.NAME for kind in KINDS.values()),
+    *(f"{kind.NAME}_{variant}" for kind in KINDS.values() for variant in kind.VARIANTS),
+}
 _NATIVE_FILES = sorted(tools.NATIVE.iterdir())
 
 
@@ -39,7 +45,8 @@ def _objects(target: Target, features: Iterable[str] | None, *others: Path) -> l
     flags = [f"-I{KERNELS}"]
     if features is not None:
         flags += ["-DTFS_ONLY_LISTED", *(f"-DTFS_WITH_{name}=1" for name in sorted(features))]
-    sources = *toolchain.sources_in(KERNELS / "ops"), *others
+    names = loops.sources(_EVERY_SWITCH if features is None else set(features), target.isa)
+    sources = *(KERNELS / name for name in names), *others
     return [toolchain.compile_source(target, source, flags) for source in sources]
 
 
