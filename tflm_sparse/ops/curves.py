@@ -253,7 +253,7 @@ _QUANTISED: dict[int, Callable[[Operator, Array, Real], Array]] = {
 
 
 def _reference(operator: Operator, inputs: Inputs, real: Real = np.float64) -> Array:
-    values, code = inputs[0], operator.code
+    values, code = np.atleast_1d(inputs[0]), operator.code  # NumPy 1 widens scalars
     if operator.outputs[0].type != FLOAT32:
         need(code in _QUANTISED, f"{operator.outputs[0].type_name} input")
         return saturated(_QUANTISED[code](operator, values, real), operator.outputs[0])

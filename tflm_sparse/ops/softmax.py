@@ -58,9 +58,12 @@ def _sampled(function: Callable[[Any], Array], span: float, zero_point: int) -> 
     single, rounded = np.float32, _rounded
     scale, unit = single(span) / single(65535), single(2) / single(65535)
     low, high = scale * single(-32768 - zero_point), scale * single(32767 - zero_point)
-    step, gain = (high - low) / single(512), single(65536) / (unit * 32767 - unit * -32768)
+    step, gain = (
+        (high - low) / single(512),
+        single(65536) / (unit * single(32767) - unit * single(-32768)),
+    )
     places = low + np.arange(513, dtype=single) * step
-    values, middles = function(places) * gain, function(places[:-1] + step / 2) * gain
+    values, middles = function(places) * gain, function(places[:-1] + step / single(2)) * gain
     error = rounded((values[1:] + rounded(values[:-1])) / 2) - rounded(middles)
     samples = np.append(rounded(values[:-1]) - rounded(error / 2), rounded(function(high) * gain))
     return np.asarray(np.clip(samples, -32768, 32767), np.int64)
