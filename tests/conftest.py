@@ -27,3 +27,4 @@ def brief_fits(monkeypatch):
     monkeypatch.setattr("tflm_sparse.pruning.calibration._FEWEST_VIEWS", 100)
     monkeypatch.setattr("tflm_sparse.pruning.calibration._MOST_VIEWS", 100)
     monkeypatch.setattr("tflm_sparse.pruning.solver._MOST_STEPS", 30)
+    monkeypatch.setattr("tflm_sparse.pruning.solver._MOST_ROUNDS", 12)

@@ -21,8 +21,8 @@ _SOLVE_MACS, _FEWEST_STEPS, _MOST_STEPS = 1e11, 250, 600
 """A solution takes as many steps as these multiplies pay for, within bounds."""
 _POLISH_STEPS, _SWEEP_STEPS = 30, 8
 _PENALTY_FROM, _PENALTY_TO, _POLISH_PENALTY = 0.025, 1.0, 0.3
-_ROUNDS, _ROUND_STEPS, _QUICK_ROUNDS, _QUICK_ROUND_STEPS = 24, 8, 6, 4
-_ROUND_PENALTY = 0.3
+_FEWEST_ROUNDS, _MOST_ROUNDS, _ROUND_STEPS, _ROUND_PENALTY = 24, 96, 8, 0.5
+_QUICK_ROUNDS, _QUICK_ROUND_STEPS = 6, 4
 _CLIPPINGS = np.geomspace(1, 0.25, 25)
 """The shares of its largest weight at which a grid may end."""
 _DAMPING, _CLASS_PRIOR = 12, 0.4
@@ -71,7 +71,8 @@ class Problem:
         if not cut.four_bits and real.bits(self._layer) != 4:
             return self.layer()
         self._best = (self._restored() * self._scales).astype(np.float32)
-        grid = self._round(_ROUNDS, _ROUND_STEPS)
+        rounds = np.clip(_SOLVE_MACS / macs / _ROUND_STEPS, _FEWEST_ROUNDS, _MOST_ROUNDS)
+        grid = self._round(int(rounds), _ROUND_STEPS)
         return self._requantized(self._sparse / self._scales, grid)
 
     def sweep(self, pattern: Pattern, sparsities: Sequence[float]) -> Iterator[float]:
