@@ -83,6 +83,17 @@ def test_four_bits_stay_and_a_pin_of_0_keeps_eight(given):
     assert [it.bits for it in given(read(once.data), sparsity=0.6).layers] == [8, 4, 4]
 
 
+def test_a_layer_whose_multiplier_would_grow_too_large_keeps_eight_bits(given):
+    def loud(layer):
+        q = layer.quantization
+        q.weight_scales[0] = 250 * q.output_scale / q.input_scale
+
+    result = given(Net((1, 64)).dense(64, edit=loud, **RELU).dense(64, **RELU).model(), bits=4)
+    q = layers.find(read(result.data))[0].layer.quantization
+    assert [layer.bits for layer in result.layers] == [8, 4]
+    assert q.weight_scales.max() * q.input_scale / q.output_scale < 251
+
+
 def test_four_bits_need_integers():
     with pytest.raises(SparseError, match="needs int8 weights"):
         blindly(write(mlp(Precision.FLOAT32)), bits=4)

@@ -175,8 +175,8 @@ def test_logits_are_classes_without_a_softmax(rng):
 def test_the_background_of_a_map_does_not_count_as_agreement(rng):
     x = rng.normal(size=(20, 100, 1))
     reference, blind = (
-        linear([[0], [3]], [bias, 0], (1, 100, 1)).reshape(1, 100, 2).softmax().model()
-        for bias in (6, 60)
+        linear([[0], [30]], [bias, 0], (1, 100, 1)).reshape(1, 100, 2).softmax().model()
+        for bias in (60, 600)
     )
     assert gate(blind, reference, x, max_drop=5).measured.agreement == 0
 

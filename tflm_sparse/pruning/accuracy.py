@@ -19,6 +19,8 @@ _MOST_QUANTITIES = 16
 """Up to so many channels, such as a box's sides and its score, may each have their own unit."""
 _LEAST_VARIANCE = 1e-6
 """A channel counts as varying by at least this share of the average one."""
+_FLICKER = 0.2
+"""Round each object, a map has places that a change in probability under this would flip."""
 
 
 @dataclass(frozen=True)
@@ -127,7 +129,10 @@ class _Tally:
             return
         old, new = self._reading.top(was), self._reading.top(now)
         counted = (old != self._background) | (new != self._background)
-        self._agreed += int((old == new)[counted].sum())
+        agreed = old == new
+        if self._background is not None and self._reading.is_probability:
+            agreed |= abs(now - was).reshape(len(old), -1).max(axis=1) < _FLICKER
+        self._agreed += int(agreed[counted].sum())
         self._decisions += int(counted.sum())
         truth = old if self._labels is None else self._labels[number]
         self._members.update(members := real.counts(truth))

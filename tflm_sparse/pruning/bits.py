@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from tflm_sparse.model import Operator
+from tflm_sparse.ops.layers import Layer
 from tflm_sparse.pruning import real
 from tflm_sparse.pruning.progress import Track
 from tflm_sparse.pruning.recipe import Method
@@ -14,12 +15,12 @@ _SENSITIVE = 20
 
 
 def candidates(parts: Sequence[Part]) -> list[Part]:
-    """The layers with eight-bit weights that are neither spared nor tiny."""
+    """The layers with eight-bit weights that are neither spared nor tiny, and may have fewer."""
     return [
         part
         for part in parts
         if not part.spared and part.pinned != 0 and part.layer.weights.size >= _FEWEST_WEIGHTS
-        if real.bits(part.layer) == 8
+        if real.bits(part.layer) == 8 and _has_room(part.layer)
     ]
 
 
@@ -32,3 +33,8 @@ def four_bit_layers(parts: Sequence[Part], method: Method, track: Track) -> froz
         for part, harm in harms.items()
         if harm <= _SENSITIVE * average * part.layer.weights.size
     )
+
+
+def _has_room(layer: Layer) -> bool:
+    """Whether its scales may grow as much as four bits need."""
+    return bool(abs(real.weights(layer)).max() <= real.LARGEST_NIBBLE * real.largest_scale(layer))

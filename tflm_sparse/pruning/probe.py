@@ -3,23 +3,29 @@
 from collections.abc import Iterable
 
 from tflm_sparse.base.errors import SparseError
-from tflm_sparse.model import Model, Subgraph, Tensor, write
+from tflm_sparse.model import Model, Subgraph, Tensor, read, write
 from tflm_sparse.pruning.operators import ancestors
 from tflm_sparse.pruning.progress import quietly
 from tflm_sparse.pruning.real import Array
-from tflm_sparse.run.host import RunFailed, litert
+from tflm_sparse.run.host import RunFailed, child
+from tflm_sparse.run.host.steps import time_limit
 from tflm_sparse.run.parity.inputs import has_state
 
 
 def prove_runs(model: Model, sample: list[Array]) -> None:
     """Tries the model in a child process, since one that crashes a probe would end this one."""
     try:
-        litert.run(model, [sample])
+        child.call(_run_once, write(model), sample, seconds=time_limit(model, 1))
     except RunFailed as error:
         raise SparseError(
             f"LiteRT cannot run this model ({error}), so it cannot be given samples. "
             "`prune --magnitude` needs none."
         ) from error
+
+
+def _run_once(data: bytes, sample: list[Array]) -> None:
+    model = read(data)
+    Probe(model, model.outputs)(*sample)
 
 
 class Probe:

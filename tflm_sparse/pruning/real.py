@@ -14,6 +14,8 @@ Array = NDArray[Any]
 LARGEST_NIBBLE, _LARGEST_WEIGHT = 7, 127
 _LARGEST_BIAS = 2**29
 """Leaves an int32 accumulator room for the products."""
+_LARGEST_MULTIPLIER = 127
+"""From 128 TFLM's 64-bit path overflows, and from 256 XNNPACK refuses the layer."""
 
 
 def values(stored: Array, tensor: Tensor) -> Array:
@@ -59,6 +61,12 @@ def peaks(layer: Layer, new_weights: Array) -> Array:
     return np.asarray(np.abs(new_weights).reshape(layer.quantization.weight_scales.size, -1).max(1))
 
 
+def largest_scale(layer: Layer) -> float:
+    """The largest scale of its weights that every runtime is sure to take."""
+    assert layer.quantization is not None
+    return _LARGEST_MULTIPLIER * layer.quantization.output_scale / layer.quantization.input_scale
+
+
 def requantized(
     layer: Layer, new_weights: Array, new_bias: Array, steps: Array | None = None
 ) -> Layer:
@@ -72,6 +80,7 @@ def requantized(
     largest = _LARGEST_WEIGHT if steps is None else LARGEST_NIBBLE
     scales = peaks(layer, new_weights) / largest if steps is None else steps
     scales = np.where(scales > 0, scales, q.weight_scales.min())
+    scales = np.minimum(scales, np.maximum(largest_scale(layer), q.weight_scales))
     scales = np.maximum(scales, peaks(layer, new_bias) / q.input_scale / _LARGEST_BIAS)
     scales = np.maximum(scales, np.finfo(np.float32).tiny / min(q.input_scale, 1)).astype("f4")
     return replace(
