@@ -68,11 +68,13 @@ class Calibration:
         }
 
     def rounding_harm(self, part: Part) -> float:
-        return self._trial(part)[0] * self._problem(part, self._inputs[part]).rounding_cost()
+        problem = self._problem(part, self._inputs[part])
+        return problem.rounding_cost() * self._trial(part, problem)[0]
 
     def input_harm(self, part: Part) -> tuple[Array, Array]:
-        covariance, importance = self._problem(part, self._inputs[part]).input_cost()
-        return covariance, self._trial(part)[0] * importance
+        problem = self._problem(part, self._inputs[part])
+        covariance, importance = problem.input_cost()
+        return covariance, self._trial(part, problem)[0] * importance
 
     def prune(self, recipe: Recipe) -> Model:
         """Each layer learns to give its dense outputs from what the pruned layers hand it."""
@@ -98,10 +100,11 @@ class Calibration:
         numbers = self.views.first(int(self._effort * _TRIAL_SHARE))
         return LogitError(self.model, [self.views[number] for number in numbers])
 
-    def _trial(self, part: Part) -> tuple[float, Array]:
+    def _trial(self, part: Part, problem: Problem | None = None) -> tuple[float, Array]:
         """The harm of a unit of the layer's cost, and its cost at each sparsity of the grid."""
         if part not in self._trials:
-            problem, costs, errors = self._problem(part, self._inputs[part]), [], list[float]()
+            problem = problem or self._problem(part, self._inputs[part])
+            costs, errors = [], list[float]()
             for cost in problem.sweep(self._pattern, self._pattern.grid):
                 costs.append(cost)
                 if not errors or errors[-1] < _CLEAR_ERROR:

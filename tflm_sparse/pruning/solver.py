@@ -7,6 +7,7 @@ pattern. Arrays have the layer's groups on their first axis.
 """
 
 from collections.abc import Iterator, Sequence
+from copy import copy
 
 import numpy as np
 
@@ -83,9 +84,9 @@ class Problem:
             yield self._cost()
 
     def rounding_cost(self) -> float:
-        """The cost of a quick solution in four bits, with no more zeros."""
-        self._round(_QUICK_ROUNDS, _QUICK_ROUND_STEPS)
-        return self._cost()
+        """The cost of a quick solution in four bits, with no more zeros. It is not kept."""
+        (trial := copy(self))._round(_QUICK_ROUNDS, _QUICK_ROUND_STEPS)
+        return trial._cost()
 
     def input_cost(self) -> tuple[Array, Array]:
         """`A`, and `Wᵀ G W` for the best weights `W`, of a layer with one group."""
