@@ -22,8 +22,8 @@ from tflm_sparse.run import emulator
 from tflm_sparse.targets.cores import TARGETS
 from tflm_sparse.targets.costs.layers import code, parts
 
-DRAWS = 3000
-SAMPLES_A_NAME = 20
+DRAWS = 5000
+SAMPLES_A_NAME = 30
 LEAST_SAMPLES = 300
 
 
@@ -39,7 +39,7 @@ def chosen_samples(part, target):
             seen.update(names)
             chosen.append((drawn, counts))
             idle = 0
-        if idle > DRAWS / 10:
+        if idle > DRAWS / 15:
             break
     return chosen
 
@@ -79,6 +79,7 @@ def builds(target):
         for end in ("_TILE", "_PIXEL"):
             group = {switch for switch in switches if switch.endswith(end)}
             found += [base | {"TILES", *some} for some in (group, *({name} for name in group))]
+            found.append(base | {"TILES", "NARROW_RANGE", f"CSR4{end}", f"DENSE{end}"})
         others = (name for name in switches if not name.endswith(("_TILE", "_PIXEL")))
         found += [base | {"TILES", "DEPTHWISE", name} for name in others]
     return found

@@ -59,7 +59,9 @@ def _window(rng, *kernels):
 def matrix_shape(rng):
     """The options of `random_layer` for a FullyConnected or Conv layer."""
     pick = partial(choose, rng)
+    sliding = {"size": (pick(4, 8, 12), 16), "kernel": 3, "channels": pick(3, 8, 16, 32)}
     return pick(
+        {"kind": Kind.CONV_2D, "rows": pick(4, 8, 16), **sliding},
         {"channels": _width(rng) * pick(1, 4), "batches": pick(1, 1, 1, 1, 2, 5, 12)},
         {"kind": Kind.CONV_2D, "size": pick(2, 3, 5, 6, 8, 13), "stride": pick(1, 1, 1, 2)},
         {"kind": Kind.CONV_2D, "channels": pick(1, 3, 16, _width(rng)), **_window(rng)},
@@ -133,7 +135,7 @@ def sample(rng, part, target):
         return None
     first = choose(rng, 0, *rng.integers(calls.rows - rows + 1, size=2).tolist())
     sizes = calls.scratch_sizes(rows)
-    call = emulator.Call(first, rows, choose(rng, *sizes, *sizes[-3:] * 2))
+    call = emulator.Call(first, rows, choose(rng, 0, *sizes, *sizes[-3:] * 2))
     if rows < calls.rows or not calls.shifts() or rng.random() < 0.5:
         return Sample(layer, calls, call, 0)
     shift = choose(rng, *calls.shifts())

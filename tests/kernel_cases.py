@@ -190,6 +190,33 @@ def wide_rows():
         yield Case(layer, encoding, 16 * layer.columns, inputs)
 
 
+def short_of_room():
+    """Every row-wise scheme with less scratch than one pixel's window, so that it is split."""
+    encodings = [Encoding(s) for s in Scheme if s not in (Scheme.BLOCK, Scheme.NM, Scheme.CSC)]
+    encodings += [Encoding(Scheme.BLOCK, block) for block in ((4, 4), (3, 5), (1, 32))]
+    encodings += [Encoding(Scheme.NM, (2, 4)), Encoding(Scheme.NM, (3, 16))]
+    for number, encoding in enumerate(encodings):
+        rng = np.random.default_rng(number)
+        pattern = {"nm" if encoding.scheme is Scheme.NM else "block": encoding.block}
+        for size, rows, channels, scratch in (3, 6, 107, 0), (4, 7, 107, 700), (15, 26, 9, 0):
+            channels += -channels % 4 * (encoding.scheme is Scheme.QUAD)
+            shape = {"size": size, "rows": rows, "channels": channels, "kernel": 3}
+            layer = _harden(rng, random_layer(rng, Kind.CONV_2D, zeros=0.6, **shape, **pattern))
+            yield Case(layer, encoding, scratch, random_input(layer, rng))
+
+
+def narrow_ranges():
+    """Each activation over zero points below, at and above its floor, for tiles and one pixel."""
+    for seed, scheme in enumerate((Scheme.DENSE, Scheme.CSR4, Scheme.CSR8, Scheme.BITMAP) * 3):
+        for activation, zero_point in (1, 9), (2, -128), (2, 120), (3, -128), (3, -40):
+            options = {"batches": 13 + seed // 4 * 2, "per_channel": seed % 2 == 0, "zeros": 0.3}
+            layer = random_layer(seed, rows=9, activation=activation, **options)
+            q = replace(layer.quantization, output_zero_point=zero_point)
+            layer = replace(layer, quantization=q)
+            scratch = (16, 16, 4)[seed // 4] * layer.columns
+            yield Case(layer, Encoding(scheme), scratch, random_input(layer, seed))
+
+
 def cases(count, first=0):
     """`count` int8 cases for each scheme, and fewer of the other types and of depthwise."""
     for scheme in Scheme:

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from builders import random_input, random_layer
-from kernel_cases import cases
+from kernel_cases import cases, short_of_room
 
 from tflm_sparse import packed
 from tflm_sparse.base.errors import CheckFailed, SparseError
@@ -50,7 +50,9 @@ def fuzzer(tmp_path_factory):
 
 
 def test_every_seeded_layer_is_clean_under_the_sanitizers(fuzzer, tmp_path):
-    corpus = write_corpus(tmp_path / "corpus", (case.blob for case in cases(32)))
+    corpus = write_corpus(
+        tmp_path / "corpus", (case.blob for case in (*cases(32), *short_of_room()))
+    )
     assert "Done" in fuzzer(corpus, "-runs=0")
 
 

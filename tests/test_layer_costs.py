@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from builders import random_input, random_layer
-from kernel_cases import BLOCKS, N_OF_M, cases
+from kernel_cases import BLOCKS, N_OF_M, cases, narrow_ranges
 from test_bands import random_band, varied_cases
 
 from tflm_sparse import packed
@@ -178,3 +178,31 @@ def test_every_format_converted_for_any_family_is_fast_and_priced_on_this_one(bu
             assert run.cycles < 1.15 * best.cycles, (encoding, layer.geometry)
             estimate = calls_of(layer, encoding, target).cycles(None, 16 * layer.columns)
             assert estimate == pytest.approx(run.cycles, rel=0.25), (encoding, layer.geometry)
+
+
+@pytest.mark.parametrize("core", FAMILIES)
+def test_speed_falls_gently_with_scratch(core):
+    """No halving of the scratch costs four times the cycles, and all of them not eight times."""
+    shape = {"size": 8, "kernel": 3, "channels": 32, "rows": 16, "zeros": 0.6}
+    layer = random_layer(0, Kind.CONV_2D, **shape)
+    layer = replace(layer, weights=layer.weights // 4)
+    values = random_input(layer).tobytes()
+    sizes = [layer.columns * halves // 2 for halves in (32, 16, 8, 4, 2, 1)]
+    for scheme in (Scheme.DENSE, Scheme.BITMAP, Scheme.CSR8):
+        blob = packed.pack(layer, Encoding(scheme), 0)
+        requests = [(blob, values, emulator.Call(scratch_bytes=size)) for size in sizes]
+        cycles = np.array([run.cycles for run in emulator.run_layers(TARGETS[core], requests)])
+        assert (cycles[1:] < 4 * cycles[:-1]).all() and cycles[-1] < 8 * cycles[0], cycles
+
+
+@pytest.mark.parametrize("core", FAMILIES)
+def test_a_narrow_range_is_exact_as_rows_are_stored_or_in_a_second_pass(core):
+    chosen, target = list(narrow_ranges()), TARGETS[core]
+    features = frozenset().union(*(loops.features(case.blob, target) for case in chosen))
+    requests = [(case.blob, case.input.tobytes()) for case in chosen]
+    for listed in (features, features - {"NARROW_RANGE"}):
+        runs = emulator.run_layers(target, requests, features=listed)
+        passes = listed != features or target.isa == "helium"  # whose vector pass is quicker
+        assert any("tfs_clamp" in run.profile for run in runs) == passes
+        for case, run in zip(chosen, runs, strict=True):
+            case.check(run.output)

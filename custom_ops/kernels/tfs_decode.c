@@ -106,12 +106,6 @@ static tfs_entry *csr16(tfs_cursor *cursor, tfs_entry *entry, uint32_t size) {
   return entry;
 }
 
-static inline uint32_t count_bits(uint32_t mask) {
-  mask -= mask >> 1 & 0x55555555u;
-  mask = (mask & 0x33333333u) + (mask >> 2 & 0x33333333u);
-  return ((mask + (mask >> 4)) & 0x0F0F0F0Fu) * 0x01010101u >> 24;
-}
-
 static tfs_entry *bitmap(tfs_cursor *cursor, tfs_entry *entry, uint32_t size) {
   const uint32_t first = cursor->taken;
   cursor->total = cursor->columns;
@@ -119,7 +113,7 @@ static tfs_entry *bitmap(tfs_cursor *cursor, tfs_entry *entry, uint32_t size) {
   const uint8_t *at = take(cursor, bytes);
   if (!at) return NULL;
   uint32_t mask = tfs_load(at, bytes);
-  if (!(at = take(cursor, count_bits(mask) * size))) return NULL;
+  if (!(at = take(cursor, tfs_count_bits(mask) * size))) return NULL;
   for (; mask; mask &= mask - 1, at += size)
     entry = put(entry, first + tfs_lowest_bit(mask), at, size);
   return entry;

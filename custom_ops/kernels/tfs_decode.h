@@ -40,6 +40,12 @@ static inline uint32_t tfs_lowest_bit(uint32_t mask) {
 #endif
 }
 
+static inline uint32_t tfs_count_bits(uint32_t mask) {
+  mask -= mask >> 1 & 0x55555555u;
+  mask = (mask & 0x33333333u) + (mask >> 2 & 0x33333333u);
+  return ((mask + (mask >> 4)) & 0x0F0F0F0Fu) * 0x01010101u >> 24;
+}
+
 /* A cursor at `row`, which starts at `at`. It trusts the stream until `readable` is lowered. */
 void tfs_open(tfs_cursor *cursor, const tfs_layer *layer, const uint8_t *at, uint32_t row);
 

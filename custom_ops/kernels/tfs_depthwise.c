@@ -221,7 +221,7 @@ int tfs_run_depthwise(const tfs_layer *layer) {
   const slice all = {0, layer->rows, layer->output, layer->rows};
   if (layer->scheme != TFS_TAPS && !(TFS_WITH(DEPTHWISE_SPARSE) && expanded_rows(layer))) return 0;
   if (!run_in_place(layer)) run_slice(layer, &all);
-  if (tfs_is_int8(layer)) tfs_clamp(layer, (int8_t *)layer->output);
+  if (tfs_has_narrow_range(layer)) tfs_clamp(layer, (int8_t *)layer->output);
   return 1;
 }
 

@@ -8,7 +8,10 @@
 /* A tile at a time, in scratch or in the part of the output that is not written yet. */
 void tfs_run_tiled(const tfs_layer *layer);
 
-/* Pixels from `first` on, with no memory at all: each entry looks its input up. */
+/* int8 pixels from `first` on, a few columns at a time, in any amount of scratch. */
+void tfs_run_split(const tfs_image *image, uint32_t first, tfs_dot *dot);
+
+/* The same for any type, with no memory at all: each entry looks its input up. */
 void tfs_run_direct(const tfs_image *image, uint32_t first);
 
 /* Channel by channel. Returns 0, with nothing done, for weights that it cannot lay out. */

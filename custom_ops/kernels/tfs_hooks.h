@@ -4,6 +4,8 @@
  *
  * TFS_PORTABLE_INT8            1 to build the plain-C int8 loops
  * TFS_SLIDES                   1 if the build has tfs_slide_rows(); see tfs_slide.h
+ * TFS_CLAMPS_STORES            whether the tilings' loops clamp as they store. A vector pass can be
+ *                              quicker than that
  * TFS_HOOK_CLAMP(output, input, low, high, count)
  *                              clamps the first of `count` int8 values, and returns how many
  * TFS_HOOK_ADD_TAP4(sums, input, weights, zero_point)
@@ -20,6 +22,9 @@
 #include "tfs_config.h"
 #include TFS_HOOKS
 
+#ifndef TFS_CLAMPS_STORES
+#define TFS_CLAMPS_STORES TFS_WITH(NARROW_RANGE)
+#endif
 #ifndef TFS_PORTABLE_INT8
 #define TFS_PORTABLE_INT8 0
 #endif

@@ -145,6 +145,11 @@ static inline uint32_t tfs_load(const uint8_t *at, uint32_t bytes) {
   return value;
 }
 
+/* Four bytes at any alignment. Compilers make one load of this where they can. */
+TFS_INLINE uint32_t tfs_load32(const uint8_t *at) {
+  return at[0] | (uint32_t)at[1] << 8 | (uint32_t)at[2] << 16 | (uint32_t)at[3] << 24;
+}
+
 /* A weight: its value, or the bits of a float. */
 static inline int32_t tfs_load_weight(const uint8_t *at, uint32_t weight_bytes) {
   return weight_bytes == 1 ? (int8_t)*at : (int32_t)tfs_load(at, 4);

@@ -3,6 +3,7 @@
 #define TFS_LOOPS_H_
 
 #include "tfs_depthwise.h"
+#include "tfs_split.h"
 #include "tfs_tile.h"
 
 /* Computes a whole call. Returns 0, with nothing done, to leave it to the next. */
@@ -14,6 +15,7 @@ typedef int tfs_driver(const tfs_layer *layer);
   tfs_multiply_function multiply;                                                       \
   tfs_rows_function wide_row;
 #define TFS_LOOP(TYPE, SCHEME, SWITCH, function, ...) tfs_loop function;
+#define TFS_SPLIT(TYPE, SWITCH, function, ...) tfs_dot function;
 #define TFS_DEPTHWISE(TYPE, SWITCH, function, ...) tfs_depthwise_loop function;
 #include "tfs_loops.def"
 

@@ -45,7 +45,6 @@ void tfs_store(const tfs_layer *layer, uint32_t row, const tfs_sum *sums,
 
 void tfs_clamp(const tfs_layer *layer, int8_t *output) {
   const int8_t low = (int8_t)layer->min.i, high = (int8_t)layer->max.i;
-  if (low == INT8_MIN && high == INT8_MAX) return;
   const uint32_t count = layer->pixels * layer->rows;
 #ifdef TFS_HOOK_CLAMP
   uint32_t i = TFS_HOOK_CLAMP(output, output, low, high, count);

@@ -57,7 +57,13 @@ static inline int32_t tfs_rescale(uint32_t sum, int32_t multiplier, int32_t expo
 void tfs_store(const tfs_layer *layer, uint32_t row, const tfs_sum *sums,
                uint32_t count, uint8_t *output, size_t stride);
 
-/* The tuned loops saturate to int8. This applies a narrower activation range afterwards. */
+/* Whether the outputs need more of a clamp than saturating them to int8. */
+static inline int tfs_has_narrow_range(const tfs_layer *layer) {
+  return tfs_is_int8(layer) && layer->max.i - layer->min.i != UINT8_MAX;
+}
+
+/* Applies that range to the whole output, after loops that only saturate: those of depthwise
+ * layers, which have no register to spare, and the tilings' unless TFS_CLAMPS_STORES. */
 void tfs_clamp(const tfs_layer *layer, int8_t *output);
 
 #endif

@@ -19,11 +19,14 @@
 #define TFS_JOB_ROW 36
 #define TFS_JOB_LANES 40
 #define TFS_JOB_FINISH 44
+#define TFS_JOB_LOW 48
+#define TFS_JOB_HIGH 52
 
 /* tfs_job.finish: what a loop does with its sums, beyond scaling them and saturating to int8. With
  * none of these the zero point is -128, so negative results all saturate however they round. */
 #define TFS_ROUND_NEGATIVES 128
-#define TFS_KEEP_SUMS 256 /* only for a loop that its own tiling's `wide_row` calls */
+#define TFS_CLAMP 256     /* to `low` and `high`; only if TFS_CLAMPS_STORES */
+#define TFS_KEEP_SUMS 512 /* only for a loop that its own tiling's `wide_row` calls */
 
 #ifndef __ASSEMBLER__
 
@@ -50,6 +53,7 @@ typedef struct {
   uint32_t row;   /* the first one */
   uint32_t lanes; /* those to store */
   uint32_t finish;
+  int32_t low, high;
   const tfs_layer *layer;
 } tfs_job;
 
@@ -66,6 +70,8 @@ TFS_ASSERT_AT(tfs_job, multiplier, TFS_JOB_MULTIPLIER);
 TFS_ASSERT_AT(tfs_job, row, TFS_JOB_ROW);
 TFS_ASSERT_AT(tfs_job, lanes, TFS_JOB_LANES);
 TFS_ASSERT_AT(tfs_job, finish, TFS_JOB_FINISH);
+TFS_ASSERT_AT(tfs_job, low, TFS_JOB_LOW);
+TFS_ASSERT_AT(tfs_job, high, TFS_JOB_HIGH);
 /* Loops read a tfs_entries as a count and then pairs of words, and a tfs_sum as two words. */
 TFS_ASSERT_AT(tfs_entries, entry, 4);
 TFS_ASSERT_AT(tfs_entry, weight, 4);

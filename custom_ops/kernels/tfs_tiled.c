@@ -122,6 +122,35 @@ static void sweep_in_place(walk *w, const tfs_tiling *tiling, uint32_t pixel) {
   }
 }
 
+static void set_finish(tfs_job *job) {
+  job->low = job->layer->min.i, job->high = job->layer->max.i;
+  job->finish = job->zero_point == INT8_MIN ? 0 : TFS_ROUND_NEGATIVES;
+  if (!TFS_CLAMPS_STORES || !tfs_has_narrow_range(job->layer)) return;
+  job->finish = job->low < job->zero_point ? TFS_CLAMP | TFS_ROUND_NEGATIVES : TFS_CLAMP;
+}
+
+/* Computes the pixels from `pixel` on, which no tile of several lanes has taken. */
+static void run_rest(walk *w, const tfs_tiling *one_lane, uint32_t pixel) {
+  const tfs_layer *l = w->job.layer;
+  tfs_dot *dot = NULL;
+  int splits = 0;
+#define TFS_SPLIT(TYPE, SWITCH, function, limits, files) \
+  TFS_IF_COUNTS(TYPE, SWITCH, 1, dot = function, splits = !one_lane->tuned || (limits);)
+#include "tfs_loops.def"
+  if (!splits || w->pixels - pixel < TFS_SPLIT_FEWEST) {
+    if (w->image.pointwise) {
+      sweep_in_place(w, one_lane, pixel);
+      return;
+    }
+    if ((pixel = sweep(w, one_lane, pixel)) == w->pixels) return;
+  }
+#define TFS_SPLIT(TYPE, SWITCH, ...) \
+  TFS_IF_COUNTS(TYPE, SWITCH, 1, tfs_run_split(&w->image, pixel, dot);)
+#include "tfs_loops.def"
+  if (!dot) tfs_run_direct(&w->image, pixel);
+  (void)l;
+}
+
 void tfs_run_tiled(const tfs_layer *layer) {
   tfs_tiling tilings[TFS_MAX_TILINGS];
   tfs_tiling *const one_lane = list_tilings(layer, tilings), *first = tilings;
@@ -139,7 +168,7 @@ void tfs_run_tiled(const tfs_layer *layer) {
   w.job.columns = layer->columns;
   w.job.stride = layer->rows * tfs_element_bytes(layer);
   w.job.zero_point = layer->output_zero_point;
-  w.job.finish = layer->output_zero_point == INT8_MIN ? 0 : TFS_ROUND_NEGATIVES;
+  set_finish(&w.job);
 
   if (!TFS_WITH(TILES)) {
     sweep_in_place(&w, one_lane, 0);
@@ -149,10 +178,7 @@ void tfs_run_tiled(const tfs_layer *layer) {
     uint32_t pixel = 0;
     for (const tfs_tiling *tiling = first; tiling < one_lane; ++tiling)
       pixel = sweep(&w, tiling, pixel);
-    if (w.image.pointwise)
-      sweep_in_place(&w, one_lane, pixel);
-    else if ((pixel = sweep(&w, one_lane, pixel)) < w.pixels)
-      tfs_run_direct(&w.image, pixel);
+    run_rest(&w, one_lane, pixel);
   }
-  if (tfs_is_int8(layer)) tfs_clamp(layer, (int8_t *)layer->output);
+  if (!TFS_CLAMPS_STORES && tfs_has_narrow_range(layer)) tfs_clamp(layer, (int8_t *)layer->output);
 }

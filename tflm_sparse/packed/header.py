@@ -62,6 +62,11 @@ class Header:
         g = self.geometry
         return g.kernel[0] * g.kernel[1] * (g.channels // g.groups)
 
+    @property
+    def has_narrow_range(self) -> bool:
+        """Whether int8 outputs need more of a clamp than saturation gives."""
+        return self.precision is Precision.INT8 and self.limits != (-128, 127)
+
     def to_bytes(self) -> bytes:
         g = self.geometry
         flags = (

@@ -64,8 +64,17 @@ scale      .req lr  /* 2^(32 + exponent) */
         ldr     r10, [r0, #TFS_JOB_MULTIPLIER]
         ldr     zero_point, [r0, #TFS_JOB_ZERO_POINT]
         ldr     scalers, [r0, #TFS_JOB_SCALERS]
+#if TFS_CLAMPS_STORES
+        ldr     r4, [r0, #TFS_JOB_FINISH]
+        ldr     r8, [r0, #TFS_JOB_LOW]
+        ldr     r9, [r0, #TFS_JOB_HIGH]
+#endif
         ldr     output, [r0, #TFS_JOB_OUTPUT]
         mov     r11, #1
+#if TFS_CLAMPS_STORES
+        tst     r4, #TFS_CLAMP
+        bne     .Lclamped
+#endif
         cmp     r10, #0
         beq     .Lown
 
@@ -101,6 +110,35 @@ scale      .req lr  /* 2^(32 + exponent) */
         FINISH_OWN r4, r6, r7
 .Lleave:
         pop     {r4-r11, pc}
+
+#if TFS_CLAMPS_STORES
+/* r8 is the lowest output, and r9 the drop from the top of a byte to the range's width. */
+.macro FINISH_CLAMPED multiplier, load:vararg
+1:      ldr     r4, [sums], #4
+        \load
+        lsl     scale, r11, r6
+        add     r4, r4, r6, asr #8
+        smmlar  r4, r4, \multiplier, r4
+        add     r4, r4, r4, asr #31
+        smmlar  r4, r4, scale, zero_point
+        usat    r4, #8, r4
+        uqsub8  r4, r4, r9
+        add     r4, r4, r8
+        strb    r4, [output], #1
+        subs    left, left, #1
+        bne     1b
+        pop     {r4-r11, pc}
+.endm
+
+.Lclamped:
+        rsb     r9, r9, #255
+        add     zero_point, zero_point, r9
+        add     r9, r9, r8
+        cmp     r10, #0
+        beq     4f
+        FINISH_CLAMPED r10, ldr r6, [scalers], #4
+4:      FINISH_CLAMPED r7, ldrd r6, r7, [scalers], #8
+#endif
         END_FUNCTION tfs_dsp_finish_sums
 
 #endif

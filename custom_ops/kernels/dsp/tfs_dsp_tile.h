@@ -41,7 +41,9 @@ weight  .req    r12
 #define ZERO_POINT 20
 #define BOTH_LANES 24 /* 1 + 2^23 */
 #define FINISH 28
-#define SPARE(n) (32 + 4 * (n)) /* SPARES words for the format */
+#define LOW 32 /* these two only if TFS_CLAMPS_STORES */
+#define TOP 36 /* 255 less the highest output */
+#define SPARE(n) (32 + 8 * TFS_CLAMPS_STORES + 4 * (n)) /* SPARES words for the format */
 #define SPARES 6
 #define JOB SPARE(SPARES)
 
@@ -55,13 +57,22 @@ weight  .req    r12
         mov     lr, r1
         ldr     r8, [r0, #TFS_JOB_COLUMNS]
         ldr     r9, [r0, #TFS_JOB_FINISH]
+#if TFS_CLAMPS_STORES
+        ldr     r10, [r0, #TFS_JOB_LOW]
+        ldr     r11, [r0, #TFS_JOB_HIGH]
+        rsb     r11, r11, #255
+#endif
         ldm     r0, {r0-r6}
         add     r1, r1, #\lead
         add     r5, r4, r5, lsl #3
         mov     r7, #1 << LANE_BITS
         adds    r7, r7, #1
         sub     sp, sp, #4 * SPARES
+#if TFS_CLAMPS_STORES
+        push    {r1-r7, r9-r11}
+#else
         push    {r1-r7, r9}
+#endif
         ldr     r12, [r4]
 .endm
 
@@ -171,6 +182,17 @@ weight  .req    r12
         ssat    \sum, #8, \sum
 .endm
 
+/* A narrow range takes two saturations: one that meets its top, and one that meets its bottom. */
+.macro SHIFT_TO_TOP sum
+        smmlar  \sum, \sum, r12, r3
+        usat    \sum, #8, \sum
+.endm
+
+.macro DROP_TO_BOTTOM sum
+        uqsub8  \sum, \sum, r3
+        add     \sum, \sum, r2
+.endm
+
 .macro STORE_NEXT_LANE sum
         add     r1, r1, r2
         strb    \sum, [r1, #-1]
@@ -200,6 +222,7 @@ weight  .req    r12
         bcs     .L\name\()_signed
 .L\name\()_shift:
         ALL_LANES \words, SHIFT_AND_SATURATE
+.L\name\()_store:
         ldr     r2, [sp, #STRIDE]
         ldr     r3, [sp, #LAST_SCALER]
         ldr     r12, [lr, #8]!
@@ -214,11 +237,31 @@ weight  .req    r12
 /* The parts of FINISH_ROW that lie off the usual path, and the return. */
 .macro TILE_LEAVE name, words
 .L\name\()_signed:
-        bne     .L\name\()_wide_row
+        bne     .L\name\()_unusual
         ldr     r3, [sp, #ZERO_POINT]
         ALL_LANES \words, ROUND_AWAY
         b       .L\name\()_shift
+.L\name\()_unusual:
+#if TFS_CLAMPS_STORES
+        cmp     r3, #TFS_CLAMP - TFS_ROUND_NEGATIVES
+        bne     .L\name\()_not_rectified
+.L\name\()_clamp:
+        ldr     r3, [sp, #ZERO_POINT]
+        ldr     r2, [sp, #TOP]
+        add     r3, r3, r2
+        ALL_LANES \words, SHIFT_TO_TOP
+        ldr     r3, [sp, #TOP]
+        ldr     r2, [sp, #LOW]
+        add     r3, r3, r2
+        ALL_LANES \words, DROP_TO_BOTTOM
+        b       .L\name\()_store
+.L\name\()_not_rectified:
+        cmp     r3, #TFS_KEEP_SUMS - TFS_ROUND_NEGATIVES
+        beq     .L\name\()_wide_row
+        ALL_LANES \words, ROUND_AWAY
+        b       .L\name\()_clamp
 .L\name\()_wide_row:
+#endif
         mov     r3, r1
         CALL    add_lanes, \words
 .L\name\()_leave:

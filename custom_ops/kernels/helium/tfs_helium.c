@@ -16,6 +16,15 @@ void tfs_helium_multiply16(const tfs_entries *entries, const uint8_t *tile, tfs_
   for (uint32_t lane = 0; lane < LANES; ++lane) sums[lane].i += part[lane];
 }
 
+void tfs_helium_multiply4(const tfs_entries *entries, const uint8_t *tile, tfs_sum *sums) {
+  for (uint32_t lane = 0; lane < 4; ++lane) {
+    int32_t part = 0;
+    for (const tfs_entry *e = entries->entry; e < entries->entry + entries->count; ++e)
+      part += (int8_t)tile[4 * e->column + lane] * e->weight;
+    sums[lane].i += part;
+  }
+}
+
 #endif
 
 void tfs_helium_gather1(uint8_t *tile, const uint8_t *const *sources, uint32_t columns) {

@@ -2,6 +2,7 @@
  *
  * A column of the tile is 16 bytes, one for each pixel. A weight multiplies it as four quads of
  * 32-bit lanes, into q0 to q3. There is a loop for each number of quads, so a last tile costs less.
+ * Where such a tile has no room, there is one of a single quad, whose columns are 4 bytes.
  */
 #include "tfs_helium_asm.h"
 
@@ -23,7 +24,7 @@ one     .req    r11
 
 /* Adds `weight` times the column after `column`, and moves to it. */
 .macro COLUMN quads
-        vldrb.s32 q4, [column, #16]!
+        vldrb.s32 q4, [column, #1 << .Lshift]!
         vmla.s32 q0, q4, weight
 .irp quad, 1, 2, 3
   .if \quad < \quads
@@ -38,7 +39,7 @@ one     .req    r11
         wls     lr, lr, 2f
 1:      ldrb    gap, [stream], #2
         ldrsb   weight, [stream, #-1]
-        add     column, column, gap, lsl #4
+        add     column, column, gap, lsl #.Lshift
         COLUMN  \quads
         le      lr, 1b
 2:
@@ -48,7 +49,7 @@ one     .req    r11
         ldrb    gap, [stream], #2
         ldrsb   weight, [stream, #-1]
         and     multiplier, gap, #0x0F  /* which is free until the row's end */
-        add     column, column, multiplier, lsl #4
+        add     column, column, multiplier, lsl #.Lshift
         COLUMN  \quads
 .endm
 
@@ -60,7 +61,11 @@ one     .req    r11
 1:      LOW_NIBBLE_ENTRY \quads
         ldrsb   weight, [stream], #1
         and     gap, gap, #0xF0
+.if .Lshift == 4
         add     column, column, gap
+.else
+        add     column, column, gap, lsr #4 - .Lshift
+.endif
         COLUMN  \quads
         le      lr, 1b
 2:
@@ -116,7 +121,7 @@ one     .req    r11
         ldrb    lr, [stream], #1
         asr     weight, r12, #8
         vdup.32 q0, weight
-        sub     column, tile, #16
+        sub     column, tile, #1 << .Lshift
         FOR_QUAD 1, \quads, vdup.32 q1, weight
         cmp     lr, #255
         FOR_QUAD 2, \quads, vdup.32 q2, weight
@@ -137,7 +142,9 @@ one     .req    r11
         b       .L\name\()_shift
 .endm
 
-.macro CSR_TILE name, bits
+/* A column is 2^shift bytes. */
+.macro CSR_TILE name, bits, shift
+        .set    .Lshift, \shift
         FUNCTION \name
         ENTER
         ldr     lr, [r0, #TFS_JOB_LANES]
@@ -150,19 +157,23 @@ one     .req    r11
         vmul.i16 q7, q7, stride
         mov     one, #1
         ldr     r12, [scaler], #4       /* `scaler` stays at the multiplier */
+.if \shift == 4
         cmp     lr, #12
         bhs     .L\name\()_4
         cmp     lr, #8
         bhs     .L\name\()_3
         cmp     lr, #4
         bhs     .L\name\()_2
+.endif
         ROWS    \name\()_1, \bits, 1, .L\name\()_leave
         .balign 4
 .L\name\()_order:                       /* in which narrowing leaves two quads */
         .byte   0, 4, 1, 5, 2, 6, 3, 7
+.if \shift == 4
         ROWS    \name\()_2, \bits, 2, .L\name\()_leave
         ROWS    \name\()_3, \bits, 3, .L\name\()_leave
         ROWS    \name\()_4, \bits, 4, .L\name\()_leave
+.endif
 .L\name\()_leave:
         ldr     r1, [sp, #SAVED_ARGUMENT]
         str     stream, [r1, #TFS_JOB_STREAM]
@@ -171,14 +182,17 @@ one     .req    r11
 .endm
 
 #if TFS_WITH(CSR4_TILE)
-        CSR_TILE tfs_helium_csr4_tile, 4
+        CSR_TILE tfs_helium_csr4_tile, 4, 4
+        CSR_TILE tfs_helium_csr4_quad, 4, 2
 #endif
 #if TFS_WITH(CSR8_TILE)
-        CSR_TILE tfs_helium_csr8_tile, 8
+        CSR_TILE tfs_helium_csr8_tile, 8, 4
+        CSR_TILE tfs_helium_csr8_quad, 8, 2
 #endif
 
 /* void (const tfs_entry *entries, count, tile, int32_t sums[16]), for any other row. */
         FUNCTION tfs_helium_multiply_entries
+        .set    .Lshift, 4
         ENTER
 .irp quad, 0, 1, 2, 3
         vmov.i32 q\quad, #0
@@ -195,6 +209,32 @@ one     .req    r11
 .endr
         LEAVE
         END_FUNCTION tfs_helium_multiply_entries
+
+/* Gathers a tile of one quad, whose columns an interleaving store makes sixteen at a time. */
+        FUNCTION tfs_helium_gather4
+        push    {r4-r7, lr}
+        ldm     r1, {r4-r7}
+        lsr     r3, r2, #4
+        wls     lr, r3, 2f
+1:      vldrb.u8 q0, [r4], #16
+        vldrb.u8 q1, [r5], #16
+        vldrb.u8 q2, [r6], #16
+        vldrb.u8 q3, [r7], #16
+        vst40.8 {q0, q1, q2, q3}, [r0]
+        vst41.8 {q0, q1, q2, q3}, [r0]
+        vst42.8 {q0, q1, q2, q3}, [r0]
+        vst43.8 {q0, q1, q2, q3}, [r0]!
+        le      lr, 1b
+2:      and     r3, r2, #15
+        wls     lr, r3, 4f
+3:
+.irp source, r4, r5, r6, r7
+        ldrb    r3, [\source], #1
+        strb    r3, [r0], #1
+.endr
+        le      lr, 3b
+4:      pop     {r4-r7, pc}
+        END_FUNCTION tfs_helium_gather4
 
 /* void (uint8_t *tile, const uint8_t *const *sources, columns)
  *

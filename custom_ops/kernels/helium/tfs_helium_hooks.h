@@ -7,6 +7,7 @@
 #include "tfs_helium_ops.h"
 
 #define TFS_SLIDES TFS_WITH(DEPTHWISE_WIDE)
+#define TFS_CLAMPS_STORES 0
 #define TFS_HOOK_CLAMP tfs_helium_clamp
 #define TFS_HOOK_ADD_TAP4 tfs_dsp_add_tap4
 #define TFS_INT16_HOOKS "../helium/tfs_helium_int16.h"

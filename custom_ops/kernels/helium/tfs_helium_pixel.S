@@ -6,7 +6,7 @@
 #if TFS_HELIUM && (TFS_WITH(DENSE_PIXEL) || TFS_WITH(BLOCK_PIXEL) || TFS_WITH(CSR16_PIXEL))
 
 /* The sums are r6, r8, r10 and r12. r3, r7, r9 and r11 are the format's; r3 and r9 start as the
- * second and third arguments. q4 is the multiplier and q5 the scale. */
+ * second and third arguments. q4 is the multiplier, q5 the scale, and q6 and q7 the range. */
 stream  .req    r0
 tile    .req    r1
 output  .req    r2
@@ -138,7 +138,7 @@ gap     .req    r11
         vctp.8  r3
 .endm
 
-/* From sums in q0 and biases in q3 to a saturated byte in each word of q0. */
+/* From sums in q0 and biases in q3 to a clamped byte in each word of q0. */
 .macro REQUANTISE
         vadd.i32 q0, q0, q3
         MULTIPLY_HIGH q0, q4
@@ -146,8 +146,8 @@ gap     .req    r11
         mov     r8, #1
         ROUND_AWAY q0, r8
         SHIFT   q0, q5, r6
-        vqmovnb.s32 q0, q0
-        vqmovnb.s16 q0, q0
+        vmax.s32 q0, q0, q6
+        vmin.s32 q0, q0, q7
 .endm
 
 /* `setup` runs once. `four_rows`, if given, stands for four uses of `row`. */
@@ -156,6 +156,9 @@ gap     .req    r11
         ENTER   FRAME
         mov     r9, r2
         mov     r12, r1
+        ldrd    r1, r2, [r0, #TFS_JOB_LOW]
+        vdup.32 q6, r1
+        vdup.32 q7, r2
         ldm     r0, {r0-r8}
         mov     r3, r12
         strd    r6, r7, [sp, #ZERO_POINT]

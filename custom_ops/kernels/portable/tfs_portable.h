@@ -85,10 +85,19 @@ TFS_INLINE uint32_t tfs_multiply_high(uint32_t sum, uint32_t multiplier) {
 }
 
 /* Sums are unsigned so that they may wrap, as those of a damaged model could. */
-TFS_INLINE int8_t tfs_finished(uint32_t sum, tfs_finish finish) {
+TFS_INLINE int32_t tfs_scaled(uint32_t sum, tfs_finish finish) {
   /* One less for a negative value turns rounding half up into rounding half away from zero. */
   const int32_t high = (int32_t)(tfs_multiply_high(sum, finish.multiplier) - (sum >> 31));
-  int32_t value = (int32_t)((uint32_t)(high >> finish.shift) + (uint32_t)finish.offset) >> 1;
+  return (int32_t)((uint32_t)(high >> finish.shift) + (uint32_t)finish.offset) >> 1;
+}
+
+TFS_INLINE int32_t tfs_within(int32_t value, int32_t low, int32_t high) {
+  return value < low ? low : value > high ? high : value;
+}
+
+/* Scales a sum and saturates it. */
+TFS_INLINE int8_t tfs_finished(uint32_t sum, tfs_finish finish) {
+  int32_t value = tfs_scaled(sum, finish);
 #if defined(__ARM_FEATURE_SAT) && defined(__GNUC__) && !TFS_VECTORS
   __asm("ssat %0, #8, %0" : "+r"(value) : : "cc");
 #elif TFS_THUMB1

@@ -21,6 +21,14 @@ TFS_INLINE void store(const uint32_t *sums, uint32_t lanes, uint32_t count, tfs_
   }
 }
 
+TFS_INLINE void store_clamped(const tfs_job *job, const uint32_t *sums, uint32_t count,
+                              tfs_finish finish, int8_t *output) {
+  const int32_t low = job->low, high = job->high;
+  const size_t stride = job->stride;
+  for (const uint32_t *end = sums + count; sums != end; output += stride)
+    *output = (int8_t)tfs_within(tfs_scaled(*sums++, finish), low, high);
+}
+
 TFS_INLINE void run_rows(tfs_job *job, uint32_t lanes, walk_function *walk) {
   const uint32_t multiplier = lanes == 1 ? job->multiplier : 0;
   const uint32_t *scaler = job->scalers;
@@ -31,8 +39,11 @@ TFS_INLINE void run_rows(tfs_job *job, uint32_t lanes, walk_function *walk) {
     w.bias = (uint32_t)((int32_t)*scaler >> 8);
     walk(&w);
     next_row(&w);
-    store(w.sum, lanes, lanes == 1 ? 1 : job->lanes,
-          tfs_row_finish(scaler, multiplier, job->zero_point), output, job->stride);
+    const tfs_finish finish = tfs_row_finish(scaler, multiplier, job->zero_point);
+    if (TFS_CLAMPS_STORES && job->finish & TFS_CLAMP)
+      store_clamped(job, w.sum, lanes == 1 ? 1 : job->lanes, finish, output);
+    else
+      store(w.sum, lanes, lanes == 1 ? 1 : job->lanes, finish, output, job->stride);
   }
   job->stream = w.at;
 }

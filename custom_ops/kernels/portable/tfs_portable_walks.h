@@ -54,13 +54,8 @@ typedef struct {
 
 typedef void walk_function(row_walk *w);
 
-/* Four bytes at any alignment. Compilers make one load of this where they can. */
-TFS_INLINE uint32_t load_word(const uint8_t *at) {
-  return at[0] | (uint32_t)at[1] << 8 | (uint32_t)at[2] << 16 | (uint32_t)at[3] << 24;
-}
-
 TFS_INLINE void add_column(row_sums *s, layout l, const uint8_t *column, const uint8_t *stored) {
-  const int32_t weight = l.weight == 1 ? *(const int8_t *)stored : (int32_t)load_word(stored);
+  const int32_t weight = l.weight == 1 ? *(const int8_t *)stored : (int32_t)tfs_load32(stored);
   const uint32_t lanes = l.lanes;
   if (l.element == sizeof(float)) {
     TFS_EACH_LANE(i, lanes) s->float_sum[i] += ((const float *)column)[i] * tfs_as_float(weight);
@@ -242,7 +237,7 @@ TFS_INLINE const uint8_t *walk_BITMAP(row_sums *s, layout l, row_walk *w) {
     if (is_int16(l)) TFS_IN_ORDER(tile); /* or each weight adds `first` again */
     const uint32_t left = w->columns - first;
     carry_if_due(s, l, w, at);
-    uint32_t mask = load_word(at); /* a short one may run into the packed tensor's slack */
+    uint32_t mask = tfs_load32(at); /* a short one may run into the packed tensor's slack */
     if (left < 32) mask &= (1u << left) - 1;
     at += left < 32 ? (left + 7) / 8 : 4;
     if (is_scalar_pixel(l) && l.element == 1) { /* testing each bit costs less than finding it */
@@ -263,7 +258,7 @@ TFS_INLINE const uint8_t *walk_NM(row_sums *s, layout l, row_walk *w) {
   for (uint32_t left = ((w->columns + w->width - 1) >> bits) * slots; left;) {
     const uint32_t count = tfs_min(left, TFS_NM_RUN);
     carry_if_due(s, l, w, at);
-    uint32_t places = load_word(at);
+    uint32_t places = tfs_load32(at);
     at += (count * bits + 7) / 8;
     left -= count;
     for (const uint8_t *end = at + count * l.weight; at != end; at += l.weight, places >>= bits) {

@@ -62,7 +62,13 @@ def scratch_sizes(call: Call) -> list[int]:
     if _fixed_plan(call):
         return [0]
     row = next(call.counting(call.table.drivers), None)
-    return sorted((_DRIVERS[row.function] if row else tiles).scratch_sizes(call))
+    if row is None:
+        return sorted(tiles.scratch_sizes(call))
+    sizes = _DRIVERS[row.function].scratch_sizes(call)
+    if not _DRIVERS[row.function].plan(replace(call, scratch_bytes=0), row):
+        least = min(sizes - {0})
+        sizes |= {size for size in tiles.scratch_sizes(call) if size < least}
+    return sorted(sizes)
 
 
 def pixels_together(call: Call) -> int:
@@ -84,6 +90,8 @@ def call_features(header: packed.Header, call: Call) -> frozenset[str]:
         names.add("TILES")
     if header.kind is Kind.DEPTHWISE_CONV_2D:
         names.add("DEPTHWISE")
+    if header.has_narrow_range and not _fixed_plan(call):
+        names.add("NARROW_RANGE")
     for other in map(table, instruction_sets()):
         if other is not call.table:
             names |= plan(replace(call, table=other)).main_switches

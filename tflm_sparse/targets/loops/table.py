@@ -57,6 +57,7 @@ class Table:
 
     drivers: list[Row] = field(default_factory=list)
     tilings: list[Tiling] = field(default_factory=list)
+    splits: list[Row] = field(default_factory=list)
     depthwise: list[Row] = field(default_factory=list)
     files: list[tuple[Set[str], str]] = field(default_factory=list)
     """Each source file, after the switches that together call for it."""
@@ -136,6 +137,11 @@ def _loop(into: Table, precision: str, scheme: str, switch: str, *cells: str) ->
     return {precision, switch}
 
 
+def _split(into: Table, precision: str, switch: str, function: str, limits: str) -> Set[str]:
+    into.splits.append(Row(*_row(precision, switch, function, limits)))
+    return {precision, switch}
+
+
 def _depthwise(into: Table, precision: str, switch: str, *cells: str) -> Set[str]:
     function, traits, limits = cells
     into.depthwise.append(Row(*_row(precision, switch, function, limits, traits)))
@@ -148,5 +154,6 @@ _READERS: Mapping[str, Callable[..., Set[str]]] = {
     "DRIVER": _driver,
     "TILING": _tiling,
     "LOOP": _loop,
+    "SPLIT": _split,
     "DEPTHWISE": _depthwise,
 }

@@ -4,7 +4,10 @@ from dataclasses import dataclass, replace
 
 from tflm_sparse.base.rounding import ceil_div
 from tflm_sparse.targets.loops.call import Call
-from tflm_sparse.targets.loops.table import Loop, Tiling
+from tflm_sparse.targets.loops.table import Loop, Row, Tiling
+
+_A_FEW = 4
+"""Pixels. As many as that are left to a lesser tiling only for want of room."""
 
 
 @dataclass(frozen=True)
@@ -26,17 +29,20 @@ class Sweep:
 class TilePlan:
     sweeps: tuple[Sweep, ...]
     slides: bool = False
-    direct_pixels: int = 0
-    """Those left with no room for any tile."""
+    left: int = 0
+    """The pixels that no tile takes."""
+    split: Row | None = None
+    """The split driver's loop for those, or None if each entry looks its input up."""
 
     @property
     def switches(self) -> set[str]:
-        return {sweep.loop.switch for sweep in self.sweeps if sweep.loop}
+        return {row.switch for row in (self.split, *(s.loop for s in self.sweeps)) if row}
 
     @property
     def main_switches(self) -> set[str]:
         """Without those for the last pixels, which a tile can take in their place."""
-        return replace(self, sweeps=self.sweeps[:1]).switches
+        needed = [s for s in self.sweeps if s is self.sweeps[0] or s.pixels >= _A_FEW]
+        return replace(self, sweeps=tuple(needed)).switches
 
 
 def _choices(call: Call) -> list[Sweep]:
@@ -78,12 +84,16 @@ def plan(call: Call) -> TilePlan:
     if _can_slide(call, first) and call.header.columns * first.column_bytes <= call.scratch_bytes:
         return TilePlan((replace(choices[0], tiles=left // first.lanes, pixels=left),), slides=True)
     sweeps = []
+    split = next((row for row in call.table.splits if row.precision is first.precision), None)
     for sweep in choices:
+        may_split = sweep is choices[-1] and left >= call.table.number("SPLIT_FEWEST")
+        if split and may_split and (not sweep.loop or split.suits(call.fields)):
+            break
         if tiles := _tiles(call, sweep, left):
             pixels = min(left, tiles * sweep.tiling.lanes)
             sweeps.append(Sweep(sweep.tiling, sweep.loop, sweep.fewest_pixels, tiles, pixels))
             left -= pixels
-    return TilePlan(tuple(sweeps), direct_pixels=left)
+    return TilePlan(tuple(sweeps), left=left, split=split if left else None)
 
 
 def scratch_sizes(call: Call) -> set[int]:
@@ -94,7 +104,10 @@ def scratch_sizes(call: Call) -> set[int]:
     sizes = [call.header.columns * tiling.column_bytes for tiling in tilings]
     if tilings and _can_slide(call, tilings[0]):  # With room to advance, it is moved back less.
         sizes += [2 * sizes[0], 4 * sizes[0]]
-    return {0, *sizes}
+    # The split driver gains from any room beyond its own.
+    own = call.table.number("SPLIT_STACK_BYTES")
+    between = (size for size in (2 * own, 4 * own, 8 * own) if size < max(sizes, default=0))
+    return {0, *sizes, *(size for size in between if plan(replace(call, scratch_bytes=size)).split)}
 
 
 def pixels_together(call: Call) -> int:

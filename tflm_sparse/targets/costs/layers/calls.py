@@ -12,7 +12,7 @@ from tflm_sparse.targets.costs.layers import parts
 from tflm_sparse.targets.loops import depthwise, drivers
 from tflm_sparse.targets.loops.table import table
 
-STACK_BYTES = 1792
+STACK_BYTES = 2048
 """More than tfs_layer_run() takes on any core, built with GCC at -O2."""
 _SHIFTS = (4, 8, 16, 32, 64, 128)
 

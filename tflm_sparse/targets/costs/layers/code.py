@@ -9,7 +9,7 @@ from tflm_sparse.targets.cores import Target
 from tflm_sparse.targets.costs.layers import parts
 from tflm_sparse.targets.loops.table import Row, table
 
-SHARED_SWITCHES = (*Scheme.__members__, "TILES", "DEPTHWISE", "DEPTHWISE_SPARSE")
+SHARED_SWITCHES = (*Scheme.__members__, "TILES", "DEPTHWISE", "DEPTHWISE_SPARSE", "NARROW_RANGE")
 """Those of code that serves every type."""
 
 
@@ -31,7 +31,7 @@ def _code_bytes(features: frozenset[str], target: Target, checks: bool) -> int:
 def tuned_rows(isa: str) -> Iterator[tuple[Row, str]]:
     """Each tuned loop or driver, with a name for the code that it shares with others."""
     found = table(isa)
-    for row in (*found.drivers, *found.depthwise):
+    for row in (*found.drivers, *found.splits, *found.depthwise):
         yield row, row.function
     for tiling in found.tilings:
         for loops in tiling.loops.values():
@@ -48,4 +48,10 @@ def pieces(features: Set[str], isa: str) -> set[str]:
     for row, shared in tuned_rows(isa):
         if row.precision.name in features and row.switch in features:
             names |= {f"{row.precision.name} {row.switch}", shared}
+            if (
+                "NARROW_RANGE" in features
+                and shared != row.function
+                and row.precision is Precision.INT8
+            ):
+                names.add(f"{shared} clamped")
     return names

@@ -5,7 +5,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from tflm_sparse.base.rounding import ceil_div
-from tflm_sparse.ops.layers import Precision
 from tflm_sparse.packed import Header
 from tflm_sparse.targets.loops import Call
 from tflm_sparse.targets.loops.depthwise import DepthwisePlan
@@ -41,7 +40,7 @@ def work(call: Call, plan: DepthwisePlan, entries: int) -> dict[str, float]:
     if call.shift:
         counts["homed word"] = g.pixels * call.shift * call.element_bytes / 4
         counts["homed pixel"] = g.pixels
-    if header.precision is Precision.INT8 and header.limits != (-128, 127):
+    if header.has_narrow_range:
         counts["clamp"] = g.pixels * rows
 
     def add(function: str, share: float, cuts: float) -> None:

@@ -7,6 +7,7 @@ from tflm_sparse.ops.layers import Geometry, Precision
 from tflm_sparse.packed import Header
 from tflm_sparse.packed.formats import Scheme
 from tflm_sparse.packed.formats.nm import RUN
+from tflm_sparse.targets.costs.layers import split
 from tflm_sparse.targets.loops import Call
 from tflm_sparse.targets.loops.tiles import Sweep, TilePlan
 
@@ -35,10 +36,10 @@ def work(call: Call, plan: TilePlan, entries: int) -> Counts:
         if tuned_share < 1:
             lanes = f"x{sweep.tiling.lanes}"
             _general(counts, header, entries, lanes, sweep.tiles * (1 - tuned_share))
-    if plan.direct_pixels:
-        _general(counts, header, entries, "direct", plan.direct_pixels)
-    if header.precision is Precision.INT8 and header.limits != (-128, 127):
-        counts["clamp"] += header.geometry.pixels * header.rows
+    if plan.split:
+        counts.update(split.work(call, entries, plan.left))
+    elif plan.left:
+        _general(counts, header, entries, "direct", plan.left)
     return counts
 
 
@@ -84,6 +85,7 @@ def _tuned_int8(counts: Counts, header: Header, entries: int, sweep: Sweep, shar
     if lanes == 1:
         counts["pixel row scale"] += rows * header.per_row
         counts["unaligned entry"] += entries * tiles * (header.columns % 4 > 0)
+    counts[f"clamped row x{lanes}"] += rows * header.has_narrow_range
     counts[f"signed row x{lanes}"] += rows * (header.zero_points[1] != -128)
     counts["spread row"] += rows * (lanes > 1 and not header.per_row)
 
