@@ -1,22 +1,51 @@
-"""The benchmark models, and what CMSIS-NN and upstream's tools were measured to make of them."""
+"""The benchmark models, and what stock TFLM was measured to make of them, in measured/."""
 
 import csv
+import os
 from pathlib import Path
 
 from tflm_sparse.targets.cores import TARGETS
+from tflm_sparse.targets.flash import Flash
 
-SHARED = Path(__file__).resolve().parents[2] / "shared"
-"""Holds models/ and baselines/."""
+MEASURED = Path(__file__).with_name("measured")
 CORES = [name for name, target in TARGETS.items() if target.timing == name]
 """Those with a timing of their own."""
+FLASH = Flash(wait_states=5, cache_bytes=1024)
+"""What the `flash_cycles` columns were measured behind: an STM32F4 with its prefetch off."""
 
 
-def model_path(shared, name):
-    return next(shared.glob(f"models/*/{name}.tflite"))
+def add_models_option(parser):
+    folder = os.environ.get("TFLM_SPARSE_SHARED")
+    parser.add_argument(
+        "--models",
+        type=Path,
+        default=folder,
+        required=not folder,
+        metavar="DIR",
+        help="holds, at any depth, the models of measured/sources.csv as NAME.tflite "
+        "(default: $TFLM_SPARSE_SHARED)",
+    )
 
 
-def rows(shared, table, target=None):
-    """Those of one CSV file, or only those for the target."""
-    core = target and target.name.removeprefix("cortex-").removesuffix("plus")
-    with (shared / "baselines" / table).open(newline="") as file:
-        return [row for row in csv.DictReader(file) if not core or row["core"] == core]
+def model_path(folder, name):
+    for path in sorted(Path(folder).rglob(f"{name}.tflite")):
+        return path
+    raise SystemExit(f"{folder} has no {name}.tflite. {MEASURED / 'sources.csv'} says where it is.")
+
+
+def model_names(*sets):
+    """Returns those of the sets "benchmark", "field" and "other", or of all three."""
+    return [row["model"] for row in rows("sources.csv") if not sets or row["set"] in sets]
+
+
+def rows(table, target=None):
+    """Returns those of one CSV file, or only the target's, with whole numbers as ints."""
+    with (MEASURED / table).open(newline="") as file:
+        found = [row for row in csv.DictReader(file) if not target or row["core"] == target.name]
+    return [
+        {key: int(cell) if cell.isdigit() else cell for key, cell in row.items()} for row in found
+    ]
+
+
+def by_model(table, target=None):
+    return {row["model"]: row for row in rows(table, target)}

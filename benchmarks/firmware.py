@@ -1,6 +1,6 @@
 """Links four models, dense and converted, with a prebuilt TFLM and CMSIS-NN, and runs them.
 
-    python benchmarks/firmware.py --target cortex-m4 --tflm LIB -I DIR -I DIR ...
+    python benchmarks/firmware.py --models DIR --target cortex-m4 --tflm LIB -I DIR -I DIR ...
 
 Each link passes its exported self-test or stops the run. Exits 1 if a target is missed.
 """
@@ -9,7 +9,7 @@ import argparse
 import sys
 import tempfile
 
-from baselines import SHARED, model_path
+from baselines import add_models_option, model_path
 from markdown_table import header, row
 
 import tflm_sparse
@@ -23,7 +23,7 @@ COLUMNS = (
 
 def measure(name: str, arguments: argparse.Namespace) -> list[str]:
     """Prints the model's row, and returns the targets that it misses."""
-    path, target = model_path(SHARED, name), arguments.target
+    path, target = model_path(arguments.models, name), arguments.target
     converted = tflm_sparse.convert(path, target=target, write=False).data
     link = {"target": target, "tflm": arguments.tflm, "include": arguments.include}
     dense, sparse = (tflm_sparse.bench(model, **link).firmware for model in (path, converted))
@@ -49,6 +49,7 @@ def main() -> None:
     parser.add_argument("--target", default="cortex-m4")
     parser.add_argument("--tflm", action="append", required=True)
     parser.add_argument("-I", "--include", action="append", required=True)
+    add_models_option(parser)
     arguments = parser.parse_args()
     header(*COLUMNS, rule="--:")
     missed = [miss for name in MODELS for miss in measure(name, arguments)]

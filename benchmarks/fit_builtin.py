@@ -1,252 +1,160 @@
-"""Fits costs/builtin.json, the price of stock TFLM with CMSIS-NN, and reports its error.
+"""Fits the prices of stock TFLM on one core, in tflm_sparse/targets/costs/stock/.
 
-    python benchmarks/fit_builtin.py --include TFLM_ROOT --include ... \\
-        --tflm cortex-m4=m4/libtflm.a --tflm cortex-m55=m55/libtflm.a --tflm ... [--write]
+    python benchmarks/fit_builtin.py --target CORE --tflm LIB -I DIR ... [--code] [--write]
 
-The baselines hold real models, which reach few of CMSIS-NN's kernels, so seeded operators of every
-other shape and type are run too, on your own prebuilt library for each core.
+Seeded operators of every kind and type run on your own prebuilt library, and no real model does.
+Each count of costs/builtin_work.py gets the price, not negative, with the least squared relative
+error. The error is reported on each fifth, held out. --code measures the flash of each kernel and
+of the interpreter instead. check_estimates.py holds the result against real models.
 """
 
 import argparse
-import itertools
 import json
-import re
-import sys
-from collections import Counter, defaultdict
-from functools import partial
-from pathlib import Path
+import tempfile
+from collections import defaultdict
 from typing import NamedTuple
 
-import baselines
 import numpy as np
-from fitting import FOLDS, choose, errors, fit_prices, store
+import seeded_custom  # noqa: F401
+import seeded_operators
+import stock_runner
+from fitting import FOLDS, errors, fit_prices
+from seeded_operators import FLOAT32, INT8, INT16, RECIPES, TYPES, Maker
 
 from tflm_sparse.firmware import folder, link
-from tflm_sparse.model import Model, Op, Scales, Subgraph, Tensor, TensorType, read, schema, write
-from tflm_sparse.ops.layers import Kind, Precision
-from tflm_sparse.run.emulator import tools
-from tflm_sparse.targets.cores import TARGETS
-from tflm_sparse.targets.costs.builtin import kernel_cycles
-from tflm_sparse.targets.costs.builtin_work import Counts, work
-from tflm_sparse.targets.costs.prices import BUILTIN
+from tflm_sparse.model import Model, Op, Operator, Subgraph, Tensor, write
+from tflm_sparse.model.tflite import names
+from tflm_sparse.targets.costs.builtin import CACHE_SIZES, kernel_cycles, price_list
+from tflm_sparse.targets.costs.builtin_work import work
+from tflm_sparse.targets.flash import Flash
 
-sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
-from builders import Net, random_input
-
-SHAPES = "vector", "pointwise", "conv", "row", "depthwise", "depthwise", "multiplied", "dilated"
-BASELINE_WEIGHT = 4
-MAX_MACS = {Precision.INT8: 400_000, Precision.INT16X8: 100_000, Precision.FLOAT32: 20_000}
-POOLS = Op.AVERAGE_POOL_2D, Op.MAX_POOL_2D
-ARITHMETIC = {
-    Op.ADD: schema.AddOptionsT(),
-    Op.MUL: schema.MulOptionsT(),
-    Op.SUB: schema.SubOptionsT(),
-}
+CASES, CASES_OF_RARE_TYPES = 20, 10
+USUAL_WAIT_STATES = 5
 
 
 class Sample(NamedTuple):
-    group: str
-    """Samples of one group are held out together."""
-    kernel: str
-    counts: Counts
+    counts: dict[str, int]
     cycles: int
+    misses: list[int]
+    """At each of CACHE_SIZES, on a core with a cycle model."""
 
 
-def random_layer_net(rng, shape_of, precision):
-    pick = partial(choose, rng)
+def cases(runner, only):
+    """Returns seeded cases of each recipe, in each type that this TFLM runs it in."""
 
-    def width():
-        return int(pick(1, 4, 8, 8, 16) * rng.integers(1, 13))
+    def made(number, type, count):
+        code, recipe = RECIPES[number]
+        rng = np.random.default_rng([number, type])
+        return [recipe(Maker(rng, code, type)) for _ in range(count)]
 
-    size = int(rng.integers(2, 17)), int(rng.integers(2, 17))
-    stride, rows = pick(1, 1, 2), width()
-    window = {"kernel": pick(3, 3, 5, (3, 1), (2, 4)), "stride": stride}
-    window["same_padding"] = min(size) < 5 or pick(True, True, False)
-
-    def net(*shape):
-        return Net(shape, precision, rng)
-
-    match shape_of:
-        case "vector":
-            by_row = precision is Precision.INT8 and pick(True, False)
-            return net(pick(1, 1, 1, 3), width() * pick(1, 4)).dense(rows, per_channel=by_row)
-        case "pointwise":
-            return net(1, *size, width()).conv(rows, stride=stride)
-        case "conv":
-            groups = pick(1, 1, 1, 2)
-            image = net(1, *size, groups * pick(1, 3, width(), width()))
-            return image.conv(groups * rows, groups=groups, **window)
-        case "row":
-            return net(1, 1, 4 * size[0], width()).conv(rows, kernel=(1, pick(3, 5)), stride=stride)
-        case "depthwise":
-            return net(1, *size, width() * pick(1, 2)).depthwise(**window)
-        case "multiplied":
-            return net(1, *size, pick(1, 2, 3, 8)).depthwise(multiplier=pick(2, 4, 8), **window)
-    return net(1, *size, width()).depthwise(dilation=2)
+    named = [names(Op).get(code, code) for code, _ in RECIPES]
+    numbers = [number for number, name in enumerate(named) if not only or name in only]
+    wanted = [(number, type) for number in numbers for type in TYPES]
+    trials = runner.spans([made(*each, 1)[0] for each in wanted])
+    found = [] if only else seeded_operators.layer_cases(np.random.default_rng(0))
+    for (number, type), spans in zip(wanted, trials, strict=True):
+        if spans:
+            found += made(
+                number, type, CASES if type in (INT8, INT16, FLOAT32) else CASES_OF_RARE_TYPES
+            )
+    return found
 
 
-def layer_operators(rng):
-    for precision, count in zip(Precision, (24, 8, 4), strict=True):
-        for shape_of in SHAPES * count:
-            while True:
-                operator = random_layer_net(rng, shape_of, precision).operators[0]
-                output, weights = operator.outputs[0], operator.inputs[1]
-                if output.size // output.shape[-1] * weights.size <= MAX_MACS[precision]:
-                    break
-            yield operator
-
-
-def other_operators(rng):
-    for precision, size, channels in itertools.product(Precision, (4, 6, 12), (3, 32)):
-        shape = 1, size, size, channels
-
-        def net(shape=shape, precision=precision):
-            return Net(shape, precision, rng)
-
-        def ints(*values):
-            return Tensor.constant(np.int32(values))
-
-        nets = [net().pool(window, code) for window in (2, size) for code in POOLS]
-        for code, options in ARITHMETIC.items():
-            for other in (shape, (channels,)):
-                nets.append(net().op(code, net(other).tip, options=options))
-        nets += [net((1, size * channels)).softmax(), net().flatten()]
-        padded = 1, size + 2, size + 2, channels
-        nets.append(net().op(Op.PAD, ints((0, 0), (1, 1), (1, 1), (0, 0)), shape=padded))
-        reduce = {"shape": (1, channels), "options": schema.ReducerOptionsT()}
-        nets.append(net().op(Op.MEAN, ints(1, 2), **reduce))
-        joined, options = net(), schema.ConcatenationOptionsT(3)
-        wide = 1, size, size, 2 * channels
-        nets.append(joined.op(Op.CONCATENATION, joined.tip, shape=wide, options=options))
-        bounds = ints(0, 1, 0, 0), ints(*shape), ints(1, 1, 1, 1)
-        cut = {"shape": (1, size - 1, size, channels), "options": schema.StridedSliceOptionsT()}
-        nets.append(net().op(Op.STRIDED_SLICE, *bounds, **cut))
-        if precision is Precision.INT8:
-            nets.append(net().op(Op.REDUCE_MAX, ints(1, 2), **reduce))
-            nets.append(net().op(Op.LOGISTIC, quantization=Scales.of(1 / 256, -128)))
-            nets += [net().op(Op.QUANTIZE, quantization=Scales.of(0.1)), net().op(Op.DEQUANTIZE)]
-            nets[-1].tip.type, nets[-1].tip.quantization = TensorType.FLOAT32, None
-        elif precision is Precision.FLOAT32:
-            nets.append(net().op(Op.QUANTIZE, quantization=Scales.of(0.01)))
-            nets[-1].tip.type = TensorType.INT8
-        yield from (each.operators[0] for each in nets)
-
-
-def run(operators, target, tflm):
-    """The cycles of each operator, and the bytes of code that the firmware has. Cached."""
-    inputs = dict.fromkeys(t for op in operators for t in op.inputs if t and t.data is None)
-    outputs = [op.outputs[0] for op in operators]
-    data = write(Model([Subgraph(list(inputs), outputs, operators)]))
-
-    def measure(out):
-        files = folder.render({link.NAME: read(data)}, target).files
-        values = b"".join(random_input(tensor).tobytes() for tensor in inputs)
-        firmware, costs = link.run_linked(files, target, tflm, values, self_test=False)
-        out.write_text(json.dumps([[c.cycles for c in costs], firmware.flash_bytes - len(data)]))
-
-    key = [data, target.name, tflm.libraries[0].read_bytes()]
-    return json.loads(tools.cached(".json", key, measure).read_text())
-
-
-def seeded_samples(target, tflm):
-    rng, seen = np.random.default_rng(0), Counter()
-    for operators in (list(layer_operators(rng)), list(other_operators(rng))):
-        cycles, _ = run(operators, target, tflm)
-        for operator, measured in zip(operators, cycles, strict=True):
-            kernel, counts = work(operator, target.isa)
-            seen[kernel] += 1
-            yield Sample(f"seeded {seen[kernel] % FOLDS}", kernel, counts, measured)
-
-
-def code_bytes(target, tflm):
-    def image(kinds):
-        nets = [Net((1, 4, 4, 4)).layer(kind) for kind in kinds] + [Net((1, 4)).flatten()]
-        return run([net.operators[0] for net in nets], target, tflm)[1]
-
-    sets = [kinds for count in (1, 2, 3) for kinds in itertools.combinations(Kind, count)]
-    return {" ".join(kind.name for kind in kinds): image(kinds) - image(()) for kinds in sets}
-
-
-def model_samples(shared, target):
-    rows = baselines.rows(shared, "cmsis_nn_ops.csv", target)
-    for name, group in itertools.groupby(rows, key=lambda row: row["model"]):
-        operators = read(baselines.model_path(shared, name)).operators
-        for row in group:
-            operator = operators[int(row["op_index"])]
-            yield Sample(name, *work(operator, target.isa), int(row["cycles"]))
-
-
-def layer_set_samples(shared, target):
-    for row in baselines.rows(shared, "cmsis_nn_layers.csv", target):
-        numbers = [int(digits) for digits in re.findall(r"\d+", row["shape"])]
-        if len(numbers) == 2:
-            net = Net((1, numbers[1])).dense(numbers[0], per_channel=False)
-        else:
-            net = Net((1, *numbers[2:5])).conv(numbers[5], kernel=numbers[0])
-        measured = int(row["modelled_cycles"] or row["instructions"])
-        yield Sample("layer set", *work(net.operators[0], target.isa), measured)
-
-
-def fit(samples):
-    """For each kernel, the prices of its loops."""
+def samples(runner, only):
+    """Returns the samples of each kernel."""
+    chosen, timed = cases(runner, only), []
+    for case, spans in zip(chosen, runner.spans(chosen), strict=True):
+        if spans:
+            timed.append((case, [(runner.cost(span).cycles, []) for span in spans]))
+    for size in CACHE_SIZES if runner.target.unit == "cycles" else ():
+        runs = runner.spans([case for case, _ in timed], Flash(1, size))
+        for (_, operators), spans in zip(timed, runs, strict=True):
+            for (_, misses), span in zip(operators, spans, strict=True):
+                misses.append(sum(code + constants for *_, code, constants in span.stalls))
     by_kernel = defaultdict(list)
-    for sample in samples:
-        by_kernel[sample.kernel].append(sample)
-    prices = {}
-    for kernel, group in sorted(by_kernel.items()):
-        weights = [1 if s.group.startswith("seeded") else BASELINE_WEIGHT for s in group]
-        each = fit_prices(group[0].counts, [(s.counts, s.cycles) for s in group], weights)
-        prices[kernel] = {loop: price for loop, price in each.items() if price}
-    return prices
+    for (model, _), operators in timed:
+        for operator, measured in zip(model.subgraphs[0].operators, operators, strict=True):
+            kernel, counts = work(operator, runner.target)
+            by_kernel[kernel].append(Sample(counts, *measured))
+    return by_kernel
 
 
-def report(label, pairs):
-    if pairs := list(pairs):
-        print(f"  {label:36}{len(pairs):6}", *(f"{error:9.1%}" for error in errors(pairs)), sep="")
+def fit(group):
+    """Returns, for each loop of one kernel, its cost and its misses at each size of cache."""
+    loops = sorted({loop for sample in group for loop in sample.counts})
+    columns = [fit_prices(loops, [(sample.counts, sample.cycles) for sample in group])]
+    cycles = np.array([sample.cycles for sample in group])
+    for misses in np.array([sample.misses for sample in group]).T:
+        # A miss matters as much as it adds to the whole.
+        weights = misses / (misses + cycles / USUAL_WAIT_STATES)
+        measured = [(sample.counts, count) for sample, count in zip(group, misses, strict=True)]
+        columns.append(fit_prices(loops, measured, weights))
+    rows = {loop: [float(f"{column[loop]:.4g}") for column in columns] for loop in loops}
+    return {loop: row for loop, row in rows.items() if any(row)}
 
 
-def compare(samples, prices):
-    return [(kernel_cycles(s.kernel, s.counts, prices), s.cycles) for s in samples]
+def held_out(group):
+    """Yields each sample's estimate, from a fit on the other fifths, and its measured cost."""
+    for fold in range(FOLDS if len(group) >= FOLDS else 0):
+        loops = fit([s._replace(misses=[]) for i, s in enumerate(group) if i % FOLDS != fold])
+        yield from ((kernel_cycles(s.counts, loops, None), s.cycles) for s in group[fold::FOLDS])
 
 
-def held_out(samples, wanted):
-    """The estimates for each group of `wanted`, from a fit on every other sample."""
-    for group in dict.fromkeys(sample.group for sample in wanted):
-        prices = fit(sample for sample in samples if sample.group != group)
-        yield compare([sample for sample in wanted if sample.group == group], prices)
+def fit_cycles(runner, only):
+    by_kernel = samples(runner, only)
+    pairs = {kernel: list(held_out(group)) for kernel, group in by_kernel.items()}
+    for kernel, found in sorted(pairs.items()):
+        if found and errors(found)[0] > 0.1:
+            print(f"{kernel}: {len(found)} held out, median error {errors(found)[0]:.0%}")
+    every = [pair for found in pairs.values() for pair in found]
+    median, ninetieth, _ = errors(every)
+    print(f"{len(pairs)} kernels, {len(every)} held out: median {median:.1%}, 90th {ninetieth:.1%}")
+    return {kernel: fit(group) for kernel, group in by_kernel.items()}
+
+
+def fit_code(runner, tflm):
+    """The interpreter is what is left of an exported RESHAPE without its model and its kernel."""
+    kernels, ends = runner.kernel_bytes(), [Tensor((1,), INT8), Tensor((1,), INT8)]
+    model = Model([Subgraph(ends[:1], ends[1:], [Operator(Op.RESHAPE, ends[:1], ends[1:])])])
+    files = folder.render({link.NAME: model}, runner.target).files
+    with link.linked(files, runner.target, tflm) as firmware:
+        interpreter = firmware.image_bytes() - len(write(model))
+    interpreter -= sum(size for users, size in kernels.items() if "RESHAPE" in users.split())
+    print(f"interpreter {interpreter:,} B, all kernels {sum(kernels.values()):,} B")
+    return {"interpreter": interpreter, "kernels": kernels}
+
+
+def store(path, section, prices):
+    """Writes one line for each kernel, which keeps the file short and its changes readable."""
+
+    def text(value, depth):
+        if not isinstance(value, dict) or not depth:
+            return json.dumps(value, separators=(",", ":")).replace(".0,", ",").replace(".0]", "]")
+        lines = (f"{json.dumps(key)}:{text(value[key], depth - 1)}" for key in sorted(value))
+        return "{\n" + ",\n".join(lines) + "\n}"
+
+    table = (json.loads(path.read_bytes()) if path.exists() else {}) | {section: prices}
+    sections = (f'"{key}":{text(table[key], 2 if key == "code" else 1)}' for key in sorted(table))
+    path.write_text("{" + ",\n".join(sections) + "}\n")
 
 
 def main():
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
-    parser.add_argument("--shared", type=Path, default=baselines.SHARED)
-    parser.add_argument("--tflm", action="append", required=True, metavar="CORE=LIBRARY")
-    parser.add_argument("--include", type=Path, action="append", required=True, metavar="DIR")
-    parser.add_argument("--write", action="store_true", help="update builtin.json")
+    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
+    stock_runner.add_arguments(parser)
+    parser.add_argument("--code", action="store_true")
+    parser.add_argument("--only", action="append", metavar="OP", help="keep the others' prices")
+    parser.add_argument("--write", action="store_true")
     arguments = parser.parse_args()
-
-    for core, library in (pair.split("=", 1) for pair in arguments.tflm):
-        target, tflm = TARGETS[core], link.Tflm([Path(library)], arguments.include)
-        real = list(model_samples(arguments.shared, target))
-        seeded = list(seeded_samples(target, tflm))
-        prices = fit(real + seeded)
-        if arguments.write:
-            store(BUILTIN, "cycles", core, prices)
-            store(BUILTIN, "code", core, code_bytes(target, tflm))
-
-        print(f"{core:38}{'count':>6}{'median':>9}{'90%':>9}{'worst':>9}")
-        models = list(held_out(real + seeded, real))
-        report("baseline operators", compare(real, prices))
-        report("baseline operators, model held out", itertools.chain(*models))
-        report("whole models, held out", [np.sum(pairs, axis=0) for pairs in models])
-        report(
-            "layer set, never fitted", compare(layer_set_samples(arguments.shared, target), prices)
-        )
-        layers = [sample for sample in seeded if " " not in sample.kernel]
-        others = [sample for sample in seeded if " " in sample.kernel]
-        for label, wanted in (("layers", layers), ("other operators", others)):
-            report(f"seeded {label}, held out", itertools.chain(*held_out(real + seeded, wanted)))
+    target, tflm = stock_runner.chosen(arguments)
+    if target.timing != target.name:
+        parser.error(f"{target.name} takes the prices of {target.timing}; fit those")
+    with tempfile.TemporaryDirectory() as name:
+        runner = stock_runner.Runner(target, tflm, name)
+        prices = fit_code(runner, tflm) if arguments.code else fit_cycles(runner, arguments.only)
+    if arguments.only and not arguments.code:
+        prices = json.loads(price_list(target.name).read_bytes())["cycles"] | prices
+    if arguments.write:
+        store(price_list(target.name), "code" if arguments.code else "cycles", prices)
 
 
 if __name__ == "__main__":

@@ -1,7 +1,6 @@
-"""The eleven layers that baselines/cmsis_nn_layers.csv measures CMSIS-NN on."""
+"""The eleven layers that measured/layers.csv has the stock kernels' figures for."""
 
 import zlib
-from pathlib import Path
 from typing import Any
 
 import baselines
@@ -34,11 +33,9 @@ SHAPES = {
 }
 
 
-def baseline(target: Target, shared: Path = baselines.SHARED) -> dict[str, int]:
-    """CMSIS-NN's cost for each layer, in the target's unit."""
-    column = "modelled_cycles" if target.unit == "cycles" else "instructions"
-    rows = baselines.rows(shared, "cmsis_nn_layers.csv", target)
-    return {row["layer"]: int(row[column]) for row in rows}
+def baseline(target: Target) -> dict[str, int]:
+    """Returns the stock library's cost for each layer, in the target's unit."""
+    return {row["layer"]: row["cycles"] for row in baselines.rows("layers.csv", target)}
 
 
 def build(

@@ -1,13 +1,12 @@
 """Plots size and Cortex-M speed against sparsity, for every format.
 
-    python benchmarks/sweep.py [--target CORE] [--shared DIR] [-o docs/sweep.png]
+    python benchmarks/sweep.py [--target CORE] [-o docs/sweep.png]
 
 Each format holds a 1x1 conv and a FullyConnected layer of the layer set, pruned in the pattern
 that it is meant for, and runs under QEMU.
 """
 
 import argparse
-from pathlib import Path
 
 import baselines
 import layer_set
@@ -43,11 +42,11 @@ def pruned(shape, encoding, zeros):
     return layer, inputs
 
 
-def measure(shape, points, target, shared):
+def measure(shape, points, target):
     """Bytes for each weight, and the speed-up over CMSIS-NN, at each point."""
     built = [(*pruned(shape, encoding, zeros), encoding) for encoding, zeros in points]
     cases = [(packed.pack(x, e, target.code, 16 * x.columns), v.tobytes()) for x, v, e in built]
-    baseline = layer_set.baseline(target, shared)[shape[1]]
+    baseline = layer_set.baseline(target)[shape[1]]
     sizes, speeds = [], []
     for (layer, inputs, encoding), run in zip(
         built, emulator.run_layers(target, cases), strict=True
@@ -62,15 +61,14 @@ def measure(shape, points, target, shared):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("--target", choices=baselines.CORES, default="cortex-m4")
-    parser.add_argument("--shared", type=Path, default=baselines.SHARED)
     parser.add_argument("-o", "--output", default="docs/sweep.png")
     arguments = parser.parse_args()
     target = TARGETS[arguments.target]
 
     figure, axes = plt.subplots(1, 3, figsize=(13, 4.6), layout="constrained")
     for number, (label, points) in enumerate(SERIES.items()):
-        _, conv = measure(CONV, points, target, arguments.shared)
-        sizes, fc = measure(FC, points, target, arguments.shared)
+        _, conv = measure(CONV, points, target)
+        sizes, fc = measure(FC, points, target)
         style = {"color": f"C{number % 10}", "linestyle": "-" if number < len(PLAIN) else "--"}
         for plot, values in zip(axes, (sizes, conv, fc), strict=True):
             plot.plot([100 * zeros for _, zeros in points], values, ".", label=label, **style)

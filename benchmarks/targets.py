@@ -1,6 +1,6 @@
 """Measures the project's size and speed targets, as Markdown tables. Exits 1 if one is missed.
 
-    python benchmarks/targets.py [sizes] [layers] [models] [--shared DIR]
+    python benchmarks/targets.py [sizes] [layers] [models] --models DIR
 
 Every model goes through `convert` and `bench`, so each figure is for a bit-exact result.
 """
@@ -8,7 +8,6 @@ Every model goes through `convert` and `bench`, so each figure is for a bit-exac
 import argparse
 import statistics
 import sys
-from pathlib import Path
 
 import baselines
 import layer_set
@@ -65,12 +64,12 @@ def at_most(value, target):
     return judged(f"{value:,}", value <= target, f"{target:,.0f}")
 
 
-def sizes(shared):
-    upstream = {entry["model"]: entry for entry in baselines.rows(shared, "sizes.csv")}
+def sizes(models):
+    upstream = baselines.by_model("sizes.csv")
     header("Model", "Dense", "Upstream's best", "`size`", "Default", "Dense arena", "Default arena")
     for name, (most, _) in MODELS.items():
         small, default = (
-            tflm_sparse.convert(model_path(shared, name), optimize=goal, write=False)
+            tflm_sparse.convert(model_path(models, name), optimize=goal, write=False)
             for goal in ("size", "balanced")
         )
         row(
@@ -84,33 +83,33 @@ def sizes(shared):
         )
 
 
-def layer_speed_up(shared, core, group, name, zeros, block):
+def layer_speed_up(core, group, name, zeros, block):
     layer, _ = layer_set.build(group, name, zeros, block)
     dense = write(layers.one_op_model(layer))
     result = tflm_sparse.convert(dense, target=core, optimize="speed")
     cycles = sum(run.cycles for run in tflm_sparse.bench(result.data).layers)
-    baseline = layer_set.baseline(TARGETS[core], shared)[name]
+    baseline = layer_set.baseline(TARGETS[core])[name]
     return baseline / (cycles or baseline)
 
 
-def layer_speeds(shared):
+def layer_speeds(models):
     header("Core", "Layers", "50% zeros", "80%", "90%")
     for core, groups, block, targets in LAYERS:
         names = [(group, name) for group in groups for name in layer_set.SHAPES[group]]
         means = [
-            statistics.geometric_mean(layer_speed_up(shared, core, *n, zeros, block) for n in names)
+            statistics.geometric_mean(layer_speed_up(core, *n, zeros, block) for n in names)
             for zeros in (0.5, 0.8, 0.9)
         ]
         label = " and ".join(groups) + ", {}x{} blocks".format(*block) * (block != (1, 1))
         row(core, label, *map(at_least, means, targets))
 
 
-def model_speed_up(shared, name, core, goal, errors):
+def model_speed_up(models, name, core, goal, errors):
     """Over CMSIS-NN; the same had only sparse layers been packed; and our code's bytes."""
     target = TARGETS[core]
-    operators = baselines.rows(shared, "cmsis_nn_ops.csv", target)
+    operators = baselines.rows("operators.csv", target)
     dense = [int(op["cycles"]) for op in operators if op["model"] == name]
-    result = tflm_sparse.convert(model_path(shared, name), target=core, optimize=goal, write=False)
+    result = tflm_sparse.convert(model_path(models, name), target=core, optimize=goal, write=False)
     runs = tflm_sparse.bench(result.data).layers
     estimates = {choice.site.op_index: choice.cycles for choice in result.plan.choices}
     cycles = {run.op_index: run.cycles + costs.dispatch_cycles(target) for run in runs}
@@ -125,7 +124,7 @@ def model_speed_up(shared, name, core, goal, errors):
     return speed_up(runs), speed_up([run for run in runs if run.format != "packed"]), code
 
 
-def model_speeds(shared):
+def model_speeds(models):
     header(
         "Model", "M4 `speed`", "Sparse layers alone", "M4 default", "Kernel bytes", "M55 default"
     )
@@ -133,7 +132,7 @@ def model_speeds(shared):
     for name, (_, least) in MODELS.items():
         if least:
             fast, default, m55 = (
-                model_speed_up(shared, name, core, goal, errors[core])
+                model_speed_up(models, name, core, goal, errors[core])
                 for core, goal in (("cortex-m4", "speed"), *((c, "balanced") for c in errors))
             )
             defaults.append(default[0])
@@ -152,14 +151,12 @@ def main():
     sections = {"sizes": sizes, "layers": layer_speeds, "models": model_speeds}
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("sections", nargs="*", metavar="|".join(sections))
-    parser.add_argument("--shared", type=Path, default=baselines.SHARED)
+    baselines.add_models_option(parser)
     arguments = parser.parse_args()
     if unknown := set(arguments.sections) - set(sections):
         parser.error(f"unknown section {unknown.pop()}")
-    if not (arguments.shared / "baselines").is_dir():
-        parser.error(f"{arguments.shared} has no baselines; pass --shared")
     for section in arguments.sections or sections:
-        sections[section](arguments.shared)
+        sections[section](arguments.models)
     sys.exit(bool(missed))
 
 

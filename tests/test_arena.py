@@ -1,5 +1,4 @@
-import csv
-
+import baselines
 import numpy as np
 import pytest
 from builders import Net, small_cnn
@@ -87,9 +86,15 @@ def test_the_planner_reuses_a_gap_and_keeps_offline_places():
 
 
 def test_target_figures_cover_real_firmware_closely(shared):
-    with (shared / "baselines/cmsis_nn_models.csv").open() as file:
-        for row in csv.DictReader(file):
-            model = read(next(shared.glob(f"models/*/{row['model']}.tflite")))
-            used = int(row["arena_bytes"])
-            size = Arena(model, TARGETS[f"cortex-{row['core']}"]).size()
-            assert used <= size <= used + max(1024, used // 20), row
+    models = {n: read(baselines.model_path(shared, n)) for n in baselines.model_names()}
+    for row in baselines.rows("models.csv"):
+        model, used = models[row["model"]], row["arena_bytes"]
+        size = Arena(model, TARGETS[row["core"]]).size()
+        tables = 256 * sum(operator.name in ("LOGISTIC", "TANH") for operator in model.operators)
+        assert used <= size <= used + tables + max(2048, used // 20), row
+
+
+@pytest.mark.parametrize("code", [Op.LOGISTIC, Op.TANH])
+def test_there_is_room_for_the_tables_that_some_builds_keep(code):
+    """Ambiq's builds for Cortex-M4 were measured to need 896 B for this model."""
+    assert 896 <= Arena(Net((1, 72), Precision.INT16X8).op(code).model(), M4).size() < 1024

@@ -40,6 +40,16 @@ def test_the_recorded_target_is_the_default():
     assert (result.target.name, result.unit) == ("cortex-m3", "instructions")
 
 
+def test_wait_states_slow_both_sides():
+    none, cached, uncached = (
+        tflm_sparse.bench(MODEL, wait_states=waits, flash_cache=size)
+        for waits, size in ((0, None), (5, None), (5, "0"))
+    )
+    assert none.cycles < cached.cycles < uncached.cycles
+    assert none.dense_cycles < cached.dense_cycles < uncached.dense_cycles
+    assert (none.flash, cached.flash.cache_bytes) == (None, 1024)
+
+
 def test_flash_time_counts_re_reads():
     def inference(pixels):
         model = pack_all(Net((1, pixels, 8, 64)).conv(32).model(), scratch_bytes=1024)
@@ -91,6 +101,11 @@ def test_an_output_that_differs_from_the_hosts_names_the_layer(monkeypatch):
         ({"flash_bandwidth": "40MB/s"}, "needs --clock"),
         ({"clock": "1GHz", "flash_bandwidth": "320Mb/s"}, "in bytes"),
         ({"clock": "1GHz", "pj_per_cycle": float("nan")}, "picojoules"),
+        ({"flash_cache": "1KiB"}, "needs --wait-states"),
+        ({"wait_states": -1}, "from 0 to"),
+        ({"wait_states": 5, "flash_cache": "1kB"}, "like 1KiB"),
+        ({"wait_states": 5, "target": "cortex-m3"}, "counts instructions"),
+        ({"wait_states": 5, "clock": "1GHz", "flash_bandwidth": "40MB/s"}, "Drop one"),
         ({"include": ["."]}, "need --tflm"),
         ({"tflm": ["missing.a"]}, "not a file"),
         ({"tflm": [__file__], "include": ["."]}, "No --include folder"),

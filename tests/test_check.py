@@ -185,7 +185,7 @@ def test_a_foreign_operator_is_checked_with_a_warning():
     net.operators[0].custom_code = "Mine"
     (model,) = check(write(net.model()), max_arena="1MB").models
     assert (model.passed, model.host_arena_bytes) == (True, None)
-    assert model.notes == ("The arena and cycles of custom operator Mine are guesses.",)
+    assert model.notes == ("Custom operator Mine: its arena is a guess, and no cycles count.",)
 
 
 def test_json_has_used_limit_and_headroom(capsys):

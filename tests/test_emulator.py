@@ -119,9 +119,10 @@ def test_the_scale_product_reaches_the_kernel(toy):
         (5, "fault at 0x.*, in tfs_layer_run"),
     ],
 )
-def test_a_misbehaving_kernel_is_named(toy, misdeed, message):
+@pytest.mark.parametrize("core", ["cortex-m4", "rv32imc"])
+def test_a_misbehaving_kernel_is_named(toy, core, misdeed, message):
     with pytest.raises(CheckFailed, match=f"run 1 .*{message}"):
-        emulator.run_layers(M4, [case(8), case(8, misdeed), case(8)], kernels=toy)
+        emulator.run_layers(TARGETS[core], [case(8), case(8, misdeed), case(8)], kernels=toy)
 
 
 def test_a_layer_beyond_the_board_is_no_failed_check(toy):
@@ -135,10 +136,11 @@ def test_a_hang_is_stopped(toy):
         emulator.run_layers(M4, [case(8, 6)], kernels=toy, timeout=0.5)
 
 
-def test_m0plus_code_may_not_access_unaligned_words(toy):
+@pytest.mark.parametrize("core", ["cortex-m0plus", "rv32imc"])
+def test_some_cores_may_not_access_unaligned_words(toy, core):
     emulator.run_layers(TARGETS["cortex-m3"], [case(8, 7)], kernels=toy)
     with pytest.raises(CheckFailed, match="fault"):
-        emulator.run_layers(TARGETS["cortex-m0plus"], [case(8, 7)], kernels=toy)
+        emulator.run_layers(TARGETS[core], [case(8, 7)], kernels=toy)
 
 
 def test_an_edit_rebuilds(toy, tmp_path):
@@ -151,6 +153,8 @@ def test_missing_tools_are_named(toy, monkeypatch):
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent))
     with pytest.raises(SparseError, match=r"apt install .*qemu-system-arm"):
         emulator.run_layers(M4, [case(1)], kernels=toy)
+    with pytest.raises(SparseError, match=r"apt install .*picolibc.*qemu-system-misc"):
+        emulator.run_layers(TARGETS["rv32imc"], [case(1)], kernels=toy)
 
 
 def test_generic_has_no_board(toy):

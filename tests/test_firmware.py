@@ -20,7 +20,8 @@ from tflm_sparse.model import write
 from tflm_sparse.ops import layers
 from tflm_sparse.ops.layers import Kind, Precision, reference
 from tflm_sparse.packed import formats
-from tflm_sparse.run.emulator import toolchain, tools
+from tflm_sparse.run.emulator import machine, toolchain, tools
+from tflm_sparse.run.emulator.program import Program
 from tflm_sparse.run.parity import stress
 from tflm_sparse.targets.cores import EMULATED, TARGETS
 
@@ -154,6 +155,24 @@ def test_another_core_family_does_not_compile_unless_asked(include, core):
     with pytest.raises(SparseError, match="tflm-sparse convert MODEL --target"):
         run(files, model, fake_tflm(include, target), target)
     run(files, model, fake_tflm(include, target, "TFS_ANY_CORE"), target)
+
+
+def test_a_library_may_leave_out_its_log_but_nothing_else(include, tmp_path):
+    source, builder = tmp_path / "main.c", link.Builder(M4, fake_tflm(include))
+    source.write_text(
+        "#include <stdarg.h>\nvoid LOG(const char *, va_list);\n"
+        "static void say(const char *f, ...) { va_list a; va_start(a, f); LOG(f, a); }\n"
+        'int main(void) { say("op %d", 7); return 0; }\n'
+    )
+    path = builder.link([builder.compile(source, "-DLOG=DebugLog")], tmp_path / "log.elf")
+    assert machine.execute(M4, Program(path, M4.toolchain), b"").log == "op 7"
+    with pytest.raises(SparseError, match=r"No --tflm library defines uart_print\. Give"):
+        builder.link([builder.compile(source, "-DLOG=uart_print")], tmp_path / "log.elf")
+
+
+def test_a_library_for_another_architecture_is_refused(include):
+    with pytest.raises(SparseError, match="not built for a core like rv32imc"):
+        link.Builder(TARGETS["rv32imc"], fake_tflm(include))
 
 
 def test_cmake_inherits_the_defines_of_the_tflm_target(include, tmp_path):

@@ -17,6 +17,7 @@ CASES_BY_CORE = {
     "cortex-m7": 8,
     "cortex-m33": 8,
     "cortex-m55": 64,
+    "rv32imc": 24,
 }
 
 

@@ -13,6 +13,7 @@ from tflm_sparse.ops.layers import KINDS, Kind
 from tflm_sparse.targets import costs
 from tflm_sparse.targets.arena import Arena
 from tflm_sparse.targets.cores import Target
+from tflm_sparse.targets.registrations import INT8_ONLY
 
 
 @dataclass(frozen=True)
@@ -61,7 +62,8 @@ def footprint(model: Model, file_bytes: int, target: Target) -> Footprint:
     stock_kinds = {KINDS[operator.code] for operator in model.operators if operator.code in KINDS}
     dense_kinds = {kind for kind in Kind if any(usage.type == kind.name for usage in operators)}
     dense_code, code = (
-        costs.stock_code_bytes(kinds, target) for kinds in (dense_kinds, stock_kinds)
+        costs.registered_bytes(frozenset(kind.name + INT8_ONLY for kind in kinds), target)
+        for kinds in (dense_kinds, stock_kinds)
     )
     return Footprint(
         model_bytes=file_bytes,

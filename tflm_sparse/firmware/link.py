@@ -5,7 +5,8 @@ import shutil
 import struct
 import tempfile
 from bisect import bisect_left
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -14,12 +15,14 @@ from tflm_sparse.run.emulator import machine, toolchain, tools
 from tflm_sparse.run.emulator.boards import toolchain_for
 from tflm_sparse.run.emulator.program import Program
 from tflm_sparse.targets.cores import Target
+from tflm_sparse.targets.flash import Flash
 
 NAME = "bench_model"
 """What the harness expects the export to be called."""
 
 _ARENA_STEP = 16
 _ALLOCATION_SECONDS = 20
+_MOST_NAMED = 5
 
 
 @dataclass(frozen=True)
@@ -36,12 +39,110 @@ class LinkedRun:
     """Measured, but for the cycles, which are modelled."""
 
     flash_bytes: int
-    """The whole image: model, kernels, TFLM, C library and start-up code, with no self-test."""
+    """The whole image: model, kernels, TFLM, small C library and start-up code; no self-test."""
     arena_bytes: int
     """The smallest that allocates."""
     stack_bytes: int
     instructions: int
     cycles: int
+
+
+class Builder:
+    """Compiles and links programs for the emulated board against the user's TFLM."""
+
+    def __init__(self, target: Target, tflm: Tflm) -> None:
+        self._target, self._flags = _match(target, tflm)
+        self._libraries = [str(path.resolve()) for path in tflm.libraries]
+
+    def compile(self, source: Path, *flags: str) -> Path:
+        options = [*self._flags, *flags, f"-I{tools.NATIVE}"]
+        return toolchain.compile_source(self._target, source, options)
+
+    def link(self, objects: Sequence[Path], out: Path, *flags: str | Path) -> Path:
+        cxx = ["-lstdc++"] if toolchain_for(self._target).has_cxx_library else []
+        group = "-Wl,--start-group", *self._libraries, *cxx, "-lm", "-Wl,--end-group"
+        try:
+            toolchain.link_program(self._target, objects, out, *flags, *group)
+        except SparseError as error:
+            if missing := sorted(set(re.findall("undefined reference to `(.*)'", str(error)))):
+                raise SparseError(
+                    f"No --tflm library defines {', '.join(missing[:_MOST_NAMED])}. Give the "
+                    "library that does with another --tflm, or use a TFLM built without it."
+                ) from None
+            raise
+        return out
+
+
+class Firmware:
+    """An export's `files`, built in `folder` with the harness that runs them."""
+
+    def __init__(
+        self, files: Mapping[str, bytes], target: Target, tflm: Tflm, folder: Path
+    ) -> None:
+        self._target, self._builder, self._folder = target, Builder(target, tflm), folder
+        for path, content in files.items():
+            (folder / path).parent.mkdir(parents=True, exist_ok=True)
+            (folder / path).write_bytes(content)
+        self._objects = [*map(self._builder.compile, toolchain.sources_in(folder))]
+        # Beside the export, the harness compiles to the same text each time, and is cached.
+        self._main = Path(shutil.copy(tools.NATIVE / "model.cpp", folder / "src"))
+        self._program = Program(self._link("run"), toolchain_for(target))
+        symbols = self._program.symbols
+        self._room = symbols["board_free_end"] - symbols["board_free"]
+
+    def image_bytes(self) -> int:
+        """Returns the program's flash with the small C library, as firmware mostly takes."""
+        small = toolchain_for(self._target).small_library_flags
+        return toolchain.flash_bytes(self._link("image", *small))
+
+    def run(
+        self, inputs: bytes, flash: Flash | None
+    ) -> tuple[machine.Cost, list[machine.Cost], int]:
+        """Returns the cost of one inference, that of each operator, and the stack's bytes.
+
+        The operators' list is empty if TFLM reports no events.
+        """
+        target, data = replace(self._target, flash=flash), _request(self._room, True) + inputs * 2
+        outcome = _succeed(target, self._program, data)
+        whole, *operators = (machine.cost(target, self._program, span) for span in outcome.spans)
+        return whole, operators, struct.unpack("<2I", outcome.output)[1]
+
+    def self_test(self, arena_bytes: int) -> None:
+        """Raises CheckFailed unless the export's self-test passes in an arena of this size."""
+        path = self._link("self_test", defines=["-DSELF_TEST"])
+        program = Program(path, toolchain_for(self._target))
+        _succeed(self._target, program, _request(arena_bytes, run=True))
+
+    def smallest_arena(self) -> int:
+        """Searches, since TFLM's own figure leaves out what it needs only while it allocates."""
+        reply = _succeed(self._target, self._program, _request(self._room)).output
+        used, _ = struct.unpack("<2I", reply)
+        sizes = range(used // _ARENA_STEP * _ARENA_STEP, self._room + 1, _ARENA_STEP)
+        enough = 1
+        while enough < len(sizes) and not self._allocates(sizes[enough]):
+            enough *= 8
+        last = min(enough, len(sizes) - 1)
+        return sizes[bisect_left(sizes, True, enough // 8, last, key=self._allocates)]
+
+    def _allocates(self, size: int) -> bool:
+        try:
+            outcome = machine.execute(
+                self._target, self._program, _request(size), timeout=_ALLOCATION_SECONDS
+            )
+        except CheckFailed:  # in some arenas that are too small, TFLM runs wild
+            return False
+        return not outcome.failed
+
+    def _link(self, name: str, *flags: str | Path, defines: Sequence[str] = ()) -> Path:
+        objects = [self._builder.compile(self._main, *defines), *self._objects]
+        return self._builder.link(objects, self._folder / f"{name}.elf", *flags)
+
+
+@contextmanager
+def linked(files: Mapping[str, bytes], target: Target, tflm: Tflm) -> Iterator[Firmware]:
+    """Builds an export's `files` in a folder that lasts as long as the context."""
+    with tempfile.TemporaryDirectory(prefix="tflm-sparse-") as name:
+        yield Firmware(files, target, tflm, Path(name))
 
 
 def run_linked(
@@ -51,44 +152,21 @@ def run_linked(
 
     Raises CheckFailed if the self-test fails.
     """
-    target, flags = _match(target, tflm)
-    with tempfile.TemporaryDirectory(prefix="tflm-sparse-") as name:
-        folder = Path(name)
-        for path, content in files.items():
-            (folder / path).parent.mkdir(parents=True, exist_ok=True)
-            (folder / path).write_bytes(content)
-        sources = toolchain.sources_in(folder)
-        objects = [toolchain.compile_source(target, source, flags) for source in sources]
-        # Beside the export, the harness compiles to the same text each time, and is cached.
-        main = Path(shutil.copy(tools.NATIVE / "model.cpp", folder / "src"))
-
-        def link(*defines: str) -> Program:
-            harness = toolchain.compile_source(
-                target, main, [*flags, *defines, f"-I{tools.NATIVE}"]
-            )
-            libraries = (str(path.resolve()) for path in tflm.libraries)
-            group = "-Wl,--start-group", *libraries, "-lstdc++", "-lm", "-Wl,--end-group"
-            out = folder / f"{harness.stem}.elf"
-            toolchain.link_program(target, [harness, *objects], out, *group)
-            return Program(out, toolchain_for(target))
-
-        program = link()
-        arena = _smallest_arena(target, program)
-        outcome = _succeed(target, program, _request(arena, run=True) + inputs * 2)
-        whole, *operators = (machine.cost(target, program, span) for span in outcome.spans)
+    with linked(files, target, tflm) as firmware:
+        arena = firmware.smallest_arena()
+        whole, operators, stack = firmware.run(inputs, target.flash)
         if self_test:
-            _succeed(target, link("-DSELF_TEST"), _request(arena, run=True))
-        _, stack = struct.unpack("<2I", outcome.output)
-        flash = toolchain.flash_bytes(program.path)
-    return LinkedRun(flash, arena, stack, whole.instructions, whole.cycles), operators
+            firmware.self_test(arena)
+        image = firmware.image_bytes()
+    return LinkedRun(image, arena, stack, whole.instructions, whole.cycles), operators
 
 
 def _match(target: Target, tflm: Tflm) -> tuple[Target, list[str]]:
-    """The float convention and the defines that the libraries show they were built with."""
+    """The float convention and the defines that the libraries show, for a release build."""
     chain = toolchain_for(target)
     for path in tflm.libraries:
         if not path.is_file():
-            raise SparseError(f"{path} is not a file. Give --tflm a static library built for Arm.")
+            raise SparseError(f"{path} is not a file. Give --tflm a static library.")
     libraries = [path.resolve() for path in tflm.libraries]
     if not any((path / "tensorflow/lite/micro").is_dir() for path in tflm.includes):
         raise SparseError(
@@ -96,9 +174,11 @@ def _match(target: Target, tflm: Tflm) -> tuple[Target, list[str]]:
             "folders of its flatbuffers, gemmlowp and ruy."
         )
     attributes = tools.output(chain.tool("readelf"), "-A", *libraries)
-    if b"Tag_CPU_arch_profile: Microcontroller" not in attributes:
-        raise SparseError("The --tflm library was not built for a Cortex-M. Give one that was.")
-    if b"Tag_ABI_VFP_args: VFP registers" not in attributes:
+    if chain.signature not in attributes:
+        raise SparseError(
+            f"The --tflm library was not built for a core like {target.name}. Give one that was."
+        )
+    if chain.has_hard_float and b"Tag_ABI_VFP_args: VFP registers" not in attributes:
         # Helium needs the floating-point registers even where arguments do not use them.
         uses_fpu = re.search(b"Tag_FP_arch|Tag_MVE_arch", attributes)
         target = replace(target, toolchain=chain.with_soft_arguments(bool(uses_fpu)))
@@ -109,7 +189,7 @@ def _match(target: Target, tflm: Tflm) -> tuple[Target, list[str]]:
         "TF_LITE_STRIP_ERROR_STRINGS": b"MicroPrintf" not in symbols,
         "CMSIS_NN": b" T arm_nn_" in symbols,
     }
-    defines = [*(name for name, defined in shown.items() if defined), *tflm.defines]
+    defines = ["NDEBUG", *(name for name, defined in shown.items() if defined), *tflm.defines]
     includes = (f"-I{path.resolve()}" for path in tflm.includes)
     return target, [*includes, *(f"-D{define}" for define in defines)]
 
@@ -123,22 +203,3 @@ def _succeed(target: Target, program: Program, data: bytes) -> machine.Outcome:
     if outcome.failed:
         raise CheckFailed(f"The model failed on the emulated {target.name}: {outcome.log}")
     return outcome
-
-
-def _smallest_arena(target: Target, program: Program) -> int:
-    """TFLM's own figure leaves out what it needs only while it allocates, so this searches."""
-
-    def allocates(size: int) -> bool:
-        try:
-            outcome = machine.execute(target, program, _request(size), timeout=_ALLOCATION_SECONDS)
-        except CheckFailed:  # in some arenas that are too small, TFLM runs wild
-            return False
-        return not outcome.failed
-
-    room = program.symbols["board_free_end"] - program.symbols["board_free"]
-    used, _ = struct.unpack("<2I", _succeed(target, program, _request(room)).output)
-    sizes = range(used // _ARENA_STEP * _ARENA_STEP, room + 1, _ARENA_STEP)
-    enough = 1
-    while enough < len(sizes) and not allocates(sizes[enough]):
-        enough *= 8
-    return sizes[bisect_left(sizes, True, enough // 8, min(enough, len(sizes) - 1), key=allocates)]

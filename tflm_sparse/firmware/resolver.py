@@ -1,11 +1,11 @@
 """The calls that register a model's operators with a MicroMutableOpResolver."""
 
-from collections import defaultdict
-from collections.abc import Sequence
 from dataclasses import dataclass
 
-from tflm_sparse.model import Model, Op, Operator, TensorType, support
+from tflm_sparse.model import Model, Op, support
+from tflm_sparse.model.tflite import names
 from tflm_sparse.packed import OP_NAME
+from tflm_sparse.targets.registrations import HAVE_INT8_ONLY, INT8_ONLY, registrations
 
 # Where the method is not "Add" and the operator's name in title case, or its name less "Signal".
 _METHODS = {
@@ -17,16 +17,7 @@ _METHODS = {
     "TFLite_Detection_PostProcess": "DetectionPostprocess",
     "ethos-u": "EthosU",
 }
-# Every supported TFLM has int8-only registrations of these, which link about half the code.
-_INT8_REGISTRATIONS = {
-    Op.ADD,
-    Op.AVERAGE_POOL_2D,
-    Op.CONV_2D,
-    Op.DEPTHWISE_CONV_2D,
-    Op.FULLY_CONNECTED,
-    Op.MAX_POOL_2D,
-    Op.SOFTMAX,
-}
+_BUILTINS = [names(Op)[code] for code in support.BUILTINS]
 
 
 @dataclass(frozen=True)
@@ -42,10 +33,8 @@ class Resolver:
 
 
 def resolver_for(model: Model) -> Resolver:
-    groups = defaultdict(list)
-    for operator in model.operators:
-        groups[operator.name].append(operator)
-    calls = {name: _call(groups[name]) for name in sorted(groups)}
+    chosen = registrations(model.operators)
+    calls = {name: registering_call(chosen[name]) for name in sorted(chosen)}
     return Resolver(
         tuple(call for call in calls.values() if call),
         tuple(name for name, call in calls.items() if not call),
@@ -58,18 +47,15 @@ def resource_variables(model: Model) -> int:
     return len({(getattr(h, "container", None), getattr(h, "sharedName", None)) for h in handles})
 
 
-def _call(operators: Sequence[Operator]) -> str | None:
-    code, name = operators[0].code, operators[0].name
-    if name == OP_NAME:
+def registering_call(registration: str) -> str | None:
+    """Returns the C++ that registers it, or None for a custom operator that is not known."""
+    name = registration.removesuffix(INT8_ONLY)
+    if registration == OP_NAME:
         return "tflm_sparse::AddOps(resolver)"
-    if code == Op.CUSTOM and name not in (*support.CUSTOM, *_METHODS):
+    if name != registration and name not in HAVE_INT8_ONLY:
+        return None
+    if name not in (*_BUILTINS, *support.CUSTOM, *_METHODS):
         return None
     regular = name.title().replace("_", "") if name.isupper() else name.removeprefix("Signal")
     method = _METHODS.get(name, regular)
-    int8 = code in _INT8_REGISTRATIONS and all(map(_is_int8, operators))
-    return f"resolver.Add{method}({f'Register_{name}_INT8()' if int8 else ''})"
-
-
-def _is_int8(operator: Operator) -> bool:
-    tensors = [*operator.inputs[:2], *operator.outputs]
-    return all(tensor and tensor.type == TensorType.INT8 for tensor in tensors)
+    return f"resolver.Add{method}({f'Register_{registration}()' if name != registration else ''})"

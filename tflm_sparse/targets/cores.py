@@ -5,7 +5,14 @@ from typing import Literal
 
 from tflm_sparse.base.errors import SparseError, require_choice
 from tflm_sparse.targets.flash import Flash
-from tflm_sparse.targets.platforms import Board, Toolchain, arm_board, arm_gcc
+from tflm_sparse.targets.platforms import (
+    RISCV_BOARD,
+    Board,
+    Toolchain,
+    arm_board,
+    arm_gcc,
+    riscv_gcc,
+)
 
 Isa = Literal["portable", "dsp", "helium"]
 """An instruction set, named as its folder of loops in custom_ops/kernels is."""
@@ -22,6 +29,9 @@ class Stock:
 
 REFERENCE = Stock("TFLM's reference kernels")
 CMSIS_NN = Stock("CMSIS-NN")
+ESP_NN = Stock("ESP-NN")
+"""Its generic kernels, in plain C."""
+ESP_NN_VECTOR = Stock("ESP-NN's vector kernels", outruns_us=True)
 
 
 @dataclass(frozen=True)
@@ -37,6 +47,8 @@ class Target:
     toolchain: Toolchain | None = None
     board: Board | None = None
     """None, like the toolchain, for a core that cannot be emulated."""
+    recognised_by: str = "__ARM_ARCH_PROFILE == 'M'"
+    """A preprocessor condition that holds in a build for a core of its architecture."""
     any_core: bool = False
     """It stands for no core in particular, so its firmware must build for all of them."""
     flash: Flash | None = None
@@ -55,7 +67,7 @@ class Target:
 TARGETS = {
     target.name: target
     for target in (
-        Target("generic", 0, "portable", REFERENCE, any_core=True),
+        Target("generic", 0, "portable", REFERENCE, recognised_by="1", any_core=True),
         Target(
             "cortex-m0plus",
             code=1,
@@ -113,6 +125,18 @@ TARGETS = {
             toolchain=arm_gcc("cortex-m55", "auto"),
             board=arm_board("mps3-an547", 0x60000000),
         ),
+        Target(
+            "rv32imc",
+            code=7,
+            isa="portable",
+            stock=ESP_NN,
+            timing="rv32imc",
+            unit="instructions",
+            toolchain=riscv_gcc("rv32imc"),
+            board=RISCV_BOARD,
+            recognised_by="defined(__riscv)",
+        ),
+        Target("esp32s3", 8, "portable", ESP_NN_VECTOR, recognised_by="defined(__XTENSA__)"),
     )
 }
 DEFAULT_TARGET = TARGETS["cortex-m4"]

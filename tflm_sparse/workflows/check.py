@@ -207,7 +207,9 @@ def _allocate(model: Model, budget: Budget) -> tuple[int | None, list[str]]:
     notes = [str(finding) for finding in hazards if not finding.cured]
     size = None
     if foreign := sorted({operator.name for operator in filter(load.is_foreign, model.operators)}):
-        notes.append(f"The arena and cycles of custom operator {', '.join(foreign)} are guesses.")
+        notes.append(
+            f"Custom operator {', '.join(foreign)}: its arena is a guess, and no cycles count."
+        )
     elif host.available() and not problems:
         try:
             size = host.smallest_arena(model, near=Arena(model, None).size())

@@ -11,6 +11,7 @@ from tflm_sparse.ops.layers import Kind
 from tflm_sparse.packed.formats import Scheme
 from tflm_sparse.targets import costs
 from tflm_sparse.targets.cores import Target
+from tflm_sparse.targets.registrations import INT8_ONLY
 
 _AS_SMALL = 1.01
 _NEAR_SMALLEST = 1.085
@@ -56,10 +57,10 @@ class _Mix:
 def _mix(layers: Layers, target: Target, most_bytes: float, enough_cycles: float) -> _Mix:
     options = knapsack.choose(layers, most_bytes, enough_cycles)
     features = frozenset().union(*(option.features for option in options))
-    kinds = [kind for kind in Kind if kind.name in features]
+    stock = frozenset(kind.name + INT8_ONLY for kind in Kind if kind.name in features)
     ours = costs.code_bytes(features - set(Kind.__members__), target)
     size, cycles = sum(o.bytes for o in options), sum(o.cycles for o in options)
-    return _Mix(options, size, cycles, features, ours, ours + costs.stock_code_bytes(kinds, target))
+    return _Mix(options, size, cycles, features, ours, ours + costs.registered_bytes(stock, target))
 
 
 def _without(layers: Layers, features: frozenset[str]) -> Layers:

@@ -1,4 +1,4 @@
-"""The kernels on an emulated Cortex-M: measured instructions, and cycles modelled from them."""
+"""The kernels on an emulated core: measured instructions, and cycles modelled from them."""
 
 from tflm_sparse.run.emulator.kernels import Call, LayerRun, kernel_bytes, kernel_sizes, run_layers
 

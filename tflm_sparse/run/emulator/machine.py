@@ -87,7 +87,8 @@ def execute(
         options |= {name: program.symbols[f"board_{name}"] for name in ("flash", "flash_end")}
         options |= {"code_lines": flash.code_lines, "constant_lines": flash.constant_lines}
     model = MODELS.get(target.timing)
-    sites = program.unaligned_sites if model and model.splits_unaligned else []
+    checks_alignment = board.hides_unaligned or (model and model.splits_unaligned)
+    sites = program.unaligned_sites if checks_alignment else []
     with tempfile.TemporaryDirectory(prefix="tflm-sparse-") as name:
         folder = Path(name)
         (folder / "input").write_bytes(data)
@@ -100,7 +101,7 @@ def execute(
                 board.qemu,
                 *("-M", board.machine, "-kernel", program.path, "-plugin", plugin),
                 *("-semihosting", "-display", "none", "-monitor", "none", "-serial", "none"),
-                *("-nic", "none"),
+                *("-nic", "none", *board.arguments),
                 cwd=folder,
                 timeout=timeout,
             )
@@ -114,7 +115,19 @@ def execute(
         if log.startswith("too large for the emulated board"):
             raise SparseError(f"The model is {log}. `tflm-sparse inspect` estimates its cycles.")
         spans = _read_spans((folder / "spans").read_text())
-        return Outcome((folder / "output").read_bytes(), spans, log, failed=done.returncode != 0)
+        output = (folder / "output").read_bytes()
+    if board.hides_unaligned:
+        _refuse_unaligned(target, program, spans)
+    return Outcome(output, spans, log, failed=done.returncode != 0)
+
+
+def _refuse_unaligned(target: Target, program: Program, spans: Sequence[Span]) -> None:
+    for address, transfers, *_ in (stall for span in spans for stall in span.stalls):
+        if transfers:
+            raise CheckFailed(
+                f"{program.function_at(address)} makes an unaligned access, which is a fault on "
+                f"some {target.name} cores"
+            )
 
 
 def cost(target: Target, program: Program, span: Span) -> Cost:

@@ -66,7 +66,8 @@ _WRITE_NO_REGISTER = {
 _ALIASES = {"sb": "r9", "sl": "r10", "fp": "r11", "ip": "r12"}
 # "21000a4:\tf8d3 2004 \tldr.w\tr2, [r3, #4]", less any "<symbol>" or comment
 _LINE = re.compile(r"^ *([0-9a-f]+):\t([0-9a-f ]+)\t([a-z]\S*)\t?([^\t<\n]*)", re.MULTILINE)
-_WORD_OR_HALF = re.compile(rf"(ldr(h|sh)?|strh?){_CONDITION}(\.[nw])?")
+_WORD_OR_HALF = re.compile(rf"(ldr(h|sh)?|strh?){_CONDITION}(\.[nw])?|l(w|hu?)|s[wh]")
+"""The mnemonics of Arm, and then of RISC-V."""
 _WORD_OF_FRAME = re.compile(r"\[(sp|pc)(, #\d*([02468][048]|[13579][26])|, #[048])?\]")
 """A constant offset from SP or PC that is a multiple of four."""
 

@@ -26,7 +26,7 @@ def compile_source(target: Target, source: Path, flags: Sequence[str] = ()) -> P
     """An object file, cached by the preprocessed text so that a header edit rebuilds its users."""
     chain = toolchain_for(target)
     gcc = chain.tool("gcc")
-    _require(chain, "libstdc++.a" if source.suffix == ".cpp" else "libc.a")
+    _require(chain, source.suffix == ".cpp" and chain.has_cxx_library)
     language, *standard = _LANGUAGES[source.suffix]
     options = [*chain.flags, *FLAGS, *standard, *flags]
     text = tools.output(gcc, *options, "-E", source.name, cwd=source.parent)
@@ -42,10 +42,11 @@ def compile_source(target: Target, source: Path, flags: Sequence[str] = ()) -> P
 def link_program(target: Target, objects: Iterable[Path], out: Path, *flags: str | Path) -> None:
     """Links `objects`, which define main(), with the start-up code and the board's memory map."""
     board = board_for(target)
+    start_up = "board.c", board.start_up
     layout = {"VECTORS": board.reset, "MEMORY_START": board.memory, "MEMORY_BYTES": MEMORY_BYTES}
     link(
         target,
-        [compile_source(target, tools.NATIVE / "board.c"), *objects],
+        [*(compile_source(target, tools.NATIVE / name) for name in start_up), *objects],
         out,
         *(f"-Wl,--defsym={name}={value}" for name, value in layout.items()),
         "-T",
@@ -71,7 +72,8 @@ def flash_bytes(program: Path) -> int:
 
 
 @cache
-def _require(chain: Toolchain, library: str) -> None:
-    gcc = chain.tool("gcc")
-    if not Path(tools.output(gcc, f"-print-file-name={library}").decode().strip()).is_absolute():
-        raise SparseError(f"{gcc} has no {library}; {tools.install_advice(gcc)}")
+def _require(chain: Toolchain, cxx: bool) -> None:
+    """Raises unless the C or the C++ library is installed, which Debian packs apart from GCC."""
+    gcc, (language, header) = chain.tool("gcc"), ("c++", "cstdlib") if cxx else ("c", "stdlib.h")
+    if tools.run(gcc, *chain.flags, "-E", "-x", language, "-include", header, "-").returncode:
+        raise SparseError(f"{gcc} has no {language.upper()} library; {tools.install_advice(gcc)}")

@@ -42,7 +42,9 @@ _STRUCTS = {
         "MEAN SUM REDUCE_MAX REDUCE_MIN REDUCE_ALL": ((1, 44), (1, 44)),
         "QUANTIZE DEQUANTIZE RELU PRELU HARD_SWISH": ((0, 32), (0, 32)),
         "LEAKY_RELU": ((4, 24), (4, 24)),
-        "LOGISTIC TANH RELU6": ((0, 16), (0, 16)),
+        "RELU6": ((0, 16), (0, 16)),
+        # Ambiq's builds keep a table of 256 bytes in each, whatever its type.
+        "LOGISTIC TANH": ((0, 16), (0, 16 + 256)),
         "EXPAND_DIMS TRANSPOSE SLICE MAXIMUM MINIMUM READ_VARIABLE": ((0, 0), (0, 0)),
         "SPLIT SPLIT_V SHAPE ARG_MAX ARG_MIN": ((4, 0), (4, 0)),
         "PACK UNPACK GATHER CAST": ((8, 0), (8, 0)),

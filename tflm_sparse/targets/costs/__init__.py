@@ -1,6 +1,13 @@
-"""Estimates of cycles and code size, for our kernels and for CMSIS-NN's, with no emulator."""
+"""Estimates of cycles and code size, for our kernels and for stock TFLM's, with no emulator."""
 
-from tflm_sparse.targets.costs.builtin import builtin_cycles, stock_code_bytes, total_builtin_cycles
+from tflm_sparse.targets.costs.builtin import (
+    builtin_cycles,
+    interpreter_bytes,
+    is_priced,
+    registered_bytes,
+    stock_code_bytes,
+    total_builtin_cycles,
+)
 from tflm_sparse.targets.costs.dispatch import dispatch_cycles
 from tflm_sparse.targets.costs.layers import STACK_BYTES, LayerCalls, code_bytes, packed_cycles
 from tflm_sparse.targets.costs.records import record_code_bytes, record_cycles
@@ -11,9 +18,12 @@ __all__ = [
     "builtin_cycles",
     "code_bytes",
     "dispatch_cycles",
+    "interpreter_bytes",
+    "is_priced",
     "packed_cycles",
     "record_code_bytes",
     "record_cycles",
+    "registered_bytes",
     "stock_code_bytes",
     "total_builtin_cycles",
 ]

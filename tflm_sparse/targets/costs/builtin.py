@@ -1,55 +1,87 @@
-"""What stock TFLM with CMSIS-NN costs, from the prices that benchmarks/fit_builtin.py fits."""
+"""What stock TFLM costs on each core, from the prices that benchmarks/fit_builtin.py fits.
 
-from collections.abc import Iterable, Mapping
+Each price list in stock/ gives, for each loop of each kernel, its cost and then, on cores that have
+a cycle model, its cache misses at each of `CACHE_SIZES`.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
+from pathlib import Path
+
+import numpy as np
 
 from tflm_sparse.model import Operator
-from tflm_sparse.ops.layers import Kind
 from tflm_sparse.targets.cores import Target
 from tflm_sparse.targets.costs import prices
-from tflm_sparse.targets.costs.builtin_work import Counts, work
+from tflm_sparse.targets.costs.builtin_work import work
+from tflm_sparse.targets.flash import Flash
+from tflm_sparse.targets.registrations import registrations
 
-# Operators that were not measured take the price of a measured one that loops alike.
-_STAND_INS = {
-    name: stand_in
-    for stand_in, names in {
-        "RESHAPE": "SQUEEZE EXPAND_DIMS READ_VARIABLE ASSIGN_VARIABLE VAR_HANDLE CALL_ONCE SHAPE",
-        "STRIDED_SLICE": "SLICE SPLIT SPLIT_V PACK UNPACK GATHER TRANSPOSE CAST RELU6 TFLM_DECODE",
-        "PAD": "PADV2",
-        "MEAN": "SUM",
-        "REDUCE_MAX": "REDUCE_MIN REDUCE_ALL",
-        "LOGISTIC": "TANH",
-    }.items()
-    for name in names.split()
-}
-_OTHER = "SUB int8"
-"""An ordinary reference kernel: it rescales and clamps one element at a time."""
+CACHE_SIZES = 0, 256, 1024, 4096
+_UNKNOWN_CORE = "cortex-m3"
+"""Its plain C stands for the code of cores that were not measured."""
+
+
+def price_list(timing: str) -> Path:
+    return Path(__file__).with_name("stock") / f"{timing}.json"
 
 
 def builtin_cycles(operator: Operator, target: Target) -> int:
-    """An estimate in `target.unit` for any operator; 0 if nothing is known of the core's speed."""
+    """Returns an estimate in `target.unit`, with the waits of `target.flash`.
+
+    It is 0 for an operator that is not `is_priced`: no other kernel's price stands in.
+    """
     if target.timing is None:
         return 0
-    return kernel_cycles(
-        *work(operator, target.isa), prices.read(prices.BUILTIN)["cycles"][target.timing]
-    )
+    kernel, counts = work(operator, target)
+    loops = prices.read(price_list(target.timing))["cycles"].get(kernel, {})
+    return kernel_cycles(counts, loops, target.flash)
 
 
 def total_builtin_cycles(operators: Iterable[Operator], target: Target) -> int:
     return sum(builtin_cycles(operator, target) for operator in operators)
 
 
-def kernel_cycles(kernel: str, counts: Counts, by_kernel: Mapping[str, Mapping[str, float]]) -> int:
-    """The cost of `counts` at the prices of `kernel`, or of the nearest kernel that has any."""
-    name, *variant = kernel.split(" ")
-    name = _STAND_INS.get(name, name)
-    nearest = [name, *variant], [name, "int8", *variant[1:]], [name, "int8"], [_OTHER]
-    each = next(by_kernel[key] for key in map(" ".join, nearest) if key in by_kernel)
-    return prices.total(counts, each, unpriced=0)
+def is_priced(operator: Operator, target: Target) -> bool:
+    """Whether the operator was measured on this core, as all that its TFLM runs should be."""
+    if target.timing is None:
+        return False
+    return work(operator, target)[0] in prices.read(price_list(target.timing))["cycles"]
 
 
-def stock_code_bytes(kinds: Iterable[Kind], target: Target) -> int:
-    """The flash that the int8 builtin operators of `kinds` add to a firmware; 0 if unknown."""
-    key = " ".join(kind.name for kind in sorted(set(kinds)))
-    return (
-        int(prices.read(prices.BUILTIN)["code"][target.timing][key]) if key and target.timing else 0
-    )
+def kernel_cycles(
+    counts: Mapping[str, int], loops: Mapping[str, Sequence[float]], flash: Flash | None
+) -> int:
+    """Returns the cost of `counts` at one kernel's prices."""
+    priced = [(counts[loop], row) for loop, row in loops.items() if loop in counts]
+    cycles = sum(count * row[0] for count, row in priced)
+    if flash and priced:
+        misses = sum(count * np.array(row[1:]) for count, row in priced)
+        cycles += flash.wait_states * np.interp(flash.cache_bytes, CACHE_SIZES, misses)
+    return round(cycles)
+
+
+def stock_code_bytes(operators: Iterable[Operator], target: Target) -> int:
+    """Returns the flash that the stock kernels of these operators add to the interpreter's.
+
+    Code that kernels share counts once. Operators that are not TFLM's own count as nothing.
+    """
+    return registered_bytes(frozenset(registrations(operators).values()), target)
+
+
+def registered_bytes(names: frozenset[str], target: Target) -> int:
+    """Returns the flash of these registrations, named as `targets.registrations` names them."""
+    pieces = _pieces(target.timing or _UNKNOWN_CORE)
+    return sum(size for users, size in pieces if not users.isdisjoint(names))
+
+
+def interpreter_bytes(target: Target) -> int:
+    """Returns the flash of a firmware with no model and no kernel: TFLM, C library and start-up."""
+    return int(prices.read(price_list(target.timing or _UNKNOWN_CORE))["code"]["interpreter"])
+
+
+@cache
+def _pieces(timing: str) -> list[tuple[frozenset[str], int]]:
+    """The bytes of code that each set of registrations, and no other, links."""
+    kernels = prices.read(price_list(timing))["code"]["kernels"]
+    return [(frozenset(users.split()), size) for users, size in kernels.items()]

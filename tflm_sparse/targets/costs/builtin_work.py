@@ -1,154 +1,202 @@
 """The work of a stock operator, as the number of times that each of its kernel's loops goes round.
 
-Counting the loops as CMSIS-NN writes them, with their unrolled bodies and their leftovers, is what
-lets one price for each carry over to shapes that were never measured.
+Counting the loops as the library writes them is what lets one price for each carry over to shapes
+that were never measured.
 """
 
+import math
+
 from tflm_sparse.base.rounding import ceil_div
-from tflm_sparse.model import Operator
+from tflm_sparse.model import Op, Operator, Padding, Tensor, support
 from tflm_sparse.ops.layers import Geometry
-from tflm_sparse.targets.cores import Isa
-from tflm_sparse.targets.costs import cmsis
-from tflm_sparse.targets.costs.cmsis import Call, Kernel
+from tflm_sparse.targets.cores import Target
+from tflm_sparse.targets.costs.builtin_layer_work import Counts, layer_work
 
-Counts = dict[str, int]
-
-_IM2COL_DEPTHWISE = (Kernel.DEPTHWISE_FAST, Kernel.DEPTHWISE_FAST_16)
-
-
-def work(operator: Operator, isa: Isa) -> tuple[str, Counts]:
-    """The name of the kernel that runs `operator`, and its counts."""
-    call = cmsis.dispatch(operator, isa) or _as_matrix_product(operator)
-    name, counts = (call.kernel.value, _layer(call, isa)) if call else _elementwise(operator)
-    return name, {"call": 1, **counts}
-
-
-def _layer(call: Call, isa: Isa) -> Counts:
-    g, rows = call.geometry, call.rows
-    taps = g.kernel[0] * g.kernel[1]
-    depth = g.channels // g.groups
-    match call.kernel:
-        case Kernel.FULLY_CONNECTED | Kernel.FULLY_CONNECTED_BY_ROW | Kernel.FULLY_CONNECTED_16:
-            return _matrix_by_vector(call, isa)
-        case Kernel.POINTWISE | Kernel.ONE_ROW:
-            # Only an unstrided 1x1 conv takes all of its pixels in one product.
-            whole = call.kernel is Kernel.POINTWISE and g.stride == (1, 1)
-            products = 1 if whole else g.batches * g.output[0]
-            return _matrix_product(products, g.pixels // products, rows, taps * depth, isa)
-        case Kernel.CONV | Kernel.CONV_16:
-            products, copies = g.batches * g.groups, g.pixels * g.groups * taps
-            pixels = g.output[0] * g.output[1]
-            return {
-                "patch": g.pixels * g.groups,
-                "tap copied": copies,
-                "byte copied": copies * depth,
-                "unaligned byte copied": copies * depth if depth % 4 else 0,
-                **_matrix_product(products, pixels, rows // g.groups, taps * depth, isa),
-            }
-        case Kernel.REFERENCE_CONV | Kernel.REFERENCE_FULLY_CONNECTED:
-            outputs, inside = g.pixels * rows, g.taps_inside * rows
-            return {
-                "output": outputs,
-                "kernel row": outputs * g.kernel[0],
-                "tap": outputs * taps,
-                "multiply": inside * depth,
-            }
-    return _depthwise(call, isa)
+_DATA_INPUT = {
+    "ASSIGN_VARIABLE": 1,
+    "EMBEDDING_LOOKUP": 1,
+    "FILL": 1,
+    "SELECT_V2": 1,
+    "SPLIT": 1,
+    "TRANSPOSE_CONV": 2,
+}
+"""Where the input whose type chooses the kernel is not the first."""
+_UNTYPED = support.codes("CALL_ONCE IF VAR_HANDLE WHILE")
+_JOINS = support.codes("CONCATENATION PACK")
+_SPLITS = support.codes("SPLIT SPLIT_V UNPACK")
+_WORD = 4
 
 
-def _matrix_by_vector(call: Call, isa: Isa) -> Counts:
-    batches, columns = call.geometry.batches, call.geometry.channels
-    lanes = 8 if call.kernel is Kernel.FULLY_CONNECTED_16 else 16
-    height, width = {"portable": (3, 1), "dsp": (2, 4), "helium": (3, lanes)}[isa]
-    groups, spare_rows = divmod(call.rows, height)
-    steps = ceil_div(columns, width)
+def work(operator: Operator, target: Target) -> tuple[str, Counts]:
+    """Returns the name of the kernel that runs `operator`, such as "ADD int8", and its counts."""
+    name, counts = layer_work(operator, target) or _other_work(operator)
+    return name, {"call": 1, **{loop: count for loop, count in counts.items() if count > 0}}
+
+
+def _other_work(operator: Operator) -> tuple[str, Counts]:
+    name, outputs = operator.name, operator.outputs
+    made_from_handle = name in ("READ_VARIABLE", "TFLM_DECODE") and outputs
+    source = outputs[0] if made_from_handle else operator.input(_DATA_INPUT.get(name, 0))
+    if source is None or operator.code in _UNTYPED:
+        return name, {}
+    output = outputs[0] if outputs else source
+    kernel = f"{name} {source.type_name}"
+    if output.type != source.type:
+        kernel += f" to {output.type_name}"
+    if operator.code in support.BROADCASTING and (other := operator.input(1)):
+        if source.size == other.size == output.size:
+            return kernel, {"output": output.size}
+        return f"{kernel} broadcast", _broadcast(source, other, output)
+    if _is_float_mean_of_image(operator, source, output):
+        return f"{kernel} over an image", {"output": output.size, "read": source.size}
+    if not (source.size and output.size):
+        return kernel, {}
+    return kernel, _counts(operator, source, output)
+
+
+def _is_float_mean_of_image(operator: Operator, source: Tensor, output: Tensor) -> bool:
+    """TFLM has a loop of its own for the mean over height and width that keeps both axes."""
+    axes = operator.input(1)
+    if operator.code != Op.MEAN or source.type_name != "float32" or len(output.shape) != 4:
+        return False
+    return bool(axes and axes.is_constant and sorted(axes.array.ravel()) == [1, 2])
+
+
+def _counts(operator: Operator, source: Tensor, output: Tensor) -> Counts:
+    code, second = operator.code, operator.input(1)
+    if code in support.POOLS and len(source.shape) == 4:
+        return _pool(operator, source)
+    if code in support.REDUCTIONS and second:
+        rank, axes = len(source.shape), second.size
+        return {
+            "output": output.size,
+            "read": source.size,
+            "dimension": source.size * rank,
+            "axis compared": source.size * rank * axes,
+            "dimension kept": source.size * (rank - axes),
+            "row": _rows(source),
+        }
+    if code in _JOINS:
+        return _copies([tensor for tensor in operator.inputs if tensor], output)
+    if code in _SPLITS:
+        return _copies(operator.outputs, source)
+    if second and second.size and (counts := _weighted(operator, source, second, output)):
+        return counts
+    counts = {"output": output.size, "row": _rows(output), "plane": _rows(output, 2)}
+    match operator.name:
+        case "DYNAMIC_UPDATE_SLICE" if second:
+            return counts | {"update": second.size, "row of the update": _rows(second)}
+        case "ADD_N":
+            return counts | {"read": len(operator.inputs) * source.size}
+        case "SignalRfft" | "SignalIrfft":
+            return {"output": output.size, "butterfly": output.size * _last(output).bit_length()}
+        case "TFLM_DECODE":
+            kept = sum(table.size for table in operator.inputs[1::2] if table)
+            return {"output": sum(tensor.size for tensor in operator.outputs), "kept": kept}
+    if code in support.ELEMENTWISE | support.RESHAPES or code == Op.SHAPE:
+        return {"output": output.size, "row": _rows(output)}
+    ragged = output.size if output.nbytes // _rows(output) % _WORD else 0
+    return counts | {"read": source.size, "row read": _rows(source), "in a ragged row": ragged}
+
+
+def _last(tensor: Tensor) -> int:
+    return tensor.shape[-1] if tensor.shape else 1
+
+
+def _rows(tensor: Tensor, inner_axes: int = 1) -> int:
+    return math.prod(tensor.shape[:-inner_axes])
+
+
+def _broadcast(first: Tensor, second: Tensor, output: Tensor) -> Counts:
+    """The innermost loop runs over the axes along which both inputs step as they do at the last."""
+    shapes = ((*reversed(tensor.shape), *[1] * len(output.shape)) for tensor in (first, second))
+    axes = [axis for axis in zip(reversed(output.shape), *shapes, strict=False) if axis[0] > 1]
+    steps = [(one > 1, other > 1) for _, one, other in axes]
+    run = 1
+    for (length, *_), step in zip(axes, steps, strict=True):
+        if step != steps[0]:
+            break
+        run *= length
     return {
-        "vector": batches,
-        "output": batches * call.rows,
-        "step": batches * groups * steps,
-        "step of a spare row": batches * spare_rows * steps,
-        "spare column": batches * call.rows * (columns % 4),
+        "output": output.size,
+        "output of a scalar": output.size if steps and not all(steps[0]) else 0,
+        "run": output.size // run,
+        "row": _rows(output),
     }
 
 
-def _matrix_product(products: int, pixels: int, rows: int, columns: int, isa: Isa) -> Counts:
-    """Tiles are two pixels by two rows, or on Helium four pixels by one row."""
-    helium = isa == "helium"
-    tiles_across, spare_pixels = divmod(pixels, 4 if helium else 2)
-    tiles_down, spare_rows = divmod(rows, 1 if helium else 2)
-    tiles = tiles_across * tiles_down
-    steps = ceil_div(columns, 16) if helium else columns
-    counts = {
-        "product": 1,
-        "pixel": pixels,
-        "row": rows,
-        "weight summed": rows * columns,
-        "output": pixels * rows,
-        "output of a spare pixel": spare_pixels * rows,
-        "step": tiles * steps,
-        "step of a spare pixel": spare_pixels * tiles_down * steps,
-        "step of a spare row": spare_rows * pixels * steps,
-        "step beyond sixteens": tiles * (columns % 16),
-        "step beyond fours": tiles * (columns % 4),
-    }
-    return {name: products * count for name, count in counts.items()}
+def _pool(operator: Operator, source: Tensor) -> Counts:
+    def pair(*names: str) -> tuple[int, int]:
+        down, across = (max(getattr(operator.options, name, 1), 1) for name in names)
+        return down, across
 
-
-def _depthwise(call: Call, isa: Isa) -> Counts:
-    """Channels go four at a time, and Helium masks the last few off instead of looping on."""
-    g, rows = call.geometry, call.rows
-    every_tap = g.pixels * g.kernel[0] * g.kernel[1]
-    copies = call.kernel in _IM2COL_DEPTHWISE
-    taps = every_tap if copies else g.taps_inside
-    fours, spare = (ceil_div(rows, 4), 0) if copies and isa == "helium" else divmod(rows, 4)
-    blocks = ceil_div(rows, cmsis.HELIUM_CHANNEL_BLOCK) if isa == "helium" else 1
+    same = getattr(operator.options, "padding", None) == Padding.SAME
+    window, stride = pair("filterHeight", "filterWidth"), pair("strideH", "strideW")
+    g = Geometry.over(source.shape, window, stride, (1, 1), same, 1)
     return {
         "pixel": g.pixels,
-        "input channel": g.pixels * g.channels,
-        "dilated output": g.pixels * rows * sum(step > 1 for step in g.dilation),
-        "kernel row": g.pixels * g.kernel[0] * rows,
-        "four outputs": g.pixels * fours,
-        "spare output": g.pixels * spare,
-        "four multiplies": taps * fours,
-        "spare multiply": taps * spare,
-        "tap copied": every_tap * blocks if copies else 0,
-        "multiply of a spare pixel": every_tap // g.pixels * (g.pixels % 4) * rows if copies else 0,
+        "output": g.pixels * g.channels,
+        "window row": g.batches * g.inside(0) * g.output[1] * g.channels,
+        "pixel read": g.taps_inside,
+        "read": g.taps_inside * g.channels,
+        "spare read": g.taps_inside * (g.channels % 4),
+        "vector read": g.taps_inside * ceil_div(g.channels, 16),
     }
 
 
-def _as_matrix_product(operator: Operator) -> Call | None:
-    """A FullyConnected call with as many multiplies, for the other operators that have weights."""
-    source = operator.input(2 if operator.name == "TRANSPOSE_CONV" else 0)
-    if not (source and source.size and source.shape and operator.outputs):
-        return None
-    columns = source.shape[-1]
+def _copies(parts: list[Tensor], whole: Tensor) -> Counts:
+    """Each part is copied in runs, one for each index of the axes before the one that differs."""
+    same = zip(parts[0].shape, whole.shape, strict=False) if parts else ()
+    outer = 1
+    for length, whole_length in same:
+        if length != whole_length:
+            break
+        outer *= length
+    ragged = any(part.nbytes // outer % _WORD for part in parts)
+    return {
+        "part": len(parts),
+        "run": outer * len(parts),
+        "output": whole.size,
+        "output of a ragged run": whole.size if ragged else 0,
+    }
+
+
+def _weighted(operator: Operator, source: Tensor, weights: Tensor, output: Tensor) -> Counts:
+    """The counts of the operators, other than layers, that multiply matrices; else nothing."""
+    counts = {"output": output.size, "row": _rows(output)}
     match operator.name:
         case "UNIDIRECTIONAL_SEQUENCE_LSTM":
-            weights = sum(matrix.size for matrix in operator.inputs[1:9] if matrix)
-        case "SVDF":
-            weights = sum(matrix.size for matrix in operator.inputs[1:3] if matrix)
-        case "TRANSPOSE_CONV":
-            weights = sum(matrix.size for matrix in operator.inputs[1:2] if matrix)
-        case "BATCH_MATMUL":
-            weights = operator.outputs[0].size * columns * columns // source.size
-        case _:
-            return None
-    kernels = {"int8": Kernel.FULLY_CONNECTED, "int16": Kernel.FULLY_CONNECTED_16}
-    kernel = kernels.get(source.type_name, Kernel.REFERENCE_FULLY_CONNECTED)
-    return Call(kernel, Geometry(source.size // columns, columns), weights // columns)
-
-
-def _elementwise(operator: Operator) -> tuple[str, Counts]:
-    """Named like "ADD int8 broadcast", from the general to the particular."""
-    inputs = [tensor for tensor in operator.inputs if tensor]
-    if not inputs or not operator.outputs:
-        return operator.name, {}
-    source, output = inputs[0], operator.outputs[0]
-    name = f"{operator.name} {source.type_name}"
-    if operator.name in ("ADD", "MUL", "SUB") and source.size != inputs[-1].size:
-        name += " broadcast"
-    outputs = sum(tensor.size for tensor in operator.outputs)
-    window = [getattr(operator.options, side, 0) for side in ("filterHeight", "filterWidth")]
-    reads = outputs * max(window[0], 0) * max(window[1], 0) or source.size
-    channels = max(output.shape[-1:], default=1) or 1
-    return name, {"output": outputs, "read": reads, "pixel read": reads // channels}
+            depths, sums = (_last(source), _last(output)), 4 * output.size
+            return counts | {
+                "multiply": sums * sum(depths),
+                "multiply beyond fours": sums * sum(depth % 4 for depth in depths),
+                "multiply beyond sixteens": sums * sum(depth % 16 for depth in depths),
+            }
+        case "SVDF" if memory := operator.input(2):
+            batches = _rows(source)
+            return counts | {
+                "filter": batches * _rows(weights),
+                "multiply": batches * weights.size,
+                "memory": batches * memory.size,
+            }
+        case "BATCH_MATMUL" if len(source.shape) > 1:
+            depth = source.shape[-2 if getattr(operator.options, "adjX", False) else -1]
+            transposed = 0 if getattr(operator.options, "adjY", False) else weights.size
+            return counts | {"multiply": output.size * depth, "transposed": transposed}
+        case "TRANSPOSE_CONV" if len(weights.shape) == 4:
+            taps = weights.shape[1] * weights.shape[2]
+            down, across = (getattr(operator.options, name, 1) for name in ("strideH", "strideW"))
+            # CMSIS-NN runs the deep ones of small stride as an ordinary conv over the output.
+            as_conv = max(down, across) <= 2 and _last(source) > 16
+            return counts | {
+                "tap": source.size * taps,
+                "product": _rows(source) * taps * _last(output),
+                "multiply": 0 if as_conv else _rows(source) * weights.size,
+                "multiply of a deep input": _rows(source) * weights.size if as_conv else 0,
+                "multiply as a conv": _rows(output) * weights.size if as_conv else 0,
+            }
+        case "TFLite_Detection_PostProcess":
+            return {"box": _rows(source), "score": weights.size}
+        case "SignalFilterBank":
+            return counts | {"multiply": weights.size}
+    return {}

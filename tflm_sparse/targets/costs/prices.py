@@ -6,12 +6,10 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-BUILTIN = Path(__file__).with_name("builtin.json")
-
 
 @cache
 def read(table: Path) -> Any:
-    """Under "cycles" and "code", the prices for each `Target.timing`."""
+    """Returns a table of prices, which has them under "cycles" and "code"."""
     return json.loads(table.read_bytes())
 
 

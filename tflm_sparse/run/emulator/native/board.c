@@ -1,33 +1,25 @@
-/* Start-up code for QEMU's MPS2 and MPS3 boards, which reaches the host by semihosting. */
-#include "board.h"
+/* The part of every board that reaches the host, by semihosting. */
+#include <stdarg.h>
+#include <stdio.h>
 
-#define CCR (*(volatile uint32_t *)0xE000ED14)
-#define CCR_TRAP_UNALIGNED (1u << 3)
-#define CPACR (*(volatile uint32_t *)0xE000ED88)
-#define CPACR_FPU_AND_MVE (0xFu << 20)
+#include "start.h"
+
 #define STACK_PAINT 0x5AC3A53Cu
 
 enum { SYS_OPEN = 1, SYS_WRITEC = 3, SYS_WRITE0 = 4, SYS_WRITE = 5, SYS_READ = 6, SYS_EXIT = 0x18 };
 enum { MODE_READ = 1, MODE_WRITE = 5, EXIT_ERROR = 0x20023, EXIT_DONE = 0x20026 };
 
 /* From board.ld. */
-extern uint32_t board_stack[], board_stack_end[];
+extern uint32_t board_stack[];
 extern void (*board_constructors[])(void), (*board_constructors_end[])(void);
 
 int main(void);
 
 static uintptr_t input, output;
 
-static uintptr_t call_host(uintptr_t operation, const void *argument) {
-  register uintptr_t r0 __asm__("r0") = operation;
-  register const void *r1 __asm__("r1") = argument;
-  __asm__ volatile("bkpt 0xab" : "+r"(r0) : "r"(r1) : "memory");
-  return r0;
-}
-
 static uintptr_t call_host3(uintptr_t operation, uintptr_t a, uintptr_t b, uintptr_t c) {
   const uintptr_t arguments[] = {a, b, c};
-  return call_host(operation, arguments);
+  return board_call_host(operation, arguments);
 }
 
 #define OPEN(name, mode) call_host3(SYS_OPEN, (uintptr_t)name, mode, sizeof name - 1)
@@ -40,18 +32,20 @@ void board_write(const void *from, size_t bytes) {
   if (call_host3(SYS_WRITE, output, (uintptr_t)from, bytes)) board_fail("the host's disk is full");
 }
 
-void board_print(const char *text) { call_host(SYS_WRITE0, text); }
+void board_print(const char *text) { board_call_host(SYS_WRITE0, text); }
 
 void board_fail(const char *why) {
   board_print(why);
-  for (;;) call_host(SYS_EXIT, (const void *)EXIT_ERROR);
+  for (;;) board_call_host(SYS_EXIT, (const void *)EXIT_ERROR);
 }
 
-/* Where the C library's stdout and stderr go. */
-int _write(int file, const char *text, int bytes) {
-  (void)file;
-  for (int i = 0; i < bytes; ++i) call_host(SYS_WRITEC, text + i);
-  return bytes;
+void board_put(char character) { board_call_host(SYS_WRITEC, &character); }
+
+/* Stands in for TFLM's DebugLog where the library leaves that to the firmware. */
+void board_debug_log(const char *format, va_list arguments) {
+  char text[256];
+  vsnprintf(text, sizeof text, format, arguments);
+  board_print(text);
 }
 
 /* The C++ library names this when it registers destructors, which never run here. */
@@ -61,8 +55,7 @@ __attribute__((noipa)) void board_begin(void) {}
 __attribute__((noipa)) void board_end(void) {}
 
 uint32_t board_measure(void (*work)(void)) {
-  volatile uint32_t *top, *word;
-  __asm__ volatile("mov %0, sp" : "=r"(top));
+  volatile uint32_t *const top = board_stack_pointer(), *word;
   for (word = board_stack; word < top; ++word) *word = STACK_PAINT;
   board_begin();
   work();
@@ -72,30 +65,16 @@ uint32_t board_measure(void (*work)(void)) {
   return (uint32_t)(top - word) * sizeof *word;
 }
 
-__attribute__((used)) static void report_fault(const uint32_t *frame) {
+void board_fault(uint32_t pc) {
   char text[] = "fault at 0x00000000";
-  char *digit = text + sizeof text - 1;
-  for (uint32_t pc = frame[6]; pc; pc >>= 4) *--digit = "0123456789abcdef"[pc & 15];
+  for (char *digit = text + sizeof text - 1; pc; pc >>= 4) *--digit = "0123456789abcdef"[pc & 15];
   board_fail(text);
 }
 
-__attribute__((naked)) static void fault(void) { __asm__("mov r0, sp\n bl report_fault"); }
-
-void board_reset(void) {
-#if defined(__ARM_FP)
-  CPACR |= CPACR_FPU_AND_MVE;
-  __asm__ volatile("dsb\n isb" ::: "memory");
-#endif
-#if !defined(__ARM_FEATURE_UNALIGNED)
-  CCR |= CCR_TRAP_UNALIGNED; /* so that an M3 faults where an M0+ would */
-#endif
+void board_start(void) {
   input = OPEN("input", MODE_READ);
   output = OPEN("output", MODE_WRITE);
   for (void (**run)(void) = board_constructors; run < board_constructors_end; ++run) (*run)();
-  call_host(SYS_EXIT, (const void *)(main() ? EXIT_ERROR : EXIT_DONE));
+  const uintptr_t status = main() ? EXIT_ERROR : EXIT_DONE;
+  for (;;) board_call_host(SYS_EXIT, (const void *)status);
 }
-
-__attribute__((section(".vectors"), used)) static const struct {
-  uint32_t *stack;
-  void (*reset)(void), (*nmi)(void), (*hard_fault)(void);
-} vectors = {board_stack_end, board_reset, fault, fault};
