@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from builders import random_input, random_layer
-from pruning_cases import STEPS, sandwich
+from builders import Net, random_input, random_layer
+from pruning_cases import STEPS, sandwich, save_samples
 
 from tflm_sparse.base.errors import SparseError
 from tflm_sparse.ops import layers
@@ -15,6 +15,8 @@ from tflm_sparse.pruning.moments import Moments
 from tflm_sparse.pruning.probe import Probe
 from tflm_sparse.pruning.recipe import Cut
 from tflm_sparse.pruning.solver import Problem
+from tflm_sparse.pruning.views import Views
+from tflm_sparse.run import samples
 
 
 @pytest.mark.parametrize("name", ["unstructured", "1x4", "4x4", "1x16", "5x1", "channel"])
@@ -94,3 +96,14 @@ def test_requantising_keeps_real_values_and_a_huge_bias(per_channel):
     assert real.weights(new) == pytest.approx(weights, abs=float(abs(weights).max()) / 250)
     assert real.bias(new) == pytest.approx(bias, abs=1e-3)
     assert abs(new.bias).max() < 2**30
+
+
+@pytest.mark.parametrize("shape", [(1, 16, 24, 3), (1, 16, 16, 1)])
+@pytest.mark.parametrize("precision", [layers.Precision.INT8, layers.Precision.FLOAT32])
+def test_views_of_few_pictures_are_distinct_and_fit_the_input(tmp_path, shape, precision):
+    model = Net(shape, precision).conv(4).model()
+    given = samples.load(save_samples(tmp_path / "x.npz", model, 4), model)
+    views, tensor = Views(given, np.arange(3), 0), model.inputs[0]
+    pictures = [views[number][0] for number in views.first(40)]
+    assert all(it.shape == shape and it.dtype == tensor.dtype for it in pictures)
+    assert len({it.tobytes() for it in pictures}) > 35 and (views[39][0] == pictures[39]).all()

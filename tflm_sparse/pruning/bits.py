@@ -10,7 +10,7 @@ from tflm_sparse.pruning.recipe import Method
 from tflm_sparse.pruning.scope import Part
 
 _FEWEST_WEIGHTS = 1000
-_SENSITIVE = 20
+_SENSITIVE = 6
 """A layer keeps eight bits if rounding each weight does this many times the average harm."""
 
 
@@ -25,7 +25,7 @@ def candidates(parts: Sequence[Part]) -> list[Part]:
 
 
 def four_bit_layers(parts: Sequence[Part], method: Method, track: Track) -> frozenset[Operator]:
-    """The candidates that are not sensitive. They hold at least 95% of the candidates' weights."""
+    """The candidates that are not sensitive. They hold at least five sixths of the candidates' weights."""
     harms = {part: method.rounding_harm(part) for part in track(candidates(parts), "Choosing bits")}
     average = sum(harms.values()) / max(sum(part.layer.weights.size for part in harms), 1)
     return frozenset(

@@ -16,6 +16,9 @@ _LONGEST_STRETCH = 250
 _SMALLEST_PICTURE = 16
 _SHIFT = 0.1
 _MOST_ZOOM, _ZOOM_A_PIXEL = 0.45, 1 / 400
+_FEW_PICTURES = 1000
+"""A fit learns fewer than these by heart, unless they are also recoloured, turned and mixed."""
+_RECOLOURED_SHARE, _TURNED_SHARE, _MIXED_SHARE = 0.5, 0.3, 0.7
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,15 +38,27 @@ class Views:
         return range(count if has_pictures else min(count, len(self.order)))
 
     def __getitem__(self, number: int) -> list[Array]:
-        sample = self.samples[self.order[number % len(self.order)]]
-        if number < len(self.order):
-            return sample
-        return [
-            _varied(values, np.random.default_rng([self.seed, number]))
-            if _is_picture(tensor)
-            else values
-            for values, tensor in zip(sample, self.samples.tensors, strict=True)
-        ]
+        view = self.samples[self.order[number % len(self.order)]]
+        for position, tensor in enumerate(self.samples.tensors):
+            if number >= len(self.order) and _is_picture(tensor):
+                rng = np.random.default_rng([self.seed, number])
+                view[position] = self._varied(view[position], rng)
+                if len(self.order) < _FEW_PICTURES and rng.random() < _MIXED_SHARE:
+                    other = self._varied(self.samples[rng.choice(self.order)][position], rng)
+                    view[position] = _mixed(view[position], other, rng)
+        return view
+
+    def _varied(self, picture: Array, rng: np.random.Generator) -> Array:
+        zoom = 1 - rng.random() * min(_MOST_ZOOM, min(picture.shape[1:3]) * _ZOOM_A_PIXEL)
+        rows, columns = (_resampled(length, zoom, rng) for length in picture.shape[1:3])
+        picture = picture.take(rows, 1).take(columns[:: rng.choice([-1, 1])], 2)
+        if len(self.order) < _FEW_PICTURES:
+            if rng.random() < _RECOLOURED_SHARE:
+                picture = picture.take(rng.permutation(picture.shape[3]), 3)
+            if rng.random() < _TURNED_SHARE:
+                is_square = picture.shape[1] == picture.shape[2]
+                picture = (picture.swapaxes(1, 2) if is_square else picture[:, ::-1]).copy()
+        return picture
 
 
 def split(exercise: Exercise, seed: int) -> tuple[Views, Array]:
@@ -73,10 +88,15 @@ def _is_picture(tensor: Tensor) -> bool:
     return shape[3] == 3 or (shape[3] == 1 and shape[1] == shape[2])
 
 
-def _varied(picture: Array, rng: np.random.Generator) -> Array:
-    zoom = 1 - rng.random() * min(_MOST_ZOOM, min(picture.shape[1:3]) * _ZOOM_A_PIXEL)
-    rows, columns = (_resampled(length, zoom, rng) for length in picture.shape[1:3])
-    return picture.take(rows, 1).take(columns[:: rng.choice([-1, 1])], 2)
+def _mixed(picture: Array, other: Array, rng: np.random.Generator) -> Array:
+    """The picture with up to half of another, as a strip at one side or faded in."""
+    share, axis = rng.uniform(0.15, 0.5), rng.integers(1, 3)
+    if rng.random() < 0.5:
+        blend = picture * np.float32(1 - share) + other * np.float32(share)
+        return np.asarray(blend if picture.dtype.kind == "f" else blend.round(), picture.dtype)
+    length = picture.shape[axis]
+    strip = (np.arange(length) < share * length)[:: rng.choice([-1, 1])]
+    return np.where(strip.reshape(-1, *(1,) * (3 - axis)), other, picture)
 
 
 def _resampled(length: int, zoom: float, rng: np.random.Generator) -> Array:
