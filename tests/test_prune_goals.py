@@ -156,6 +156,16 @@ def test_the_channels_that_go_are_those_that_others_can_stand_in_for(given):
     assert errors[0] < 0.5 * errors[1]
 
 
+def test_max_arena_allows_for_the_scratch_that_zeros_bring(monkeypatch):
+    def of_model(_, model):
+        first, second, *_ = (site.layer for site in layers.find(model))
+        return {"flash": 0, "arena": 100 * first.rows + 250 * (second.zeros > 0.3), "cycles": 0}
+
+    monkeypatch.setattr(Costs, "of_model", of_model)
+    result = blindly(write(slow_start()), max_arena=2800, sparsity=0.5, spread="uniform")
+    assert result.passed and result.layers[0].shape[0] == 25
+
+
 def test_an_arena_that_the_input_sets_is_out_of_reach():
     result = blindly(write(Net((1, 4096)).dense(8, **RELU).dense(4).model()), max_arena=2000)
     assert not result.passed and result.arena > 4096 and "B of arena" in result.missed[0]

@@ -25,7 +25,7 @@ def candidates(parts: Sequence[Part]) -> list[Part]:
 
 
 def four_bit_layers(parts: Sequence[Part], method: Method, track: Track) -> frozenset[Operator]:
-    """The candidates that are not sensitive. They hold at least five sixths of the candidates' weights."""
+    """The candidates that are not sensitive. They hold at least five sixths of the weights."""
     harms = {part: method.rounding_harm(part) for part in track(candidates(parts), "Choosing bits")}
     average = sum(harms.values()) / max(sum(part.layer.weights.size for part in harms), 1)
     return frozenset(

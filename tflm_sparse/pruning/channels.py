@@ -35,40 +35,36 @@ def narrowed(model: Model, kept: Mapping[Operator, Kept]) -> Model:
 
 
 class Narrowing:
-    """Finds the least harmful channels whose removal brings `arena` within a limit.
+    """Finds the least harmful channels whose removal brings the arena within a limit.
 
     They go in aligned groups of `group`, so that blocks and N:M runs stay whole.
     """
 
-    def __init__(
-        self,
-        model: Model,
-        parts: Sequence[Part],
-        method: Method,
-        group: int,
-        arena: Callable[[Mapping[Operator, Kept]], int],
-    ) -> None:
+    def __init__(self, model: Model, parts: Sequence[Part], method: Method, group: int) -> None:
         self._parts = {p.operator: p for p in parts if p.is_editable and p.pinned != 0}
         self._bundles = [
             _Ranking(bundle, [self._parts[reader] for reader in bundle.readers], method, group)
             for bundle in find_bundles(model.subgraphs[0], own_layers(model))
             if self._parts.keys() >= {*bundle.writers, *bundle.readers} and not bundle.size % group
         ]
-        self._arena = cache(lambda counts: arena(self._kept(counts)))
         self._route, self._ahead = [(0,) * len(self._bundles)], self._walk(model)
 
-    def within(self, limit: int) -> dict[Operator, Kept]:
+    def within(
+        self, limit: int, arena: Callable[[Mapping[Operator, Kept]], int]
+    ) -> dict[Operator, Kept]:
         """What the layers keep. A limit out of reach gives way to the least arena there is."""
-        end = 0
-        while self._arena(self._route[end]) > limit and self._extend(2 * end + 1) > end:
+        size, end = cache(lambda counts: arena(self._kept(counts))), 0
+        while size(self._route[end]) > limit and self._extend(2 * end + 1) > end:
             end = min(2 * end + 1, len(self._route) - 1)
-        limit = max(limit, self._arena(self._route[end]))
-        first = bisect_left(self._route, True, hi=end, key=lambda it: self._arena(it) <= limit)
-        counts = self._route[first]
+
+        def fits(counts: _Counts) -> bool:
+            return size(counts) <= max(limit, size(self._route[end]))
+
+        counts = self._route[bisect_left(self._route, True, hi=end, key=fits)]
         # The route goes by live tensors, and a compiler may overlap those or never hold them whole.
         harms = [sum(it.harms[:count]) for it, count in zip(self._bundles, counts, strict=True)]
         for number in np.argsort(harms)[::-1].tolist():
-            counts = self._restored(counts, number, limit)
+            counts = _restored(counts, number, fits)
         return self._kept(counts)
 
     def _extend(self, position: int) -> int:
@@ -98,14 +94,6 @@ class Narrowing:
             total -= each[number]
             yield tuple(counts)
 
-    def _restored(self, counts: _Counts, number: int, limit: int) -> _Counts:
-        """The counts with as many channels given back to one bundle as the limit allows."""
-        trials = [(*counts[:number], n, *counts[number + 1 :]) for n in range(counts[number] + 1)]
-        if len(trials) == 1 or self._arena(trials[-2]) > limit:
-            return counts
-        hi = len(trials) - 2
-        return trials[bisect_left(trials, True, hi=hi, key=lambda it: self._arena(it) <= limit)]
-
     def _kept(self, counts: _Counts) -> dict[Operator, Kept]:
         rows: dict[Operator, Array] = {}
         columns: dict[Operator, Array] = {}
@@ -125,6 +113,14 @@ class Narrowing:
             for op, part in self._parts.items()
             if op in rows or op in columns
         }
+
+
+def _restored(counts: _Counts, number: int, fits: Callable[[_Counts], bool]) -> _Counts:
+    """The counts with as many channels given back to one bundle as still fit."""
+    trials = [(*counts[:number], n, *counts[number + 1 :]) for n in range(counts[number] + 1)]
+    if len(trials) == 1 or not fits(trials[-2]):
+        return counts
+    return trials[bisect_left(trials, True, hi=len(trials) - 2, key=fits)]
 
 
 class _Ranking:

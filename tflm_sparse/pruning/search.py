@@ -78,7 +78,7 @@ class Search:
                 candidate = self._fit(recipe)
                 figures = self.figures(candidate.model)
             misses = {name: figures[name] - it for name, it in limits.items() if figures[name] > it}
-            if not misses or not _within(self._foreseen(recipe), aims):
+            if not misses or not self._fits(recipe, aims):
                 break
             for name, miss in misses.items():
                 aims[name] -= miss + int(limits[name] * _FIRST_MARGIN * 2**attempt)
@@ -86,20 +86,35 @@ class Search:
         return candidate
 
     def _recipe(self, aims: Figures, sparsity: float | None) -> Recipe:
-        kept = self._narrowing.within(aims["arena"]) if "arena" in aims else {}
-        base, others = Recipe({}, self.four_bits, kept), {k: aims[k] for k in aims if k != "arena"}
-        layers = [site.layer for site in find(self._stand_in(base))]
-        now = dict(zip((site.operator for site in find(self.dense)), layers, strict=True))
-        parts = [replace(part, layer=now[part.operator] or part.layer) for part in self.parts]
-        if sparsity is not None:
-            return replace(base, shares=self._spread(self._narrowed(kept), sparsity))
+        recipe, arena = Recipe(four_bits=self.four_bits), aims.get("arena")
+        if arena is not None:
+            recipe = self._with_channels(recipe, arena)
+        if sparsity is None:
+            recipe = self._with_zeros(recipe, {k: aims[k] for k in aims if k != "arena"})
+        else:
+            recipe = replace(recipe, shares=self._spread(self._narrowed(recipe.kept), sparsity))
+        # Zeros change the layers' formats, and with those their scratch.
+        if arena is not None and not self._fits(recipe, {"arena": arena}):
+            recipe = self._with_channels(recipe, arena)
+        return recipe
+
+    def _with_channels(self, recipe: Recipe, limit: int) -> Recipe:
+        def arena(kept: Mapping[Operator, Kept]) -> int:
+            return self._foreseen(replace(recipe, kept=kept))["arena"]
+
+        return replace(recipe, kept=self._narrowing.within(limit, arena))
+
+    def _with_zeros(self, base: Recipe, aims: Figures) -> Recipe:
+        sites = zip(find(self.dense), find(self._stand_in(base)), strict=True)
+        layers = {was.operator: now.layer for was, now in sites}
+        parts = [replace(part, layer=layers[part.operator] or part.layer) for part in self.parts]
         start = self._foreseen(least := replace(base, shares=allocation.pinned(parts)))
-        if not (needs := {k: start[k] - aim for k, aim in others.items() if start[k] > aim}):
+        if not (needs := {k: start[k] - aim for k, aim in aims.items() if start[k] > aim}):
             return least
         routes = Routes(parts, self.pattern, self._prices, self.layer_costs)
         stops = [replace(base, shares=shares) for shares in routes.towards(needs, self.evenly)]
         last = len(stops) - 1
-        return stops[bisect_left(stops, True, hi=last, key=lambda it: self._fits(it, others))]
+        return stops[bisect_left(stops, True, hi=last, key=lambda it: self._fits(it, aims))]
 
     def _narrowed(self, kept: Mapping[Operator, Kept]) -> list[Part]:
         """The parts with the weights that they keep, for counting their zeros."""
@@ -127,7 +142,8 @@ class Search:
         return self.figures(self._stand_in(recipe))
 
     def _fits(self, recipe: Recipe, limits: Figures) -> bool:
-        return _within(self._foreseen(recipe), limits)
+        figures = self._foreseen(recipe)
+        return all(figures[name] <= limit for name, limit in limits.items())
 
     @cached_property
     def _prices(self) -> Prices:
@@ -136,11 +152,4 @@ class Search:
 
     @cached_property
     def _narrowing(self) -> channels.Narrowing:
-        def arena(kept: Mapping[Operator, Kept]) -> int:
-            return self._foreseen(Recipe({}, self.four_bits, kept))["arena"]
-
-        return channels.Narrowing(self.dense, self.parts, self.method, self.pattern.group, arena)
-
-
-def _within(figures: Figures, limits: Figures) -> bool:
-    return all(figures[name] <= limit for name, limit in limits.items())
+        return channels.Narrowing(self.dense, self.parts, self.method, self.pattern.group)
