@@ -98,3 +98,8 @@ def test_target_figures_cover_real_firmware_closely(shared):
 def test_there_is_room_for_the_tables_that_some_builds_keep(code):
     """Ambiq's builds for Cortex-M4 were measured to need 896 B for this model."""
     assert 896 <= Arena(Net((1, 72), Precision.INT16X8).op(code).model(), M4).size() < 1024
+
+
+def test_a_cortex_m_build_without_cmsis_nn_has_room_too():
+    model = Net((1, 4, 4, 2), Precision.FLOAT32).conv(128, kernel=3).depthwise().model()
+    assert Arena(model, M4).size() >= Arena(model, TARGETS["generic"]).size()

@@ -95,11 +95,15 @@ def _layer_needs(needs: Needs, operator: Operator, source: Tensor, isa: Isa | No
     if operator.code == Op.FULLY_CONNECTED:
         by_row = bool(weights and weights.quantization and weights.quantization.scale.size > 1)
     else:
-        by_row = isa is None or source.type != TensorType.FLOAT32
+        by_row = True  # CMSIS-NN's float kernels keep no tables, but a build may not use it.
         opened += [t for t in (source, weights, output) if t]
     tables = [4 * _last(output)] * 2 if by_row else []
     scratch = weights.size if weights and weights.type == TensorType.INT4 else 0
     if isa and (call := cmsis.dispatch(operator, isa)):
+        if operator.code == Op.DEPTHWISE_CONV_2D:
+            scratch *= 2  # The int4 kernel widens a window to int16, whatever its size.
+        elif operator.code == Op.FULLY_CONNECTED and by_row and source.type == TensorType.INT16:
+            tables.append(4 * call.rows)  # Ambiq's builds keep a third table.
         scratch = max(scratch, call.scratch_bytes)
         tables.append(call.persistent_bytes)
     return replace(needs, tables=tables, scratch=[scratch] if scratch else [], opened=opened)
@@ -124,8 +128,8 @@ def _tables(operator: Operator, source: Tensor, isa: Isa | None) -> tuple[int, .
         case "TFLM_DECODE":
             return (_DECODE_STATE,) * len(operator.outputs)
         case _ if operator.code == Op.CUSTOM:
-            # Unknown. A copy of its activations is enough for TFLM's own signal operators.
-            return tuple(tensor.nbytes for tensor in operator.tensors if tensor.data is None)
+            # Unknown. Two copies of its activations are enough for TFLM's own signal operators.
+            return tuple(2 * tensor.nbytes for tensor in operator.tensors if tensor.data is None)
     return ()
 
 
@@ -169,10 +173,13 @@ def _transpose_conv_scratch(
         return (8 * bias.size if bias and bias.type == TensorType.INT16 else 0, 8 * output.size)
     if image.type != TensorType.INT8 or len(image.shape) != 4 or len(weights.shape) != 4:
         return ()
+    plain = (4 * output.size,)
     if isa is None:
-        return (4 * output.size,)
+        return plain
     rows, height, width, channels = weights.shape
     down, across = (getattr(operator.options, name, 1) for name in ("strideH", "strideW"))
     if max(down, across) <= 2 and channels > 16:
-        return (cmsis.im2col_bytes(height * width * channels, isa), weights.size)
-    return (4 * rows * ((image.shape[2] - 1) * across + max(width, down)) * max(height, down),)
+        tuned = [cmsis.im2col_bytes(height * width * channels, isa), weights.size]
+    else:
+        tuned = [4 * rows * ((image.shape[2] - 1) * across + max(width, down)) * max(height, down)]
+    return max(plain, tuple(tuned), key=sum)  # A build may not use CMSIS-NN.
