@@ -16,24 +16,10 @@ using namespace tflite;
 using namespace tflite::micro;
 
 using Resolver = MicroMutableOpResolver<160>;
+#include "operator_spans.h"
 #include "registrations.h"
 
 namespace {
-
-class OperatorSpans : public MicroProfilerInterface {
- public:
-  uint32_t BeginEvent(const char*) override {
-    if (depth_++ == 0) board_begin();
-    return 0;
-  }
-  void EndEvent(uint32_t) override {
-    if (--depth_ == 0) board_end(), ++count;
-  }
-  uint32_t count = 0;
-
- private:
-  int depth_ = 0;
-};
 
 constexpr size_t kArenaBytes = 4 << 20;
 constexpr int kVariables = 4;

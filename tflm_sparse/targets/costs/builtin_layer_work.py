@@ -11,8 +11,6 @@ from tflm_sparse.targets.costs.cmsis import Call, Kernel
 
 Counts = dict[str, int]
 
-_IM2COL_DEPTHWISE = (Kernel.DEPTHWISE_FAST, Kernel.DEPTHWISE_FAST_16)
-
 
 def layer_work(operator: Operator, target: Target) -> tuple[str, Counts] | None:
     """Returns the name of the kernel that runs a layer, and its counts; None if it is no layer."""
@@ -144,7 +142,7 @@ def _depthwise(call: Call, isa: Isa) -> Counts:
     """Channels go four at a time, and Helium masks the last few off instead of looping on."""
     g, rows = call.geometry, call.rows
     every_tap = g.pixels * g.kernel[0] * g.kernel[1]
-    copies = call.kernel in _IM2COL_DEPTHWISE
+    copies = call.kernel is Kernel.DEPTHWISE_FAST
     taps = every_tap if copies else g.taps_inside
     fours, spare = (ceil_div(rows, 4), 0) if copies and isa == "helium" else divmod(rows, 4)
     blocks = ceil_div(rows, cmsis.HELIUM_CHANNEL_BLOCK) if isa == "helium" else 1

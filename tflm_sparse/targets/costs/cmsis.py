@@ -28,7 +28,6 @@ class Kernel(Enum):
     DEPTHWISE = "arm_depthwise_conv_s8"
     FULLY_CONNECTED_16 = "arm_fully_connected_s16"
     CONV_16 = "arm_convolve_s16"
-    DEPTHWISE_FAST_16 = "arm_depthwise_conv_fast_s16"
     DEPTHWISE_16 = "arm_depthwise_conv_s16"
     # TFLM's own loops, where CMSIS-NN has no kernel.
     REFERENCE_FULLY_CONNECTED = "reference_fully_connected"
@@ -133,10 +132,7 @@ def _depthwise(activations: int, g: Geometry, rows: int, isa: Isa) -> Call:
     taps = g.kernel[0] * g.kernel[1]
     plain = g.dilation == (1, 1)
     if activations == TensorType.INT16:
-        if isa == "portable" or not (plain and rows == g.channels and taps < 512):
-            return Call(Kernel.DEPTHWISE_16, g, rows)
-        scratch = 8 * taps * rows + 8 if isa == "helium" else 2 * taps * rows
-        return Call(Kernel.DEPTHWISE_FAST_16, g, rows, scratch)
+        return Call(Kernel.DEPTHWISE_16, g, rows)  # TFLM never calls CMSIS-NN's faster one.
     if activations != TensorType.INT8:
         return Call(Kernel.REFERENCE_DEPTHWISE, g, rows)
     if isa == "helium" and g.channels == 1 and rows > 1:

@@ -19,6 +19,5 @@ def _pixels_a_pass(kernel: cmsis.Kernel, target: Target) -> int:
     """How many output pixels CMSIS-NN computes from one read of the weights."""
     convs = cmsis.Kernel.POINTWISE, cmsis.Kernel.ONE_ROW, cmsis.Kernel.CONV, cmsis.Kernel.CONV_16
     if target.isa == "helium":
-        fast = cmsis.Kernel.DEPTHWISE_FAST, cmsis.Kernel.DEPTHWISE_FAST_16
-        return 4 if kernel in (*convs, *fast) else 1
+        return 4 if kernel in (*convs, cmsis.Kernel.DEPTHWISE_FAST) else 1
     return 2 if kernel in convs else 1

@@ -7,22 +7,9 @@
 
 using namespace tflm_sparse;
 
+#include "operator_spans.h"
+
 namespace {
-
-// TFLM reports no events if it was built with TF_LITE_STRIP_ERROR_STRINGS.
-class OperatorSpans : public MicroProfilerInterface {
- public:
-  uint32_t BeginEvent(const char*) override {
-    if (depth_++ == 0) board_begin();
-    return 0;
-  }
-  void EndEvent(uint32_t) override {
-    if (--depth_ == 0) board_end();
-  }
-
- private:
-  int depth_ = 0;
-};
 
 bench_model::Resolver resolver;
 MicroInterpreter* running;
