@@ -9,8 +9,10 @@ from builders import Net
 from tflm_sparse.base.errors import SparseError
 from tflm_sparse.compiler import diagnose, passes
 from tflm_sparse.compiler.backends import litert, stock
+from tflm_sparse.compiler.settings import Settings
 from tflm_sparse.model import Op, Signature, Tensor, read, schema, write
 from tflm_sparse.ops.layers import Precision
+from tflm_sparse.targets.cores import TARGETS
 
 
 def check_model(data):
@@ -42,7 +44,7 @@ def seed_models():
         model.signatures = [Signature("s", 0, [("x", net.input)], [("y", net.tip)])]
         model.attachments, skip.arena_offset = [(ZipInfo("labels"), b"a")], 16
         yield write(model)
-    for rewrite in (lambda m: stock.rewrite(m, "size"), lambda m: litert.rewrite(m, "block")):
-        model = Net((1, 32)).dense(16, zeros=0.9).model()
-        rewrite(model)
+    for backend, format in (stock, "auto"), (litert, "block"):
+        model, dense = (Net((1, 32)).dense(16, zeros=0.9).model() for _ in range(2))
+        backend.rewrite(model, dense, Settings(TARGETS["cortex-m4"], "size", format))
         yield write(model)

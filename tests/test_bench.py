@@ -10,9 +10,10 @@ from test_firmware import pack_all
 import tflm_sparse
 from tflm_sparse.base.errors import CheckFailed, SparseError
 from tflm_sparse.cli import main
+from tflm_sparse.firmware import emulate
 from tflm_sparse.model import Op, write
 from tflm_sparse.ops.layers import Precision
-from tflm_sparse.run import host
+from tflm_sparse.run.host.programs import run_program
 from tflm_sparse.targets.cores import TARGETS
 
 MODEL = write(pack_all(small_cnn(), scratch_bytes=2048))
@@ -86,8 +87,10 @@ def test_a_sample_is_what_is_timed(tmp_path):
 
 
 def test_an_output_that_differs_from_the_hosts_names_the_layer(monkeypatch):
-    run_packed = host.run_packed
-    monkeypatch.setattr(host, "run_packed", lambda *case: run_packed(*case) ^ 1)
+    def wrong(*case):
+        return {tensor: values ^ 1 for tensor, values in run_program(*case).items()}
+
+    monkeypatch.setattr(emulate, "run_program", wrong)
     with pytest.raises(CheckFailed, match=r"Op 0 on cortex-m4: .* differ"):
         tflm_sparse.bench(MODEL)
 

@@ -6,7 +6,7 @@ from builders import random_layer
 
 from tflm_sparse import packed
 from tflm_sparse.compiler import load
-from tflm_sparse.compiler.backends.kernels import packed_model
+from tflm_sparse.compiler.opened import lone_layer_model
 from tflm_sparse.model import Activation
 from tflm_sparse.ops import layers
 from tflm_sparse.ops.layers import Kind, Precision, reference
@@ -65,8 +65,13 @@ def test_the_custom_op_equals_the_builtin(name, kind, precision):
         outputs.largest_error(expected, [[reference.run(layer, x)] for (x,) in steps])
         for encoding in formats.candidates(layer.weights, name):
             scratch = int(rng.choice([0, 0, 52, 1000, 20_000]))
-            model = packed_model(layer, packed.pack(layer, encoding, DEFAULT_TARGET.code, scratch))
+            model = lone_layer_model(
+                layer, packed.pack(layer, encoding, DEFAULT_TARGET.code, scratch)
+            )
             assert outputs.largest_error(expected, host.run(model, steps)) < 1e-5
-            assert structure.layer_difference(layer, load.unpacked(model.operators[0])) is None
+            assert (
+                structure.layer_difference(layer, layers.find(load.densified(model))[0].layer)
+                is None
+            )
             ran += 1
     assert ran >= 3

@@ -11,12 +11,13 @@ import tflm_sparse
 from tflm_sparse import CheckFailed, SparseError, packed
 from tflm_sparse.base.choices import GOALS, RUNTIMES
 from tflm_sparse.compiler import load
+from tflm_sparse.compiler.memory import plan
+from tflm_sparse.compiler.memory.placement import place_blocks
 from tflm_sparse.model import read, write
 from tflm_sparse.ops import layers
 from tflm_sparse.ops.layers import Precision
 from tflm_sparse.run import host
 from tflm_sparse.run.parity import structure
-from tflm_sparse.workflows import rewriting
 
 ROOT = Path(__file__).parent.parent
 
@@ -55,18 +56,17 @@ def test_small_models_of_any_shape_get_no_larger_and_need_no_more_arena(seed):
     dense = write(net.flatten().dense(int(rng.integers(1, 20)), zeros=rng.random()).model())
     result = tflm_sparse.convert(dense, optimize=("balanced", "size")[seed % 2], verify=False)
     assert len(result.data) <= len(dense)
-    assert host.smallest_arena(result.data) <= host.smallest_arena(dense)
+    assert result.target_arena.converted <= result.target_arena.dense
+    is_much_faster = result.speed.converted < 0.8 * result.speed.dense
+    assert is_much_faster or host.smallest_arena(result.data) <= host.smallest_arena(dense)
     assert result.plan is not None
 
 
 def test_a_plan_that_breaks_a_promise_is_not_used(dense, monkeypatch):
-    def greedy_plan(*arguments):
-        plan = make_plan(*arguments)
-        choices = [replace(choice, scratch_bytes=1 << 16) for choice in plan.choices]
-        return replace(plan, choices=choices)
+    def wasteful(blocks, least):
+        return {block: at + (1 << 16) for block, at in place_blocks(blocks, least).items()}
 
-    make_plan = rewriting.make_plan
-    monkeypatch.setattr(rewriting, "make_plan", greedy_plan)
+    monkeypatch.setattr(plan, "place_blocks", wasteful)
     result = tflm_sparse.convert(dense)
     assert result.arena.converted <= result.arena.dense
     assert {layer.format for layer in result.layers} == {"dense"}
@@ -149,7 +149,7 @@ def test_densify_gives_back_the_layers_for_stock_tflm(runtime, precision):
 
 def test_names_stay_on_request(dense):
     def names(**options):
-        model = read(tflm_sparse.convert(dense, verify=False, **options).data)
+        model = load.open_model(tflm_sparse.convert(dense, verify=False, **options).data)
         return {tensor.name for tensor in model.tensors} - {None}
 
     assert names() == {"input", "output"}

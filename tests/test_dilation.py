@@ -7,12 +7,13 @@ from builders import assert_same_outputs, run_steps
 from graphs import Grower, numbers, random_steps
 
 import tflm_sparse
-from tflm_sparse import SparseError
+from tflm_sparse import SparseError, packed
 from tflm_sparse.compiler import diagnose, load
-from tflm_sparse.compiler.backends import kernels
-from tflm_sparse.compiler.plan import make_plan
+from tflm_sparse.compiler.opened import packed_operator
 from tflm_sparse.model import Op, Operator, Subgraph, read, write
+from tflm_sparse.ops import layers
 from tflm_sparse.ops.layers import Kind, Precision
+from tflm_sparse.packed.formats import Encoding, Scheme
 from tflm_sparse.run import host
 from tflm_sparse.targets.cores import DEFAULT_TARGET
 
@@ -106,7 +107,10 @@ def test_a_model_that_was_packed_with_the_pattern_left_in_still_verifies():
     patterns = (keras_dilation(seed, edges="valid") for seed in range(1, 99, 6))
     model = next(each for each in patterns if not each.operators[0].inputs[2].array.any())
     dense = write(model)
-    kernels.rewrite(model, make_plan(model, DEFAULT_TARGET, format="csr"))
+    for site in layers.find(model):
+        blob = packed.pack(site.layer, Encoding(Scheme.CSR4), DEFAULT_TARGET.code)
+        inputs, outputs = site.operator.inputs[:1], site.operator.outputs
+        model.subgraphs[0].replace(site.operator, packed_operator(blob, inputs, outputs))
     result = tflm_sparse.verify(dense, write(model))
     assert result.passed and result.parity.layers and result.parity.inputs
 

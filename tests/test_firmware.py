@@ -14,7 +14,7 @@ import tflm_sparse
 from tflm_sparse import packed
 from tflm_sparse.base.errors import CheckFailed, SparseError
 from tflm_sparse.cli import main
-from tflm_sparse.compiler.backends.kernels import packed_operator
+from tflm_sparse.compiler.opened import packed_operator
 from tflm_sparse.firmware import folder, link
 from tflm_sparse.model import write
 from tflm_sparse.ops import layers
@@ -55,7 +55,7 @@ def pack_all(model, target=M4, format="csr", scratch_bytes=0):
         else:
             encoding = next(iter(formats.candidates(site.layer.weights, format)))
         blob = packed.pack(site.layer, encoding, target.code, scratch_bytes)
-        ends = site.operator.inputs[0], site.operator.outputs[0]
+        ends = site.operator.inputs[:1], site.operator.outputs
         model.subgraphs[0].replace(site.operator, packed_operator(blob, *ends))
     return model
 

@@ -9,8 +9,8 @@ from builders import random_input, run_stock, small_cnn
 
 import tflm_sparse
 from tflm_sparse import SparseError, packed
-from tflm_sparse.compiler.backends.kernels import packed_model
-from tflm_sparse.model import read, write
+from tflm_sparse.compiler.opened import lone_layer_model
+from tflm_sparse.model import write
 from tflm_sparse.ops import layers
 from tflm_sparse.ops.layers import reference
 from tflm_sparse.packed.formats import Encoding, Scheme
@@ -69,9 +69,9 @@ def test_the_smallest_arena_allocates_and_no_smaller_one_does(case):
 
 
 def test_activations_are_those_of_the_inner_tensors(case):
-    data, values, _ = case
-    inner = read(data).operators[0].outputs[0]
-    (found,) = host.activations(data, [values], [inner.index])
+    _, values, _ = case
+    model = small_cnn()
+    (found,) = host.activations(model, [values], model.operators[0].outputs)
     np.testing.assert_array_equal(found, reference.run(layers.find(small_cnn())[0].layer, values))
 
 
@@ -85,7 +85,7 @@ def test_both_generations_of_the_per_tensor_product():
     np.testing.assert_array_equal(single, reference.run(layer, values, float_product=True))
 
     expected = double if host.version() >= FIRST_WHEEL_WITH_DOUBLE_PRODUCT else single
-    for model in (layers.one_op_model(layer), packed_model(layer, blob)):
+    for model in (layers.one_op_model(layer), lone_layer_model(layer, blob)):
         np.testing.assert_array_equal(host.run(model, [[values]])[0][0], expected)
 
 

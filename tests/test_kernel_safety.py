@@ -9,12 +9,16 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from builders import random_input, random_layer
+from builders import Net, random_input, random_layer
+from graphs import random_graph
 from kernel_cases import cases, short_of_room
+from program_cases import padded_swish, programs
 
+import tflm_sparse
 from tflm_sparse import packed
 from tflm_sparse.base.errors import CheckFailed, SparseError
 from tflm_sparse.base.sources import KERNELS
+from tflm_sparse.model import write
 from tflm_sparse.ops.layers import Kind
 from tflm_sparse.packed import formats
 from tflm_sparse.packed.formats import Encoding, Scheme
@@ -34,14 +38,17 @@ def write_corpus(folder, blobs):
 
 @pytest.fixture(scope="module")
 def fuzzer(tmp_path_factory):
-    program = tmp_path_factory.mktemp("fuzzer") / "fuzz_packed"
-    sources = [Path(__file__).parent / "fuzz" / "fuzz_packed.c", *KERNELS.rglob("*.c")]
-    flags = ["-g", "-O1", "-fsanitize=fuzzer,address,undefined", "-fno-sanitize-recover=all"]
-    subprocess.run(["clang", *flags, *sources, "-o", program], check=True)
+    folder = tmp_path_factory.mktemp("fuzzer")
+    clang = "clang", "-g", "-O1", "-fsanitize=fuzzer,address,undefined", "-fno-sanitize-recover=all"
+    subprocess.run([*clang, "-c", *KERNELS.rglob("*.c")], check=True, cwd=folder)
+    objects = list(folder.glob("*.o"))
+    for name in ("packed", "program"):
+        source = Path(__file__).parent / "fuzz" / f"fuzz_{name}.c"
+        subprocess.run([*clang, source, *objects, "-o", folder / name], check=True)
 
-    def run(*arguments):
+    def run(*arguments, name="packed"):
         done = subprocess.run(
-            [program, *arguments], capture_output=True, text=True, cwd=program.parent
+            [folder / name, *arguments], capture_output=True, text=True, cwd=folder
         )
         assert done.returncode == 0, done.stderr[-4000:]
         return done.stderr
@@ -60,6 +67,26 @@ def test_fuzzing_finds_nothing(fuzzer, tmp_path):
     small = (blob for blob in (case.blob for case in cases(48)) if len(blob) < 1200)
     length = f"-max_total_time={FUZZ_SECONDS}" if FUZZ_SECONDS else "-runs=20000"
     log = fuzzer(write_corpus(tmp_path / "corpus", small), "-seed=1", "-timeout=25", length)
+    print(log.splitlines()[-1])
+    assert "Done" in log
+
+
+def small_programs():
+    """As fuzz_program.c reads them: with bands, rolling buffers, tables and state among them."""
+    narrow = Net((1, 12, 4, 4)).conv(24).depthwise().conv(4)
+    for model in (narrow.model(), padded_swish(), *map(random_graph, range(1, 60, 3))):
+        result = tflm_sparse.convert(write(model), optimize="ram", verify=False)
+        for each in programs(result.data):
+            sizes = [tensor.nbytes for tensor in each.spaces]
+            if max(sizes) < 1 << 13 and len(each.blob) < 6000:
+                yield struct.pack(f"<B{len(sizes)}H", len(sizes), *sizes) + each.as_program
+
+
+def test_fuzzing_programs_finds_nothing(fuzzer, tmp_path):
+    corpus = write_corpus(tmp_path / "corpus", small_programs())
+    assert len(list(corpus.iterdir())) > 10
+    length = f"-max_total_time={FUZZ_SECONDS}" if FUZZ_SECONDS else "-runs=4000"
+    log = fuzzer(corpus, "-seed=1", "-timeout=25", length, name="program")
     print(log.splitlines()[-1])
     assert "Done" in log
 

@@ -5,7 +5,7 @@ import pytest
 from builders import random_input, random_layer
 
 from tflm_sparse import packed
-from tflm_sparse.compiler.backends.kernels import packed_model
+from tflm_sparse.compiler.opened import lone_layer_model
 from tflm_sparse.model import Tensor, TensorType
 from tflm_sparse.ops.layers import Kind
 from tflm_sparse.packed import formats
@@ -16,7 +16,7 @@ from tflm_sparse.targets.cores import DEFAULT_TARGET
 def conv(scratch_bytes=0, kind=Kind.CONV_2D):
     layer = random_layer(0, kind, channels=8, size=(4, 6), kernel=3)
     encoding = formats.Encoding(formats.Scheme.CSR8)
-    return packed_model(layer, packed.pack(layer, encoding, DEFAULT_TARGET.code, scratch_bytes))
+    return lone_layer_model(layer, packed.pack(layer, encoding, DEFAULT_TARGET.code, scratch_bytes))
 
 
 def put(target, **fields):
@@ -29,7 +29,7 @@ def truncate(op):
 
 def next_version(op):
     blob = op.inputs[1].array.copy()
-    blob[2] += 1
+    blob[2] += 2
     op.inputs[1] = Tensor.constant(blob)
 
 

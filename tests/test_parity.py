@@ -9,12 +9,11 @@ from builders import Net, random_input, random_layer, small_cnn
 import tflm_sparse
 from tflm_sparse import CheckFailed, SparseError, packed
 from tflm_sparse.compiler import load
-from tflm_sparse.compiler.backends.kernels import packed_operator
 from tflm_sparse.model import Op, Tensor, read, write
 from tflm_sparse.ops import layers
 from tflm_sparse.ops.layers import Kind, Precision, arithmetic, reference
 from tflm_sparse.run import host
-from tflm_sparse.run.parity import comparison, inputs, outputs
+from tflm_sparse.run.parity import inputs, outputs
 
 
 @pytest.fixture(scope="module")
@@ -27,16 +26,28 @@ def sparse(dense):
     return tflm_sparse.convert(dense, format="csr", verify=False).data
 
 
+def record_of(data, op_index):
+    """The record of one operator, and the layer in it."""
+    (program,) = load.packed_operators(read(data))
+    step = [role.operator.index for role in program.outline.roles].index(op_index)
+    return program.records[step], program.outline.layers[step]
+
+
 def repacked(data, op_index, edit):
-    """The converted model with `edit` applied to one packed layer."""
-    model = read(data)
-    operator = model.operators[op_index]
-    header, layer = packed.read_header(load.packed_blob(operator)), load.unpacked(operator)
+    """The converted model with `edit` applied to one packed layer, which keeps its size."""
+    record, layer = record_of(data, op_index)
     layer = replace(layer, weights=layer.weights.copy(), bias=layer.bias.copy())
-    blob = packed.pack(edit(layer) or layer, header.encoding, header.target)
-    changed = packed_operator(blob, operator.inputs[0], operator.outputs[0])
-    model.subgraphs[0].replace(operator, changed)
-    return write(model)
+    blob = packed.pack(edit(layer) or layer, record.header.encoding, record.header.target)
+    assert len(blob) == len(record.blob)
+    return data.replace(record.blob, blob)
+
+
+def with_other_limits(data, op_index):
+    """The model with a record that does not compute the layer that it reads back as."""
+    record, _ = record_of(data, op_index)
+    low, high = record.header.limits
+    wrong = record.with_header(replace(record.header, limits=(low, type(high)(min(high, 2)))))
+    return data.replace(record.blob, wrong.blob)
 
 
 def nudge_weight(layer):
@@ -74,25 +85,25 @@ def test_the_smallest_corruption_is_named(dense, sparse, op_index, edit, cause):
 
 
 def test_a_flipped_byte_of_packed_weights_is_named(dense, sparse):
-    blob = load.packed_blob(read(sparse).operators[2])
+    blob = record_of(sparse, 2)[0].blob
     for offset in (0, 2, 8, 48, len(blob) // 4, len(blob) // 2, len(blob) * 3 // 4):
         damaged = bytearray(sparse)
         damaged[sparse.index(blob) + offset] ^= 0x11
         assert tflm_sparse.verify(dense, bytes(damaged)).parity.mismatch.op_index == 2
 
 
-def test_running_the_layer_catches_what_a_faulty_kernel_would_do(dense, sparse, monkeypatch):
-    monkeypatch.setattr(comparison._Comparison, "_check_contents", lambda *_: None)
-    mismatch = tflm_sparse.verify(dense, repacked(sparse, 2, nudge_weight)).parity.mismatch
+def test_running_the_layer_catches_what_a_faulty_kernel_would_do(dense, sparse):
+    mismatch = tflm_sparse.verify(dense, with_other_limits(sparse, 2)).parity.mismatch
     assert mismatch.op_index == 2 and "output values differ" in mismatch.cause
 
 
 def test_the_whole_model_catches_what_no_layer_shows(dense, sparse):
-    model = read(sparse)
-    model.operators[-1].options.beta = 2.0
-    assert str(tflm_sparse.verify(dense, write(model)).parity.mismatch).startswith(
-        "the whole model"
-    )
+    (opened,) = load.packed_operators(read(sparse))
+    *steps, last = opened.program.steps
+    moved = last.inputs[0]._replace(offset=last.inputs[0].offset ^ 4)
+    blob = replace(opened.program, steps=[*steps, replace(last, inputs=(moved,))]).to_bytes()
+    mismatch = tflm_sparse.verify(dense, sparse.replace(opened.blob, blob)).parity.mismatch
+    assert str(mismatch).startswith("the whole model")
 
 
 def test_another_model_fails_and_the_order_does_not_matter(dense, sparse):
@@ -112,7 +123,7 @@ def test_layers_pair_up_after_dead_channels_have_gone():
 
     dense = write(Net((1, 64)).dense(32, edit=kill).dense(32).dense(8).softmax().model())
     sparse = tflm_sparse.convert(dense, format="csr", verify=False).data
-    assert read(sparse).operators[0].outputs[0].shape[-1] <= 24
+    assert load.open_model(sparse).operators[0].outputs[0].shape[-1] <= 24
     result = tflm_sparse.verify(dense, sparse)
     assert result.passed and result.parity.spans and result.parity.layers == 3
     assert tflm_sparse.verify(tflm_sparse.densify(sparse).data, dense).passed
@@ -141,12 +152,12 @@ def test_without_the_wheel_the_kernels_meet_the_reference(precision, monkeypatch
     dense = write(small_cnn(precision=precision))
     result = tflm_sparse.convert(dense, format="bitmap")
     assert "NumPy reference" in result.parity.checker and not result.arena.measured
-    assert (result.parity.layers, result.parity.inputs) == (4, 0)
+    assert result.parity.layers == 4
+    assert bool(result.parity.inputs) == (precision is not Precision.FLOAT32)
 
-    honest = reference.run
-    monkeypatch.setattr(reference, "run", lambda layer, x: honest(layer, x) // 2)
-    with pytest.raises(CheckFailed, match="op 0"):
-        tflm_sparse.convert(dense, format="bitmap")
+    assert (
+        tflm_sparse.verify(dense, with_other_limits(result.data, 0)).parity.mismatch.op_index == 0
+    )
 
 
 def test_gentle_inputs_do_not_saturate_a_layer_with_a_high_gain():

@@ -1,24 +1,25 @@
-from collections import namedtuple
+from math import inf
 
 import pytest
 from builders import Net, small_cnn
 
-from tflm_sparse.compiler.backends import kernels
-from tflm_sparse.compiler.plan import knapsack, make_plan
+import tflm_sparse
+from tflm_sparse.compiler import plan
+from tflm_sparse.compiler.plan import Option, objective
+from tflm_sparse.compiler.settings import Settings
 from tflm_sparse.model import Operator, Tensor, write
 from tflm_sparse.ops.layers import Precision
-from tflm_sparse.targets.arena import Arena
 from tflm_sparse.targets.cores import TARGETS
 
 M4, M55, GENERIC = (TARGETS[name] for name in ("cortex-m4", "cortex-m55", "generic"))
 
 
-def converted(model, *options):
-    """The plan for a copy of the model, and that copy with the plan carried out."""
-    result = model.copy()
-    plan = make_plan(result, *options)
-    kernels.rewrite(result, plan)
-    return plan, result
+def converted(model, target, goal="balanced"):
+    return tflm_sparse.convert(write(model), target=target.name, optimize=goal, verify=False)
+
+
+def make_plan(model, target, goal="balanced", format="auto", in_programs=True):
+    return plan.make_plan(model, Settings(target, goal, format), in_programs=in_programs)
 
 
 def mlp(zeros=0.8, **options):
@@ -34,22 +35,28 @@ def cnn(zeros):
 @pytest.mark.parametrize("zeros", [0, 0.3, 0.6, 0.9])
 def test_the_default_keeps_its_promises(target, zeros):
     for model in (cnn(zeros), mlp(zeros), small_cnn(0, Precision.INT16X8, zeros)):
-        plan, result = converted(model, target)
-        assert plan.cycles <= plan.dense_cycles
-        assert len(write(result)) <= len(write(model))
-        for on in (None, target):
-            assert Arena(result, on).size() <= Arena(model, on).size()
+        result = converted(model, target)
+        assert not result.speed or result.speed.converted <= result.speed.dense
+        assert result.flash.converted <= result.flash.dense
+        for arena in (result.arena, result.target_arena):
+            assert arena.converted <= arena.dense
 
 
 @pytest.mark.parametrize("zeros", [0.5, 0.8, 0.95])
 def test_goals_trade_bytes_for_cycles(zeros):
     model = cnn(zeros)
-    goals = "size", "balanced", "speed"
-    plans, results = zip(*(converted(model, M4, goal) for goal in goals), strict=True)
-    size, balanced, speed = (len(write(result)) for result in results)
-    assert size <= balanced <= 1.1 * size
-    assert speed <= len(write(model))
-    assert plans[0].cycles >= plans[1].cycles >= plans[2].cycles
+    results = [converted(model, M4, goal) for goal in ("size", "balanced", "speed")]
+    size, balanced, speed = (result.image.converted.total for result in results)
+    assert size <= balanced <= min(1.1 * size, speed)
+    assert results[2].flash.converted <= len(write(model))
+    cycles = [result.speed.converted for result in results]
+    assert cycles == sorted(cycles, reverse=True)
+
+
+def test_a_nearly_dense_layer_of_a_large_model_is_not_stored_larger_and_slower():
+    net = Net((1, 6, 6, 256)).conv(1024, zeros=0.8).depthwise().conv(512, zeros=0.01)
+    choices = make_plan(net.conv(1024, zeros=0.5).pool(6).flatten().dense(99).model(), M4).choices
+    assert choices[2].encoding.is_dense
 
 
 @pytest.mark.parametrize(
@@ -84,9 +91,9 @@ def test_a_layer_that_sparsity_would_slow_stays_dense_and_says_what_size_saves()
 
 def test_an_unknown_core_gets_only_large_savings_and_no_speed_claim():
     plans = [make_plan(mlp(zeros), GENERIC) for zeros in (0.35, 0.6)]
-    assert [plan.choices[0].encoding is None for plan in plans] == [True, False]
+    assert [each.choices[0].encoding is None for each in plans] == [True, False]
     assert "a third" in plans[0].choices[0].reason
-    assert plans[1].cycles == plans[1].dense_cycles == 0
+    assert plans[1].choices[0].cycles == plans[1].choices[0].dense_cycles == 0
 
 
 def test_a_forced_format_is_used_and_its_price_is_named():
@@ -103,23 +110,34 @@ def test_weights_that_many_operators_share_are_not_copied_for_each():
         output = Tensor(source.shape, source.type, source.quantization)
         inputs = [source, *first.inputs[1:]]
         model.subgraphs[0].operators.append(Operator(first.code, inputs, [output], first.options))
-    plan = make_plan(model, M4, "size")
-    assert {(c.encoding, c.reason) for c in plan.choices} == {(None, "its weights are shared")}
+    choices = make_plan(model, M4, "size").choices
+    assert {(c.encoding, c.reason) for c in choices} == {(None, "its weights are shared")}
 
 
 @pytest.mark.parametrize(
     ("offset", "overlaps"), [(0, False), (16, True), (496, True), (512, False)]
 )
-def test_a_layer_that_an_offline_plan_runs_in_place_stays_builtin(offset, overlaps):
+def test_a_lone_layer_that_an_offline_plan_runs_in_place_stays_builtin(offset, overlaps):
     model = mlp(0.9)
     model.inputs[0].arena_offset, model.outputs[0].arena_offset = 256, offset
-    (choice,) = make_plan(model, M4).choices
+    (choice,) = make_plan(model, M4, in_programs=False).choices
     assert (choice.encoding is None) == ("overlaps" in choice.reason) == overlaps
 
 
-def test_the_knapsack_spends_bytes_where_they_save_most():
-    item = namedtuple("item", "bytes cycles")
-    layers = [[item(10, 100), item(20, 90)], [item(10, 100), item(20, 40), item(25, 45)]]
-    assert knapsack.choose(layers, 30, 0) == [item(10, 100), item(20, 40)]
-    assert knapsack.choose(layers, 99, 0) == [item(20, 90), item(20, 40)]
-    assert knapsack.choose(layers, 99, 200) == [item(10, 100), item(10, 100)]
+@pytest.mark.parametrize(
+    ("goal", "code", "expected"),
+    [
+        ("size", 0, ["small", "small"]),
+        ("balanced", 0, ["small", "fast"]),
+        ("balanced", 5000, ["small", "small"]),
+        ("speed", 5000, ["fast", "fast"]),
+    ],
+)
+def test_bytes_of_weights_and_of_code_go_where_they_save_most(goal, code, expected):
+    def options(saving):
+        small, fast = (frozenset([name]) for name in ("small", "fast"))
+        return [Option(None, 5000, 1000, 0, small), Option(None, 6000, 1000 - saving, 0, fast)]
+
+    layers = [options(100), options(600)]
+    problem = objective.Problem(layers, lambda names: code * ("fast" in names), 0, 0, inf, inf)
+    assert [min(option.features) for option in objective.solve(problem, goal)] == expected

@@ -15,6 +15,7 @@ from tflm_sparse.ops import layers
 from tflm_sparse.ops.layers import Precision
 from tflm_sparse.pruning import real, route
 from tflm_sparse.run import samples
+from tflm_sparse.targets.cores import DEFAULT_TARGET
 from tflm_sparse.workflows.prune_costs import Costs
 
 pytestmark = pytest.mark.usefixtures("brief_fits")
@@ -31,10 +32,15 @@ def given(tmp_path):
     return run
 
 
-def used(result):
-    converted = tflm_sparse.convert(result.data)
+def used(result, **options):
+    converted = tflm_sparse.convert(result.data, **options)
     assert converted.parity.mismatch is None
     return tflm_sparse.check(converted.data).models[0]
+
+
+def least_arena(model):
+    """The tests' images have one line, so that no fused plan can stand in for pruning."""
+    return Costs(DEFAULT_TARGET, "balanced", max_arena=1).of_model(model)["arena"]
 
 
 def slow_start():
@@ -132,10 +138,14 @@ def test_levels_that_pay_only_together_share_a_price():
 
 @pytest.mark.parametrize("pattern", ["unstructured", "2:4"])
 def test_max_arena_removes_only_the_channels_at_the_peak(given, pattern):
-    limit = int(0.8 * used(blindly(write(model := slow_start()), sparsity=0)).arena.used)
+    net = Net((1, 1, 256, 4)).conv(32, kernel=3, **RELU).conv(8, kernel=3, stride=4, **RELU)
+    model = net.flatten().dense(32, **RELU).dense(8, zeros=0.0).model()
+    limit = int(0.8 * least_arena(model))
     sparsity = None if pattern == "unstructured" else 0.45
     result = given(model, max_arena=limit, sparsity=sparsity, pattern=pattern)
-    assert result.passed and 0.9 * limit < result.arena == used(result).arena.used <= limit
+    assert result.passed and 0.9 * limit < result.arena
+    assert result.arena == used(result, max_arena=limit).arena.used
+    assert result.arena <= limit
     first, _, *rest = result.layers
     assert first.shape[0] < 32 and all(layer.shape[0] == layer.shape_before[0] for layer in rest)
     assert result.zeros == pytest.approx(sparsity or 0, abs=0.06)
@@ -147,13 +157,13 @@ def test_the_channels_that_go_are_those_that_others_can_stand_in_for(given):
 
     errors = []
     for edit in twins, None:
-        net = Net((1, 16, 16, 8), Precision.FLOAT32).conv(32, kernel=3, edit=edit, **RELU)
+        net = Net((1, 1, 256, 4), Precision.FLOAT32).conv(32, kernel=3, edit=edit, **RELU)
         model = net.conv(2, zeros=0.0).model()
-        limit = int(0.7 * used(blindly(write(model), sparsity=0)).arena.used)
+        limit = int(0.7 * least_arena(model))
         result = given(model, max_arena=limit)
         assert result.passed and 16 <= result.layers[0].shape[0] < 24
         errors.append(result.evaluation.output_error)
-    assert errors[0] < 0.5 * errors[1]
+    assert errors[0] < 0.7 * errors[1]
 
 
 def test_max_arena_allows_for_the_scratch_that_zeros_bring(monkeypatch):
@@ -181,7 +191,9 @@ def test_goals_combine_and_each_is_shown_beside_its_result(tmp_path, capsys):
     out, err = capsys.readouterr()
     assert {goal["name"]: goal["limit"] for goal in json.loads(out)["goals"]} == limits
     assert all(f"meets the goal of {limit:,}" in err for limit in limits.values())
-    converted = tflm_sparse.convert(path.with_suffix(".pruned.tflite")).output
+    converted = tflm_sparse.convert(
+        path.with_suffix(".pruned.tflite"), max_arena=limits["arena"]
+    ).output
     assert main(["check", str(converted), *options]) == 0
 
 

@@ -10,6 +10,7 @@ from builders import Net, random_input, run_stock, small_cnn
 from tflm_sparse.base.errors import SparseError
 from tflm_sparse.compiler import diagnose, passes
 from tflm_sparse.compiler.backends import litert, stock
+from tflm_sparse.compiler.settings import Settings
 from tflm_sparse.model import (
     Op,
     Scales,
@@ -24,6 +25,16 @@ from tflm_sparse.model import (
 from tflm_sparse.ops import layers
 from tflm_sparse.ops.layers import Precision
 from tflm_sparse.run import host
+from tflm_sparse.targets.cores import DEFAULT_TARGET
+
+
+def as_stock(model, optimize, dense=None):
+    settings = Settings(DEFAULT_TARGET, optimize, runtime="stock")
+    return stock.rewrite(model, dense or model, settings).stored
+
+
+def as_litert(model, format="auto"):
+    return litert.rewrite(model, model, Settings(DEFAULT_TARGET, format=format)).stored
 
 
 def run_litert(model, inputs, resolver=OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES):
@@ -91,7 +102,7 @@ def test_tidy_keeps_the_names_that_callers_use():
 def test_bitmaps_run_in_stock_tflm_and_expand_again(precision):
     model = small_cnn(precision=precision)
     small, inputs = model.copy(), [random_input(model.inputs[0])]
-    stored = stock.rewrite(small, "size")
+    stored = as_stock(small, "size")
     assert [entry.format for entry in stored] == ["bitmap", "dense", "bitmap", "bitmap"]
     saved = sum(entry.dense_bytes - entry.bytes for entry in stored)
     assert len(write(model)) - len(write(small)) >= saved > 0
@@ -105,23 +116,23 @@ def test_dynamic_range_weights_are_only_for_litert():
     model = Net((1, 64)).dense(64).model()
     for tensor in (*model.inputs, *model.outputs):
         tensor.type, tensor.quantization = TensorType.FLOAT32, None
-    assert stock.rewrite(model, "size")[0].reason == "int8 weights on float32 input"
-    assert litert.rewrite(model)[0].format == "csr"
+    assert as_stock(model, "size")[0].reason == "int8 weights on float32 input"
+    assert as_litert(model)[0].format == "csr"
 
 
 def test_by_default_bitmaps_fit_the_dense_arena():
     net = Net((1, 24, 24, 8)).conv(32, zeros=0.0).pool(12).conv(64).flatten()
     model = net.dense(512).model()
     small = model.copy()
-    assert {entry.format for entry in stock.rewrite(small.copy(), "balanced")} == {"dense"}
+    assert {entry.format for entry in as_stock(small.copy(), "balanced")} == {"dense"}
     model.subgraphs[0].spare_tensors = [Tensor((1,), 9) for _ in range(40)]
-    stored = stock.rewrite(small, "balanced", dense=model)
+    stored = as_stock(small, "balanced", dense=model)
     assert [entry.format for entry in stored] == ["dense", "bitmap", "dense"]
     assert "--optimize size saves" in stored[2].reason
     assert host.smallest_arena(write(small)) <= host.smallest_arena(write(model))
 
 
-@pytest.mark.parametrize("rewrite", [lambda m: stock.rewrite(m, "size"), litert.rewrite])
+@pytest.mark.parametrize("rewrite", [lambda m: as_stock(m, "size"), as_litert])
 def test_shared_weights_are_stored_once(rewrite):
     model = Net((1, 64)).dense(64).dense(64).model()
     model.operators[1].inputs[1].data = model.operators[0].inputs[1].data
@@ -149,7 +160,7 @@ def test_a_foreign_bitmap_expands_to_the_zero_points_as_in_tflm():
 def test_sparsity_parameters_run_in_litert_and_expand_again(precision, format):
     model = small_cnn(precision=precision)
     sparse, inputs = model.copy(), [random_input(model.inputs[0])]
-    assert all(entry.format.startswith(format) for entry in litert.rewrite(sparse, format))
+    assert all(entry.format.startswith(format) for entry in as_litert(sparse, format))
     np.testing.assert_allclose(run_litert(sparse, inputs), run_litert(model, inputs), atol=1e-6)
     assert constants(plain(sparse)) == constants(model)
     readers = sparse.subgraphs[0].readers()
@@ -159,9 +170,9 @@ def test_sparsity_parameters_run_in_litert_and_expand_again(precision, format):
 
 def test_litert_finds_blocks_and_declines_what_does_not_pay():
     model = Net((1, 64)).dense(64, block=(4, 8)).dense(64, zeros=0.2).dense(64, zeros=1.0).model()
-    assert [entry.format for entry in litert.rewrite(model)] == ["block 4x8", "dense", "dense"]
+    assert [entry.format for entry in as_litert(model)] == ["block 4x8", "dense", "dense"]
     with pytest.raises(SparseError, match="cannot hold the format ell"):
-        litert.rewrite(model, "ell")
+        as_litert(model, "ell")
 
 
 @pytest.mark.parametrize("field", ["arraySegments", "arrayIndices"])

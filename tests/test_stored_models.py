@@ -11,7 +11,7 @@ from builders import random_layer
 import tflm_sparse
 from tflm_sparse import packed
 from tflm_sparse.compiler import load, passes
-from tflm_sparse.compiler.backends.kernels import packed_model
+from tflm_sparse.compiler.opened import lone_layer_model
 from tflm_sparse.model import Model, Subgraph, read, write
 from tflm_sparse.ops import layers
 from tflm_sparse.ops.layers import Kind, Precision
@@ -58,7 +58,7 @@ def store_this_version():
         shape = {"rows": 5, "channels": 4, "size": 3, "kernel": 2, "per_channel": number % 4 > 0}
         layer = random_layer(number, kind, precision, nm=(2, 4), **shape)
         blob = packed.pack(layer, Encoding(scheme, block), DEFAULT_TARGET.code, 256 * (number % 2))
-        pairs.append((layers.one_op_model(layer), packed_model(layer, blob)))
+        pairs.append((layers.one_op_model(layer), lone_layer_model(layer, blob)))
     for form, models in zip(("dense", "packed"), zip(*pairs, strict=True), strict=True):
         with open(STORED / f"v{packed.VERSION}_{form}.tflite", "xb") as file:
             file.write(side_by_side(models))

@@ -1,8 +1,8 @@
 #include "tfs_operator.h"
 
-#include "../kernels/tfs_record.h"
+#include "../kernels/program/tfs_program.h"
 
-enum { ACTIVATIONS, PACKED, INPUT_COUNT };
+#include "../kernels/tfs_record.h"
 
 static int activation_type(const tfs_header *layer) {
   switch (layer->precision) {
@@ -12,15 +12,18 @@ static int activation_type(const tfs_header *layer) {
   }
 }
 
+/* `element` times the product of the shape, or 0 if that is not from 1 to INT32_MAX. */
+static uint32_t size_of(tfs_ints shape, uint32_t element) {
+  for (int axis = 0; axis < shape.size; axis++) {
+    if (shape.data[axis] <= 0 || element > (uint32_t)(INT32_MAX / shape.data[axis])) return 0;
+    element *= (uint32_t)shape.data[axis];
+  }
+  return element;
+}
+
 /* Whether `shape` has exactly `batches` x `depth` elements, however they are arranged. */
 static int is_matrix(tfs_ints shape, uint32_t batches, uint32_t depth) {
-  uint64_t elements = 1;
-  for (int axis = 0; axis < shape.size; axis++) {
-    if (shape.data[axis] <= 0) return 0;
-    elements *= (uint32_t)shape.data[axis];
-    if (elements > INT32_MAX) return 0;
-  }
-  return elements == (uint64_t)batches * depth;
+  return size_of(shape, 1) == batches * depth;
 }
 
 static int is_image(tfs_ints shape, uint32_t batches, int height, int width, uint32_t depth) {
@@ -37,26 +40,19 @@ static int shapes_match(const tfs_header *layer, tfs_ints input, tfs_ints output
          is_image(output, layer->batches, layer->output_h, layer->output_w, layer->rows);
 }
 
-static int is_wired(const tfs_node *node) {
-  return node->inputs.size == INPUT_COUNT && node->outputs.size == 1 &&
-         node->inputs.data[ACTIVATIONS] >= 0 && node->inputs.data[PACKED] >= 0 &&
-         node->outputs.data[0] >= 0 && node->outputs.data[0] != node->inputs.data[ACTIVATIONS];
-}
-
-const char *tfs_prepare(const tfs_node *node) {
-  if (!is_wired(node)) return "expected two inputs and one separate output";
-  const tfs_tensor input = tfs_port_tensor(node->context, node->inputs.data[ACTIVATIONS]);
-  const tfs_tensor packed = tfs_port_tensor(node->context, node->inputs.data[PACKED]);
-  const tfs_tensor output = tfs_port_tensor(node->context, node->outputs.data[0]);
-  if (!packed.data || packed.type != TFS_TENSOR_UINT8 || packed.shape.size != 1 ||
-      packed.shape.data[0] < 0) {
-    return "the packed weights are not a constant uint8 vector";
+static const char *prepare_layer(const tfs_node *node, const void *packed, size_t bytes) {
+  if (!TFS_WITH(LONE_LAYERS)) return "this build leaves out TFS_WITH_LONE_LAYERS";
+  if (node->inputs.size != 2 || node->outputs.size != 1 ||
+      node->outputs.data[0] == node->inputs.data[0]) {
+    return "expected two inputs and one separate output";
   }
+  const tfs_tensor input = tfs_port_tensor(node->context, node->inputs.data[0]);
+  const tfs_tensor output = tfs_port_tensor(node->context, node->outputs.data[0]);
   if (output.data) return "the output is a constant";
 
-  const char *fault = tfs_layer_check(packed.data, (size_t)packed.shape.data[0]);
+  const char *fault = tfs_layer_check(packed, bytes);
   if (fault) return fault;
-  const tfs_header *layer = (const tfs_header *)packed.data;
+  const tfs_header *layer = (const tfs_header *)packed;
   if (input.type != activation_type(layer) || output.type != input.type) {
     return "tensor types differ from those in the packed weights";
   }
@@ -72,14 +68,12 @@ const char *tfs_prepare(const tfs_node *node) {
   return NULL;
 }
 
-void tfs_invoke(const tfs_node *node, tfs_product product) {
+static void invoke_layer(const tfs_node *node, const tfs_header *layer, tfs_product product) {
   void *context = node->context;
-  const tfs_header *layer =
-      (const tfs_header *)tfs_port_tensor(context, node->inputs.data[PACKED]).data;
   tfs_shape shape;
   tfs_call call;
   tfs_layer_describe(layer, &shape);
-  call.input[0] = tfs_port_tensor(context, node->inputs.data[ACTIVATIONS]).data;
+  call.input[0] = tfs_port_tensor(context, node->inputs.data[0]).data;
   call.output = tfs_port_tensor(context, node->outputs.data[0]).data;
   call.scratch =
       layer->scratch_bytes ? tfs_port_scratch(context, (int)(intptr_t)*node->user_data) : NULL;
@@ -88,4 +82,73 @@ void tfs_invoke(const tfs_node *node, tfs_product product) {
   call.count = shape.rows;
   call.product = product;
   tfs_layer_run(layer, &call);
+}
+
+/* A program's tensors are the node's inputs, but for the program itself, and then its outputs. */
+static int tensor_count(const tfs_node *node) { return node->inputs.size - 1 + node->outputs.size; }
+
+static tfs_tensor nth_tensor(const tfs_node *node, int n) {
+  const int inputs = node->inputs.size - 1;
+  return tfs_port_tensor(node->context,
+                         n < inputs ? node->inputs.data[n] : node->outputs.data[n - inputs]);
+}
+
+/* 0 for a type that no record takes. */
+static uint32_t element_bytes(int type) {
+  if (type == TFS_TENSOR_INT8 || type == TFS_TENSOR_UINT8 || type == TFS_TENSOR_BOOL) return 1;
+  if (type == TFS_TENSOR_FLOAT32 || type == TFS_TENSOR_INT32) return 4;
+  return type == TFS_TENSOR_INT16 ? 2 : type == TFS_TENSOR_INT64 ? 8 : 0;
+}
+
+static const char *prepare_program(const tfs_node *node, const void *packed, size_t bytes) {
+  tfs_space spaces[TFS_MAX_SPACES - 1];
+  if (!TFS_WITH(PROGRAMS)) return "this build leaves out TFS_WITH_PROGRAMS";
+  if (tensor_count(node) >= TFS_MAX_SPACES) return "too many tensors";
+  for (int n = 0; n < tensor_count(node); ++n) {
+    const tfs_tensor tensor = nth_tensor(node, n);
+    spaces[n].bytes = size_of(tensor.shape, element_bytes(tensor.type));
+    spaces[n].writable = !tensor.data;
+  }
+  return tfs_program_check(packed, bytes, spaces, (uint32_t)tensor_count(node));
+}
+
+static int are_present(tfs_ints tensors) {
+  for (int i = 0; i < tensors.size; ++i)
+    if (tensors.data[i] < 0) return 0;
+  return 1;
+}
+
+static tfs_tensor packed_tensor(const tfs_node *node) {
+  return tfs_port_tensor(node->context, node->inputs.data[node->inputs.size - 1]);
+}
+
+const char *tfs_prepare(const tfs_node *node) {
+  if (node->inputs.size < 2 || !are_present(node->inputs) || !are_present(node->outputs))
+    return "expected two inputs or more, and none left out";
+  const tfs_tensor packed = packed_tensor(node);
+  if (!packed.data || packed.type != TFS_TENSOR_UINT8 || packed.shape.size != 1 ||
+      packed.shape.data[0] < 0) {
+    return "the packed weights are not a constant uint8 vector";
+  }
+  const size_t bytes = (size_t)packed.shape.data[0];
+  if (bytes > 2 && ((const uint8_t *)packed.data)[2] > TFS_PROGRAM_VERSION)
+    return "unknown packed format version; update the kernels";
+  return tfs_is_program(packed.data, bytes) ? prepare_program(node, packed.data, bytes)
+                                            : prepare_layer(node, packed.data, bytes);
+}
+
+const char *tfs_invoke(const tfs_node *node, tfs_product product) {
+  const tfs_tensor packed = packed_tensor(node);
+  if (TFS_WITH(PROGRAMS) && tfs_is_program(packed.data, (size_t)packed.shape.data[0])) {
+    uint8_t *spaces[TFS_MAX_SPACES];
+    spaces[0] = (uint8_t *)packed.data;
+    for (int n = 0; n < tensor_count(node); ++n) {
+      spaces[1 + n] = (uint8_t *)nth_tensor(node, n).data;
+      if ((uintptr_t)spaces[1 + n] % 4) return "a tensor is not aligned";
+    }
+    tfs_program_run(spaces, product);
+  } else if (TFS_WITH(LONE_LAYERS)) {
+    invoke_layer(node, (const tfs_header *)packed.data, product);
+  }
+  return NULL;
 }

@@ -1,8 +1,9 @@
 /* The TFLM_SPARSE operator, written once against the port interface at the end of this file.
  *
- * Inputs are [activations, packed]; there is one output and there are no options. The operator
- * keeps nothing in the persistent arena, so it has no Init: all it needs is in the packed tensor,
- * but for the index of its scratch buffer, which it keeps in the node's user_data pointer itself.
+ * Its last input is a packed tensor, and it has no options. That tensor is a program over the other
+ * inputs and the outputs, or a lone layer from one input to one output. The operator keeps nothing in
+ * the persistent arena, so it has no Init. A lone layer keeps the index of its scratch buffer in the
+ * node's user_data pointer itself.
  */
 #ifndef TFS_OPERATOR_H_
 #define TFS_OPERATOR_H_
@@ -26,7 +27,15 @@ typedef struct {
 } tfs_node;
 
 /* The values of TfLiteType that the operator uses. */
-enum { TFS_TENSOR_FLOAT32 = 1, TFS_TENSOR_UINT8 = 3, TFS_TENSOR_INT16 = 7, TFS_TENSOR_INT8 = 9 };
+enum {
+  TFS_TENSOR_FLOAT32 = 1,
+  TFS_TENSOR_INT32 = 2,
+  TFS_TENSOR_UINT8 = 3,
+  TFS_TENSOR_INT64 = 4,
+  TFS_TENSOR_BOOL = 6,
+  TFS_TENSOR_INT16 = 7,
+  TFS_TENSOR_INT8 = 9
+};
 
 /* A TfLiteEvalTensor. During Prepare, only constants have data. */
 typedef struct {
@@ -38,8 +47,9 @@ typedef struct {
 /* Returns NULL if the node can run, or else a message for the port to print. */
 const char *tfs_prepare(const tfs_node *node);
 
-/* Computes a node that tfs_prepare() has passed. `product` is that of the port's TFLM. */
-void tfs_invoke(const tfs_node *node, tfs_product product);
+/* Computes a node that tfs_prepare() has passed. `product` is that of the port's TFLM. Returns
+ * NULL, or a message if the model's offline plan has misplaced a tensor. */
+const char *tfs_invoke(const tfs_node *node, tfs_product product);
 
 /* Each port defines these three. */
 

@@ -44,20 +44,21 @@ tfs_node Node(TfLiteContext* context, TfLiteNode* node) {
   return {GetMicroContext(context), Ints(node->inputs), Ints(node->outputs), &node->user_data};
 }
 
+TfLiteStatus Report(const char* fault) {
+  if (!fault) return kTfLiteOk;
+  MicroPrintf(TFS_OP_NAME ": %s", fault);
+  return kTfLiteError;
+}
+
 TfLiteStatus Prepare(TfLiteContext* context, TfLiteNode* node) {
   const tfs_node view = Node(context, node);
-  if (const char* fault = tfs_prepare(&view)) {
-    MicroPrintf(TFS_OP_NAME ": %s", fault);
-    return kTfLiteError;
-  }
   product = AskForProduct(context);
-  return kTfLiteOk;
+  return Report(tfs_prepare(&view));
 }
 
 TfLiteStatus Invoke(TfLiteContext* context, TfLiteNode* node) {
   const tfs_node view = Node(context, node);
-  tfs_invoke(&view, product);
-  return kTfLiteOk;
+  return Report(tfs_invoke(&view, product));
 }
 
 MicroContext& Context(void* context) { return *static_cast<MicroContext*>(context); }

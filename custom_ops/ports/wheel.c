@@ -70,17 +70,19 @@ static tfs_node node_of(void *context, node_head *node) {
   return (tfs_node){context, ints(node->inputs), ints(node->outputs), &node->user_data};
 }
 
-static int prepare(void *context, node_head *head) {
-  const tfs_node node = node_of(context, head);
-  const char *fault = tfs_prepare(&node);
+static int report(const char *fault) {
   if (fault) tfs_wheel.print(TFS_OP_NAME ": %s", fault);
   return fault ? ERROR : OK;
 }
 
+static int prepare(void *context, node_head *head) {
+  const tfs_node node = node_of(context, head);
+  return report(tfs_prepare(&node));
+}
+
 static int invoke(void *context, node_head *head) {
   const tfs_node node = node_of(context, head);
-  tfs_invoke(&node, (tfs_product)tfs_wheel.product);
-  return OK;
+  return report(tfs_invoke(&node, (tfs_product)tfs_wheel.product));
 }
 
 static const registration *find_op(const void *resolver, const char *name) {

@@ -1,6 +1,6 @@
 """The values and defaults of options. Nothing heavy is imported, so `--help` can show them."""
 
-GOALS = ("balanced", "size", "speed")
+GOALS = ("balanced", "size", "speed", "ram")
 RUNTIMES = ("kernels", "stock", "litert")
 FORMAT_NAMES = ("auto", "csr", "csc", "block", "bitmap", "nm", "ell", "coo")
 

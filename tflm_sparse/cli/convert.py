@@ -31,7 +31,11 @@ def add_arguments(parser: ArgumentParser) -> None:
         choices=GOALS,
         default="balanced",
         help="balanced (the default) is no larger, no slower and needs no more arena; "
-        "size takes the fewest bytes; speed takes the fewest cycles, and may add scratch",
+        "size takes the fewest bytes; speed takes the fewest cycles, and may add scratch; "
+        "ram takes the least arena within 15%% more cycles",
+    )
+    parser.add_argument(
+        "--max-arena", metavar="SIZE", help="take the fastest plan that fits, such as 64KiB"
     )
     parser.add_argument(
         "--format",
@@ -55,7 +59,17 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace, output: Output) -> "Conversion":
-    names = "target", "optimize", "format", "runtime", "keep_names", "data", "pixels", "verify"
+    names = (
+        "target",
+        "optimize",
+        "max_arena",
+        "format",
+        "runtime",
+        "keep_names",
+        "data",
+        "pixels",
+        "verify",
+    )
     settings = {name: getattr(arguments, name) for name in names}
     result = tflm_sparse.convert(arguments.model, arguments.output, **settings)
     if result.layers:

@@ -134,8 +134,9 @@ def run(arguments: Namespace, output: Output) -> "Pruned":
     if result.output:
         target = ["--target", arguments.target] * bool(arguments.target)
         optimize = ["--optimize", arguments.optimize] * (arguments.optimize != "balanced")
+        arena = ["--max-arena", arguments.max_arena] * bool(arguments.max_arena)
         output.fact("wrote", str(result.output))
-        output.command("next", "convert", result.output, *target, *optimize)
+        output.command("next", "convert", result.output, *target, *optimize, *arena)
     return result
 
 

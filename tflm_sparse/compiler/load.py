@@ -1,104 +1,93 @@
 """Reads back what `convert` writes: any model as a dense one, and what its operators hold."""
 
-from dataclasses import replace
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
 
-from tflm_sparse import packed
-from tflm_sparse.base.errors import SparseError
-from tflm_sparse.compiler import passes
-from tflm_sparse.model import (
-    Model,
-    Op,
-    Operator,
-    Source,
-    Subgraph,
-    TensorType,
-    decode,
-    read,
-    support,
-)
-from tflm_sparse.ops.layers import KINDS, Kind, Layer, find, to_operator
-from tflm_sparse.targets import loops
+from tflm_sparse.compiler import origin, passes
+from tflm_sparse.compiler.opened import Opened, is_packed, opened
+from tflm_sparse.compiler.program import state
+from tflm_sparse.compiler.program.pricing import Priced
+from tflm_sparse.model import Model, Op, Operator, Source, Subgraph, decode, read, support
+from tflm_sparse.model.validate import validate
 from tflm_sparse.targets.cores import DEFAULT_TARGET, TARGETS, Target, target_named, target_numbered
 
 _TARGET_NOTE = "tflm_sparse.target"
 
 
+@dataclass(frozen=True, eq=False)
+class Seen:
+    """A model as it is stored, and seen through our operators. The two share their tensors."""
+
+    stored: Model
+    model: Model
+    """With builtin operators only, each with its `index` in the dense file."""
+    packed: Mapping[Operator, Opened]
+    """For each operator of `model` that one of ours runs, that one."""
+
+    @property
+    def opened(self) -> list[Opened]:
+        return list(dict.fromkeys(self.packed.values()))
+
+
 def open_model(source: Source) -> Model:
-    """The model with plain constants and builtin layers only."""
+    """The model with plain constants and builtin operators only."""
     return densified(read(source))
 
 
 def densified(original: Model) -> Model:
     """As `open_model`, for a model that is read already. That one stays as it is."""
-    model = original.copy()
-    model.metadata = [entry for entry in model.metadata if entry[0] != _TARGET_NOTE]
-    for subgraph in model.subgraphs:
-        for operator in filter(is_packed, list(subgraph.operators)):
-            layer, source = unpacked(operator), operator.inputs[0]
-            assert source is not None
-            subgraph.replace(operator, to_operator(layer, source, operator.outputs[0]))
+    return made_plain(seen_through(original))
+
+
+def made_plain(seen: Seen) -> Model:
+    """Turns the seen model into an ordinary one, and returns it."""
+    model = seen.model
+    model.metadata = [e for e in model.metadata if e[0] not in (_TARGET_NOTE, origin.NAME)]
+    if not all(each.is_lone_layer for each in seen.opened):
+        for tensor in model.tensors:
+            tensor.arena_offset = None  # Those offsets overlap, as only our kernels allow.
+        state.to_resources(model)
     passes.normalise(model)
     return model
 
 
-def is_packed(operator: Operator) -> bool:
-    return operator.code == Op.CUSTOM and operator.custom_code == packed.OP_NAME
+def seen_through(original: Model) -> Seen:
+    """A view of a copy of the model."""
+    stored = original.copy()
+    _restore_indices(stored)
+    found = {operator: opened(operator) for operator in stored.operators}
+    subgraphs = []
+    for subgraph in stored.subgraphs:
+        runs = ((op, found[op]) for op in subgraph.operators)
+        operators = [o for op, each in runs for o in (each.outline.operators if each else [op])]
+        subgraphs.append(replace(subgraph, operators=_in_file_order(subgraph, operators)))
+    model = replace(stored, subgraphs=subgraphs)
+    packed = {op: each for each in found.values() if each for op in each.outline.operators}
+    if not all(each.is_lone_layer for each in packed.values()):
+        validate(model)
+    return Seen(stored, model, packed)
 
 
-def is_layer(operator: Operator) -> bool:
-    """Whether it is a Conv, depthwise or FullyConnected operator, builtin or packed."""
-    return operator.code in KINDS or is_packed(operator)
+def packed_operators(*models: Model) -> Iterator[Opened]:
+    return filter(None, (opened(operator) for model in models for operator in model.operators))
 
 
 def is_foreign(operator: Operator) -> bool:
     """Whether it is a custom operator that neither TFLM nor this project has."""
-    return operator.code == Op.CUSTOM and operator.name not in (*support.CUSTOM, packed.OP_NAME)
-
-
-def packed_blob(operator: Operator) -> bytes | None:
-    """The packed tensor of one of our operators, or None for any other operator."""
-    if not is_packed(operator):
-        return None
-    source, weights = operator.input(0), operator.input(1)
-    if not source or not weights or len(operator.inputs) != 2 or len(operator.outputs) != 1:
-        raise _damaged(operator, "it needs two inputs and one output")
-    if not weights.is_constant or weights.type != TensorType.UINT8:
-        raise _damaged(operator, "its packed weights are not a uint8 constant")
-    return weights.array.tobytes()
-
-
-def unpacked(operator: Operator) -> Layer:
-    """The layer that one of our operators computes."""
-    blob, source = packed_blob(operator), operator.input(0)
-    assert blob is not None and source is not None
-    ends = source, operator.outputs[0]
-    try:
-        layer = packed.unpack(blob, *(tensor.affine[0] for tensor in ends))
-    except SparseError as error:
-        raise SparseError(f"Op {operator.index} ({operator.name}): {error}") from None
-    if layer.kind is Kind.DEPTHWISE_CONV_2D and layer.geometry.groups != layer.geometry.channels:
-        raise _damaged(operator, "it is depthwise, but not with one group for each channel")
-    # The kernels go by the header, and a builtin operator by its tensors. They have to agree.
-    (site,) = find(Model([Subgraph([], [], [to_operator(layer, *ends)])]))
-    if not site.layer or not _describes(packed.read_header(blob), site.layer):
-        raise _damaged(operator, "its packed header does not match its tensors")
-    return layer
+    return operator.code == Op.CUSTOM and not (
+        operator.name in support.CUSTOM or is_packed(operator)
+    )
 
 
 def recorded_target(model: Model) -> Target | None:
-    """What the model, as read, was converted for; None if it has no packed layer."""
-    blob = next(filter(None, map(packed_blob, model.operators)), None)
-    return target_numbered(packed.read_header(blob).target) if blob else None
+    """What the model, as read, was converted for; None if it has no operator of ours."""
+    return next((target_numbered(each.program.target) for each in packed_operators(model)), None)
 
 
 def note_target(model: Model, target: Target) -> None:
-    """Records in the metadata a target that is not the default, if no packed layer records it."""
+    """Records in the metadata a target that is not the default, if no operator records it."""
     if target != DEFAULT_TARGET and not recorded_target(model):
         model.metadata = [*model.metadata, (_TARGET_NOTE, target.name.encode())]
-
-
-def _noted_target(model: Model) -> Target | None:
-    return TARGETS.get(dict(model.metadata).get(_TARGET_NOTE, b"").decode(errors="replace"))
 
 
 def target_for(name: str | None, *models: Model) -> Target:
@@ -110,9 +99,13 @@ def target_for(name: str | None, *models: Model) -> Target:
 
 
 def features(*models: Model, target: Target | None = None) -> frozenset[str]:
-    """The kernel switches that the models' packed layers need, on `target` or on their own."""
-    blobs = (packed_blob(operator) for model in models for operator in model.operators)
-    return frozenset().union(*(loops.features(blob, target) for blob in blobs if blob))
+    """The kernel switches that the models need, on `target` or else on their own."""
+    return frozenset().union(
+        *(
+            Priced(each, target or target_numbered(each.program.target)).features()
+            for each in packed_operators(*models)
+        )
+    )
 
 
 def converted_for(model: Model) -> str | None:
@@ -129,12 +122,26 @@ def runtime_of(operator: Operator) -> str | None:
     return "stock" if operator.name == decode.NAME else None
 
 
-def _describes(header: packed.Header, layer: Layer) -> bool:
-    wanted = packed.make_header(layer, header.encoding, header.target, header.scratch_bytes)
-    return header == replace(wanted, wide_rows=header.wide_rows)
+def _noted_target(model: Model) -> Target | None:
+    return TARGETS.get(dict(model.metadata).get(_TARGET_NOTE, b"").decode(errors="replace"))
 
 
-def _damaged(operator: Operator, cause: str) -> SparseError:
-    return SparseError(
-        f"Op {operator.index} ({operator.name}) is damaged: {cause}. Convert the dense model again."
-    )
+def _restore_indices(model: Model) -> None:
+    """A program has those of its own operators."""
+    others = [op for op in model.operators if not (each := opened(op)) or each.is_lone_layer]
+    if (noted := origin.origin_of(model)) and len(noted.indices) == len(others):
+        for operator, index in zip(others, noted.indices, strict=True):
+            operator.index = index
+
+
+def _in_file_order(subgraph: Subgraph, operators: list[Operator]) -> list[Operator]:
+    """By index, unless a rewrite has left some operator reading what one after it writes."""
+    ordered = sorted(operators, key=lambda operator: operator.index or 0)
+    if operators == subgraph.operators:
+        return operators
+    waiting = {tensor for operator in operators for tensor in operator.outputs}
+    for operator in ordered:
+        if waiting.intersection(operator.inputs):
+            return operators
+        waiting.difference_update(operator.outputs)
+    return ordered

@@ -8,11 +8,11 @@ from numpy.typing import NDArray
 
 from tflm_sparse.base.errors import SparseError
 from tflm_sparse.compiler import load
-from tflm_sparse.firmware.packed_ops import PackedOp, inputs_of, packed_ops
 from tflm_sparse.model import Model, Tensor, TensorType
 from tflm_sparse.ops import layers
 from tflm_sparse.ops.layers import reference
 from tflm_sparse.ops.layers.arithmetic import multipliers
+from tflm_sparse.packed.record import LayerRecord
 from tflm_sparse.run import host
 from tflm_sparse.run.parity import FLOAT_TOLERANCE, stress
 
@@ -41,9 +41,16 @@ class OutputAnswer:
     tolerance: float
 
 
-def layer_answers(data: bytes, model: Model) -> list[LayerAnswer]:
-    """One for each packed integer layer. Floats are not exact, so they have no checksum."""
-    return [_layer_answer(data, op) for op in packed_ops(model) if op.layer.quantization]
+def layer_answers(data: bytes, seen: load.Seen, arena_bytes: int) -> list[LayerAnswer]:
+    """One for each integer layer that fits the arena whole. Floats have no checksum."""
+    return [
+        _layer_answer(data, each.outline.roles[step].operator.index or 0, record.blob, layer)
+        for each in seen.opened
+        for step, layer in each.outline.layers.items()
+        if layer.quantization and isinstance(record := each.records[step], LayerRecord)
+        if record.shape.inputs[0].size + record.shape.output.size + record.header.scratch_bytes + 32
+        <= arena_bytes
+    ]
 
 
 def output_answers(model: Model) -> tuple[int, list[OutputAnswer]]:
@@ -51,20 +58,28 @@ def output_answers(model: Model) -> tuple[int, list[OutputAnswer]]:
 
     The seed is one on which both generations of TFLM's scale product agree.
     """
+    dense = load.densified(model)
     sensitive = [
-        (site.op_index, site.layer)
-        for site in layers.find(load.densified(model))
+        (site.operator.tensors[0], site.layer)
+        for site in layers.find(dense)
         if site.subgraph == 0 and site.layer and depends_on_product(site.layer)
     ]
     for seed in range(_MOST_SEEDS):
         inputs = [_noise(tensor, seed) for tensor in model.inputs]
-        sources = inputs_of(model, [index for index, _ in sensitive], inputs)
+        sources = host.activations(dense, inputs, [tensor for tensor, _ in sensitive])
         if all(
             np.array_equal(reference.run(layer, source), reference.run(layer, source, True))
             for (_, layer), source in zip(sensitive, sources, strict=True)
         ):
             return seed, [_output_answer(output) for output in host.run(model, [inputs])[0]]
     raise SparseError("they depend on whether TFLM is from before or after October 2026")
+
+
+def follows_product(seen: load.Seen) -> bool:
+    """Whether any of our operators gives other results on an older TFLM."""
+    found = (layer for each in seen.opened for layer in each.outline.layers.values())
+    others = (r for each in seen.opened for r in each.records if not isinstance(r, LayerRecord))
+    return any(map(depends_on_product, found)) or any(record.follows_product for record in others)
 
 
 def depends_on_product(layer: layers.Layer) -> bool:
@@ -74,14 +89,14 @@ def depends_on_product(layer: layers.Layer) -> bool:
     return not np.array_equal(multipliers(layer), multipliers(layer, float_product=True))
 
 
-def _layer_answer(data: bytes, op: PackedOp) -> LayerAnswer:
-    window = stress.pattern(op.layer)
-    extremes = stress.extremes(op.layer, window)
+def _layer_answer(data: bytes, op_index: int, blob: bytes, layer: layers.Layer) -> LayerAnswer:
+    window = stress.pattern(layer)
+    extremes = stress.extremes(layer, window)
     noise = stress.noise(extremes[0].nbytes).view(extremes[0].dtype)
-    outputs = b"".join(host.run_packed(op.blob, values).tobytes() for values in (*extremes, noise))
+    outputs = b"".join(host.run_packed(blob, values).tobytes() for values in (*extremes, noise))
     signs = np.packbits(window.signs, bitorder="little").tobytes()
     return LayerAnswer(
-        op.op_index, data.index(op.blob), len(op.blob), signs, window.phase, _checksum(outputs)
+        op_index, data.index(blob), len(blob), signs, window.phase, _checksum(outputs)
     )
 
 

@@ -11,7 +11,6 @@ from tflm_sparse import __version__
 from tflm_sparse.base.errors import SparseError
 from tflm_sparse.compiler import load
 from tflm_sparse.firmware import answers, library
-from tflm_sparse.firmware.packed_ops import packed_ops
 from tflm_sparse.firmware.resolver import resolver_for, resource_variables
 from tflm_sparse.model import Model, write
 from tflm_sparse.targets.arena import Arena
@@ -64,9 +63,10 @@ def identifier(stem: str) -> str:
 def render(models: Mapping[str, Model], target: Target, section: str | None = None) -> Folder:
     """The models, by name, and one copy of the kernels that any of them needs."""
     exported = tuple(_model(model, name, target, section) for name, model in models.items())
-    ops = [op for model in models.values() for op in packed_ops(model)]
     features = load.features(*models.values(), target=target)
-    asks_product = any(answers.depends_on_product(op.layer) for op in ops)
+    asks_product = any(
+        answers.follows_product(load.seen_through(model)) for model in models.values()
+    )
     sources = library.files(features, target, asks_product)
     for model in exported:
         sources |= model.sources
@@ -89,7 +89,8 @@ def _model(model: Model, name: str, target: Target, section: str | None) -> Expo
         "arena constant leaves out whatever that operator allocates."
         for foreign in resolver.foreign
     ]
-    layers = answers.layer_answers(data, model)
+    arena_bytes = Arena(model, target).size() + ARENA_HEADROOM
+    layers = answers.layer_answers(data, load.seen_through(model), arena_bytes)
     try:
         seed, outputs = answers.output_answers(model)
     except SparseError as error:
@@ -98,7 +99,7 @@ def _model(model: Model, name: str, target: Target, section: str | None) -> Expo
     exported = ExportedModel(
         name=name,
         model_bytes=len(data),
-        arena_bytes=Arena(model, target).size() + ARENA_HEADROOM,
+        arena_bytes=arena_bytes,
         resource_variables=resource_variables(model),
         operators=tuple(sorted({operator.name for operator in model.operators})),
         layers_checked=len(layers),

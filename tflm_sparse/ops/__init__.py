@@ -1,7 +1,7 @@
 """One module for each family of operators: what TFLM computes, and the records that do the same."""
 
 from tflm_sparse.ops import casts, copies, curves, pairs, pools, reductions, tables
-from tflm_sparse.ops.registry import lower, options_from, options_of, parse, reference
+from tflm_sparse.ops.registry import lower, options_from, options_of, parse, reference, settings
 
 UNARY = frozenset({*curves.BUILTINS, *casts.BUILTINS})
 """Each output is a function of the input in its place."""
@@ -10,4 +10,13 @@ BINARY = frozenset(pairs.BUILTINS)
 ARITHMETIC, RECTIFIERS, RESHAPES = pairs.ARITHMETIC, curves.RECTIFIERS, copies.RESHAPES
 POOLS, REDUCTIONS = frozenset(pools.BUILTINS), frozenset(reductions.BUILTINS)
 
-__all__ = ["copies", "lower", "options_from", "options_of", "parse", "reference", "tables"]
+__all__ = [
+    "copies",
+    "lower",
+    "options_from",
+    "options_of",
+    "parse",
+    "reference",
+    "settings",
+    "tables",
+]

@@ -3,7 +3,7 @@
 custom_ops/kernels/tfs_record.h is the device's side.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -65,14 +65,11 @@ class Record(Protocol):
     def shape(self) -> Shape: ...
 
     @property
-    def features(self) -> frozenset[str]:
-        """The switches that a build needs for it, less their `TFS_WITH_` prefix."""
+    def is_exact(self) -> bool:
+        """False if its float results may differ from TFLM's in their last bits."""
 
     def to_bytes(self) -> bytes:
         """A multiple of four bytes, of which the first two are its kind."""
-
-    def work(self, rows: int) -> Mapping[str, float]:
-        """The named counts that a core's prices multiply, for one call over `rows` rows."""
 
 
 @dataclass(frozen=True, eq=False)

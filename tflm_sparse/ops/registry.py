@@ -118,6 +118,14 @@ def options_of(operator: Operator) -> tuple[int | float, ...]:
     return tuple(value if isinstance(value, float) else int(value) for value in values)
 
 
+def settings(operator: Operator) -> object:
+    """Something that is equal for two operators of a kind if their options mean the same."""
+    if operator.code in _OPTIONS:
+        return tuple(map(float, options_of(operator)))
+    options = vars(operator.options) if operator.options else {}
+    return {name: np.asarray(value).tolist() for name, value in options.items()}
+
+
 def options_from(code: int, values: Sequence[int | float]) -> Any:
     """The schema's options for what `options_of` gave, or None if the operator needs none."""
     kind, fields = _OPTIONS.get(code, (None, ""))

@@ -4,8 +4,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from tflm_sparse.compiler.backends.stored import Stored
+from tflm_sparse.compiler.conversion import Converted
 from tflm_sparse.compiler.diagnose import UnhandledWeights
+from tflm_sparse.compiler.footprint import Footprint, Image
 from tflm_sparse.compiler.plan import Plan
+from tflm_sparse.compiler.program.fitting import Peak
+from tflm_sparse.ops.layers import Kind
 from tflm_sparse.run.parity import Parity
 from tflm_sparse.targets.cores import Target
 
@@ -57,12 +61,74 @@ class Flash:
 
 @dataclass(frozen=True)
 class ArenaBytes:
-    """The smallest arenas that allocate on a 64-bit host."""
+    """The smallest arenas that allocate."""
 
     dense: int
     converted: int
     measured: bool
     """Whether TFLM allocated them. Otherwise they come from a model of its allocator."""
+
+
+@dataclass(frozen=True)
+class Images:
+    """Whole firmware images: the user's original file on stock TFLM, and the converted one."""
+
+    dense: Image
+    converted: Image
+
+
+@dataclass(frozen=True)
+class PeakReport:
+    """The largest tensor that is held whole where the arena is fullest."""
+
+    op_index: int
+    operator: str
+    name: str | None
+    shape: tuple[int, ...]
+    type: str
+    bytes: int
+    role: str
+    """One of "input" and "output", of the model, and "result", of the operator."""
+
+    @staticmethod
+    def of(peak: Peak) -> "PeakReport":
+        tensor = peak.tensor
+        figures = tensor.name, tensor.shape, tensor.type_name, tensor.nbytes
+        return PeakReport(peak.op_index, peak.operator, *figures, peak.role)
+
+    def __str__(self) -> str:
+        inner = f"result of op {self.op_index} ({self.operator})"
+        what = inner if self.role == "result" else f"model's {self.role}"
+        shape = "x".join(map(str, self.shape))
+        text = f"The {what} sets the peak: {self.type} {shape}, {self.bytes:,} B."
+        if self.role != "result" and self.type == "float32":
+            text += f" An int8 {self.role} would be {self.bytes * 3 // 4:,} B smaller."
+        return text
+
+
+@dataclass(frozen=True)
+class Builtin:
+    """An operator that is no layer, and is left to TFLM."""
+
+    subgraph: int
+    op_index: int
+    type: str
+    reason: str
+
+
+def left_builtin(result: Converted) -> tuple[Builtin, ...]:
+    """There are none to report unless our kernels were asked for."""
+    if not (result.usage and result.outcome.plan):
+        return ()
+    reasons = {operator.index: why for operator, why in result.outcome.declined.items()}
+    return tuple(
+        Builtin(op.subgraph, op.op_index, op.type, why)
+        for op in result.usage.operators
+        if not op.is_ours and op.type not in Kind.__members__
+        for why in [
+            "inside a subgraph" if op.subgraph else reasons.get(op.op_index, "gains too little")
+        ]
+    )
 
 
 @dataclass(frozen=True)
@@ -72,7 +138,7 @@ class Speed:
     dense: int
     converted: int
     sparse_only: int
-    """As `converted`, had the "packed" layers, which owe nothing to zeros, stayed builtin."""
+    """As `converted`, had all that owes nothing to zeros stayed builtin."""
     unit: str
 
 
@@ -88,10 +154,15 @@ class Conversion:
     zeros: float | None
     """The share of zeros in the dense model's Conv and FullyConnected weights."""
     flash: Flash
+    image: Images | None
     arena: ArenaBytes | None
-    """None for LiteRT, which has no arena to size."""
+    """On the 64-bit host. None for LiteRT, as are `image` and `target_arena`."""
+    target_arena: ArenaBytes | None
+    peak: PeakReport | None
+    """None unless the model has a program."""
     speed: Speed | None
     """None for the generic target, the other runtimes, and a model that TFLM cannot run."""
+    builtin: tuple[Builtin, ...]
     parity: Parity | None
     """None if verification was turned off."""
     warnings: tuple[str, ...]
@@ -99,6 +170,7 @@ class Conversion:
     """The converted model."""
     plan: Plan | None = field(repr=False)
     """With every option that was weighed, if `--runtime kernels` carried one out."""
+    usage: Footprint | None = field(repr=False)
     mended: tuple[str, ...] = ()
     """What stock TFLM gets wrong in the input, and right in the result."""
     unhandled: tuple[UnhandledWeights, ...] = ()

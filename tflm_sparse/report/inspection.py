@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from tflm_sparse.base.choices import FORMAT_NAMES
-from tflm_sparse.budgets.flash import PARTS
 from tflm_sparse.compiler.diagnose import Finding, UnhandledWeights
+from tflm_sparse.compiler.parts import PARTS
 from tflm_sparse.packed.formats.matrix import Array
 from tflm_sparse.report.conversion import ArenaBytes, Flash, Speed
 from tflm_sparse.report.pattern import Pattern

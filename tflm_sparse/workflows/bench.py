@@ -4,19 +4,19 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from tflm_sparse import packed
 from tflm_sparse.base.choices import PJ_PER_CYCLE, PJ_PER_FLASH_BYTE
 from tflm_sparse.base.errors import SparseError
 from tflm_sparse.base.files import StrPath
 from tflm_sparse.base.quantities import parse_size
-from tflm_sparse.compiler import load
+from tflm_sparse.compiler import load, origin
+from tflm_sparse.compiler.opened import is_packed
 from tflm_sparse.firmware import folder, link
 from tflm_sparse.firmware.emulate import Emulated, emulate
-from tflm_sparse.firmware.packed_ops import PackedOp, inputs_of, packed_ops
 from tflm_sparse.model import Model, Operator, Source, read
-from tflm_sparse.ops.layers import to_operator
 from tflm_sparse.run import host, samples
 from tflm_sparse.run.emulator.boards import board_for
+from tflm_sparse.run.emulator.machine import Cost
+from tflm_sparse.run.host.programs import Values
 from tflm_sparse.run.parity import inputs as made_up
 from tflm_sparse.targets import costs
 from tflm_sparse.targets.cores import Target
@@ -51,9 +51,12 @@ class Bench:
     estimated: tuple[OperatorCost, ...]
     """The others."""
     dispatch_cycles: int
-    """Estimated, for the interpreter's work around layers that ran without it."""
+    """The interpreter's work around our operators: estimated, unless the model was linked."""
     cycles: int
     dense_cycles: int
+    """Estimated for the user's original file on stock TFLM."""
+    removed_cycles: int
+    """The part of that for dead channels and operators that the conversion removed."""
     loops: str
     """The inner loops that ran."""
     inputs_checked: int
@@ -104,28 +107,32 @@ def bench(
         cache = DEFAULT_CACHE_BYTES if flash_cache is None else parse_size(flash_cache)
         core = core.with_flash(Flash(wait_states, cache))
 
-    ops, inputs = packed_ops(graph), _model_inputs(graph, data, pixels)
-    activations, source = _activations(graph, ops, inputs, data)
-    runs = emulate(
-        core, ops, load.features(graph, target=core), activations, flash_bandwidth is not None
-    )
-    rows = [
-        _operator_cost(number, index, operator, runs.get(operator), core)
-        for number, subgraph in enumerate(graph.subgraphs)
-        for index, operator in enumerate(subgraph.operators)
-    ]
-    firmware, dispatch = None, len(runs) * costs.dispatch_cycles(core)
+    seen, inputs = load.seen_through(graph), _model_inputs(graph, data, pixels)
+    activations, source = _activations(seen, inputs, data)
+    emulated = emulate(core, seen.opened, activations, flash_bandwidth is not None)
+    measured = _by_operator(emulated)
+    dispatch = len(seen.opened) * costs.dispatch_cycles(core)
+    firmware = None
     if tflm:
         built = link.Tflm([*map(Path, tflm)], [*map(Path, include)], define)
-        firmware, measured = _link(graph, core, built, inputs, rows)
-        if measured:
-            rows, dispatch = measured, 0
-
+        files = folder.render({link.NAME: graph}, core).files
+        firmware, spans = link.run_linked(files, core, built, b"".join(x.tobytes() for x in inputs))
+        if len(spans) == len(main := seen.stored.subgraphs[0].operators):
+            pairs = zip(main, spans, strict=True)
+            measured |= {op: [cost] for op, cost in pairs if not is_packed(op)}
+    rows = [
+        _operator_cost(number, operator, seen, measured.get(operator), core)
+        for number, subgraph in enumerate(seen.model.subgraphs)
+        for operator in subgraph.operators
+    ]
+    if firmware:
+        dispatch = firmware.cycles - sum(row.cycles for row in rows)
     cycles = dispatch + sum(row.cycles for row in rows)
-    bytes_read = sum(
-        runs[op].timed.packed_bytes_read or 0 if op in runs else reads.builtin_bytes_read(op, core)
-        for op in graph.operators
+    bytes_read = sum(run.bytes_read for run in emulated.timed.values()) + sum(
+        reads.builtin_bytes_read(op, core) for op in seen.model.operators if op not in seen.packed
     )
+    noted = origin.origin_of(graph)
+    removed = _removed_cycles(noted.saved_on(core) if noted else 0, seen, core)
     return Bench(
         target=core,
         unit=core.unit,
@@ -134,11 +141,12 @@ def bench(
         estimated=tuple(row for row in rows if row.instructions is None),
         dispatch_cycles=dispatch,
         cycles=cycles,
-        dense_cycles=sum(row.dense_cycles for row in rows),
+        dense_cycles=sum(row.dense_cycles for row in rows) + removed,
+        removed_cycles=removed,
         loops=core.isa,
-        inputs_checked=sum(run.inputs_checked for run in runs.values()),
+        inputs_checked=emulated.inputs_checked,
         activations=source,
-        stack_bytes=max((run.stack_bytes for run in runs.values()), default=0),
+        stack_bytes=max((run.stack_bytes for run in emulated.timed.values()), default=0),
         inference=power.inference(device, cycles, bytes_read) if device else None,
         firmware=firmware,
     )
@@ -150,43 +158,47 @@ def _model_inputs(model: Model, data: StrPath | None, pixels: str | None) -> hos
     return samples.load(data, model, pixels)[0]
 
 
-def _activations(
-    model: Model, ops: Sequence[PackedOp], inputs: host.Arrays, data: StrPath | None
-) -> tuple[host.Arrays, str]:
-    """Inputs for as many of `ops` as are in the main subgraph, and where they came from."""
-    main = [op.op_index for op in ops if op.subgraph == 0]
+def _activations(seen: load.Seen, inputs: host.Arrays, data: StrPath | None) -> tuple[Values, str]:
+    """Inputs for the main subgraph's programs, and where they came from."""
+    model, source = seen.stored, "the first sample" if data else "random input"
+    values = dict(zip(model.inputs, inputs, strict=True))
+    made = model.subgraphs[0].producers()
+    wanted = [t for each in seen.opened for t in each.operator.inputs if t and t in made]
     try:
-        activations = inputs_of(model, main, inputs)
+        values.update(zip(wanted, host.activations(model, inputs, wanted), strict=True))
     except SparseError as error:
-        return [], f"noise, as the whole model did not run here: {error}"
-    return activations, f"the model's own, from {'the first sample' if data else 'random input'}"
+        return values, f"noise, as the whole model did not run here: {error}"
+    return values, f"the model's own, from {source}"
+
+
+def _by_operator(emulated: Emulated) -> dict[Operator, list[Cost]]:
+    """The costs of each operator's steps. A view, or one merged into another, has none."""
+    found: dict[Operator, list[Cost]] = {}
+    for opened, run in emulated.timed.items():
+        found |= {operator: [] for operator in opened.outline.operators}
+        for role, cost in zip(opened.outline.roles, run.steps, strict=True):
+            found[role.operator].append(cost)
+    return found
 
 
 def _operator_cost(
-    subgraph: int, index: int, operator: Operator, run: Emulated | None, target: Target
+    subgraph: int, operator: Operator, seen: load.Seen, runs: list[Cost] | None, target: Target
 ) -> OperatorCost:
-    if run is None:
-        cycles = costs.builtin_cycles(operator, target)
-        return OperatorCost(subgraph, index, operator.name, None, None, cycles, cycles)
-    dense = to_operator(run.op.layer, operator.tensors[0], operator.outputs[0])
-    label = packed.read_header(run.op.blob).encoding.label
-    measured = run.timed.instructions, run.timed.cycles
-    return OperatorCost(
-        subgraph, index, dense.name, label, *measured, costs.builtin_cycles(dense, target)
+    place, stock = (
+        (subgraph, operator.index or 0, operator.name),
+        costs.builtin_cycles(operator, target),
     )
+    if runs is None:
+        return OperatorCost(*place, None, None, stock, stock)
+    label = seen.packed[operator].label(operator) if operator in seen.packed else None
+    figures = sum(run.instructions for run in runs), sum(run.cycles for run in runs)
+    return OperatorCost(*place, label, *figures, stock)
 
 
-def _link(
-    model: Model, target: Target, tflm: link.Tflm, inputs: host.Arrays, rows: list[OperatorCost]
-) -> tuple[link.LinkedRun, list[OperatorCost]]:
-    """The linked run, and `rows` as it measured them, if it did. A call includes its subgraphs."""
-    files = folder.render({link.NAME: model}, target).files
-    data = b"".join(values.tobytes() for values in inputs)
-    firmware, operators = link.run_linked(files, target, tflm, data)
-    main = [row for row in rows if row.subgraph == 0]
-    if len(operators) != len(main):
-        return firmware, []
-    return firmware, [
-        replace(row, instructions=cost.instructions, cycles=cost.cycles)
-        for row, cost in zip(main, operators, strict=True)
-    ]
+def _removed_cycles(saved: int, seen: load.Seen, target: Target) -> int:
+    """Wait states lengthen what was removed as they do what is left."""
+    slow, fast = (
+        costs.total_builtin_cycles(seen.model.operators, core)
+        for core in (target, replace(target, flash=None))
+    )
+    return round(saved * slow / max(fast, 1))

@@ -19,8 +19,8 @@ from tflm_sparse.budgets.budget import (
     read_budgets,
     require_timing,
 )
-from tflm_sparse.budgets.usage import Footprint, footprint
 from tflm_sparse.compiler import diagnose, load
+from tflm_sparse.compiler.footprint import Footprint, footprint
 from tflm_sparse.model import Model, Source, path_of, read_with_bytes
 from tflm_sparse.run import host
 from tflm_sparse.run.parity import Parity

@@ -1,20 +1,34 @@
-"""`convert`: read, normalise, shrink the graph, plan, rewrite, verify, write."""
+"""`convert`: read, normalise, shrink the graph, choose formats, schedule, verify, write."""
+
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import replace
 
 from tflm_sparse.base.errors import CheckFailed
 from tflm_sparse.base.files import StrPath, write_atomically
+from tflm_sparse.base.quantities import parse_size
 from tflm_sparse.compiler import diagnose, load
-from tflm_sparse.model import Model, Source, read, read_with_bytes
+from tflm_sparse.compiler.conversion import Converted, conversions, original
+from tflm_sparse.compiler.settings import Settings
+from tflm_sparse.model import Model, Source, read_with_bytes
 from tflm_sparse.model import write as to_bytes
 from tflm_sparse.ops import layers
-from tflm_sparse.ops.layers import Kind
-from tflm_sparse.report.conversion import Conversion, Flash, LayerReport, Speed
-from tflm_sparse.run import samples
-from tflm_sparse.run.parity import compare
-from tflm_sparse.targets import costs
+from tflm_sparse.report.conversion import (
+    ArenaBytes,
+    Conversion,
+    Flash,
+    Images,
+    LayerReport,
+    PeakReport,
+    Speed,
+    left_builtin,
+)
+from tflm_sparse.run import host, samples
+from tflm_sparse.run.parity import Parity, compare
+from tflm_sparse.targets.arena import Arena
 from tflm_sparse.targets.cores import Target
 from tflm_sparse.workflows import runnable
 from tflm_sparse.workflows.destination import destination
-from tflm_sparse.workflows.rewriting import Rewritten, Settings, rewrite
 
 
 def convert(
@@ -23,6 +37,7 @@ def convert(
     *,
     target: str | None = None,
     optimize: str = "balanced",
+    max_arena: str | int | None = None,
     format: str = "auto",
     runtime: str = "kernels",
     keep_names: bool = False,
@@ -31,72 +46,121 @@ def convert(
     verify: bool = True,
     write: bool = True,
 ) -> Conversion:
-    """Stores a model's weights sparsely, without changing its outputs.
+    """Makes a model smaller and faster, without changing its outputs.
 
     The result is written to `output`, by default NAME.sparse.tflite beside the model, unless
-    `write` is false or the model came as bytes with no `output`. A failed parity check raises
-    CheckFailed, and nothing is written.
+    `write` is false or the model came as bytes with no `output`. If no plan fits `max_arena`, or a
+    form that was asked for fails the parity check, it raises CheckFailed and writes nothing.
     """
     path = destination(model, output, "sparse") if write else None
-    original, given = read_with_bytes(model)
-    core = load.target_for(target, original)
-    settings = Settings(core, optimize, format, runtime, keep_names)
-    dense = load.densified(original)
-    sites = layers.find(dense)
+    limit = None if max_arena is None else parse_size(max_arena)
+    source, given = read_with_bytes(model)
+    core = load.target_for(target, source)
+    settings = Settings(core, optimize, format, runtime, keep_names, limit)
+    dense = load.densified(source)
     obstacles = [] if runtime == "litert" else runnable.require(dense)
-    hazards = [hazard for hazard in diagnose.hazards(original) if hazard.serious]
+    hazards = [hazard for hazard in diagnose.hazards(source) if hazard.serious]
     lasting = [hazard for hazard in hazards if not hazard.cured]
     inputs = samples.for_model(data, dense, pixels)
 
-    is_ordinary = not load.converted_for(original) and hazards == lasting
-    dense_data = given if is_ordinary else to_bytes(dense)
-    rewritten = rewrite(dense, dense_data, settings)
-    converted = read(rewritten.data)
-    parity = compare(dense, converted, inputs, runtime) if verify else None
-    if parity and parity.mismatch:
-        raise CheckFailed(
-            f"Parity failed at {parity.mismatch}. Nothing was written. "
-            "This is a fault in tflm-sparse; please report it."
-        )
+    is_ordinary = not load.converted_for(source) and hazards == lasting
+    dense_data, before = (given, source) if is_ordinary else (to_bytes(dense), dense)
+    baseline = original(source, before, len(dense_data), dense)
+    attempts = conversions(dense, dense_data, settings, baseline)
+    check = (lambda model: compare(dense, model, inputs, runtime)) if verify else None
+    result, parity = _first_that_passes(attempts, check, settings)
     if path:
-        write_atomically(path, rewritten.data)
-    lasting += [] if runtime == "litert" else diagnose.per_channel_hazards(converted)
+        write_atomically(path, result.data)
+
+    usage, peak = result.usage, result.outcome.peak
+    lasting += [] if runtime == "litert" else diagnose.per_channel_hazards(result.model)
     return Conversion(
         output=path,
         target=core,
         runtime=runtime,
         optimize=optimize,
         format=format,
-        layers=tuple(map(LayerReport.of, rewritten.stored)),
-        zeros=layers.zero_share(sites),
-        flash=_flash(len(given), len(dense_data), rewritten),
-        arena=rewritten.arena,
-        speed=None if obstacles else _speed(dense, rewritten, core),
+        layers=tuple(map(LayerReport.of, result.outcome.stored)),
+        zeros=layers.zero_share(layers.find(dense)),
+        flash=_flash(len(given), len(dense_data), result),
+        image=Images(usage.dense_image, usage.image) if usage else None,
+        arena=_host_arena(before, result.model) if usage else None,
+        target_arena=_estimated_arena(before, result.model, core) if usage else None,
+        peak=PeakReport.of(peak) if peak else None,
+        speed=None if obstacles or runtime != "kernels" else _speed(result, core.unit),
+        builtin=left_builtin(result),
         parity=parity,
-        warnings=(*map(str, obstacles + lasting), *rewritten.dropped),
-        data=rewritten.data,
-        plan=rewritten.plan,
+        warnings=(*map(str, obstacles + lasting), *result.dropped),
+        data=result.data,
+        plan=result.outcome.plan,
+        usage=usage,
         mended=tuple(hazard.cause for hazard in hazards if hazard.cured),
         unhandled=() if runtime == "litert" else tuple(diagnose.unhandled_weights(dense)),
     )
 
 
-def _flash(given: int, dense: int, rewritten: Rewritten) -> Flash:
-    size, dead_channels = len(rewritten.data), rewritten.dead_channel_bytes
-    sparsity = sum(s.dense_bytes - s.bytes for s in rewritten.stored if s.format != "packed")
+def _first_that_passes(
+    attempts: Iterator[Converted], check: Callable[[Model], Parity] | None, settings: Settings
+) -> tuple[Converted, Parity | None]:
+    """A rewrite that fails the check gives way to a more cautious one, unless it was asked for."""
+    faults: list[str] = []
+    for result in attempts:
+        if not faults:
+            _require_fit(result, settings)
+        parity = check(result.model) if check else None
+        if not (parity and parity.mismatch):
+            notes = (
+                [f"A rewrite was left out, because parity failed at {faults[0]}."] if faults else []
+            )
+            return replace(result, dropped=(*result.dropped, *notes)), parity
+        faults.append(str(parity.mismatch))
+        if not settings.promises_size:
+            break
+    raise CheckFailed(
+        f"Parity failed at {faults[0]}. Nothing was written. "
+        "This is a fault in tflm-sparse; please report it."
+    )
+
+
+def _require_fit(result: Converted, settings: Settings) -> None:
+    usage, peak, limit = result.usage, result.outcome.peak, settings.max_arena
+    if limit is not None and usage and usage.arena_bytes > limit:
+        cause = f" {PeakReport.of(peak)}" if peak else ""
+        raise CheckFailed(
+            f"No plan fits an arena of {limit:,} B on {settings.target.name}. The least possible "
+            f"is {usage.arena_bytes:,} B.{cause} Nothing was written."
+        )
+
+
+def _flash(given: int, dense: int, result: Converted) -> Flash:
+    size, dead_channels = len(result.data), result.dead_channel_bytes
+    sparsity = sum(s.dense_bytes - s.bytes for s in result.outcome.stored if s.format != "packed")
     container = dense - size - sparsity - dead_channels
-    code = rewritten.usage.kernel_code_bytes if rewritten.usage else 0
+    code = result.usage.kernel_code_bytes if result.usage else 0
     return Flash(given, dense, size, sparsity, dead_channels, container, code)
 
 
-def _speed(dense: Model, rewritten: Rewritten, target: Target) -> Speed | None:
-    if not (usage := rewritten.usage) or not usage.cycles:
+def _speed(result: Converted, unit: str) -> Speed | None:
+    if not (usage := result.usage) or not usage.cycles:
         return None
-    layer_cycles = [op.cycles for op in usage.operators if op.type in Kind.__members__]
-    owed_to_packing = sum(
-        costs.builtin_cycles(stored.site.operator, target) - cycles
-        for stored, cycles in zip(rewritten.stored, layer_cycles, strict=True)
-        if stored.format == "packed"
+    sparse = {
+        (s.site.subgraph, s.site.op_index) for s in result.outcome.stored if s.format != "packed"
+    }
+    sparse_only = sum(
+        op.cycles if (op.subgraph, op.op_index) in sparse else op.dense_cycles
+        for op in usage.operators
     )
-    before = costs.total_builtin_cycles(dense.operators, target)
-    return Speed(before, usage.cycles, usage.cycles + owed_to_packing, target.unit)
+    return Speed(usage.dense_cycles, usage.cycles, sparse_only, unit)
+
+
+def _estimated_arena(dense: Model, converted: Model, target: Target | None) -> ArenaBytes:
+    return ArenaBytes(Arena(dense, target).size(), Arena(converted, target).size(), measured=False)
+
+
+def _host_arena(dense: Model, converted: Model) -> ArenaBytes:
+    near = _estimated_arena(dense, converted, None)
+    if host.available():
+        with suppress(host.RunFailed):
+            before = host.smallest_arena(dense, near.dense)
+            return ArenaBytes(before, host.smallest_arena(converted, near.converted), measured=True)
+    return near

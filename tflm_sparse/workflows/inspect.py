@@ -3,13 +3,12 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from tflm_sparse import packed
 from tflm_sparse.base.errors import SparseError
 from tflm_sparse.base.files import StrPath, write_atomically
-from tflm_sparse.budgets.flash import bytes_by_operator, bytes_by_part
 from tflm_sparse.compiler import diagnose, load
+from tflm_sparse.compiler.parts import bytes_by_operator, bytes_by_part
 from tflm_sparse.compiler.plan import Choice
-from tflm_sparse.compiler.plan.options import PackedOptions
+from tflm_sparse.compiler.plan.options import packed_options
 from tflm_sparse.model import Model, Operator, Source, path_of, read, read_with_bytes, write
 from tflm_sparse.ops import layers
 from tflm_sparse.report import page
@@ -71,12 +70,13 @@ def inspect(model: Source, *, target: str | None = None, html: StrPath | None = 
 
 def _layer_operators(model: Model) -> list[Operator]:
     """No pass adds, drops or moves a layer, so these pair up across a model's forms."""
-    return list(filter(load.is_layer, model.operators))
+    return [operator for operator in model.operators if operator.code in layers.KINDS]
 
 
 def _layer_bytes(model: Model) -> list[int]:
-    sizes = bytes_by_operator(model)
-    return [sizes[operator] for operator in _layer_operators(model)]
+    seen = load.seen_through(model)
+    sizes = bytes_by_operator(seen)
+    return [sizes[operator] for operator in _layer_operators(seen.model)]
 
 
 def _layers(
@@ -116,29 +116,29 @@ def _layers(
 
 
 def _stored_formats(model: Model) -> list[str]:
-    makers = {t: op for subgraph in model.subgraphs for t, op in subgraph.producers().items()}
+    seen = load.seen_through(model)
+    makers = {t: op for subgraph in seen.model.subgraphs for t, op in subgraph.producers().items()}
 
     def label(operator: Operator) -> str:
-        if blob := load.packed_blob(operator):
-            return packed.read_header(blob).encoding.label
+        if operator in seen.packed:
+            return seen.packed[operator].label(operator)
         weights = operator.input(1)
         maker = makers.get(weights, operator) if weights else operator
         return load.runtime_of(maker) or "dense"
 
-    return [label(operator) for operator in _layer_operators(model)]
+    return [label(operator) for operator in _layer_operators(seen.model)]
 
 
 def _candidates(choice: Choice, target: Target) -> Iterator[Candidate]:
     """What the planner weighed, and what forcing each of the other formats would give."""
-    layer, options = choice.site.layer, list(choice.options)
+    layer, options = choice.fitted and choice.fitted.layer, list(choice.options)
     if not (layer and options):
         return
     yield Candidate("dense", "dense", choice.dense_bytes, choice.dense_cycles, not choice.encoding)
     weighed = {"dense", *(option.encoding.format for option in options if option.encoding)}
-    scratch = max(option.scratch_bytes for option in options)
     for name in FORMATS:
         if name not in weighed:
-            forced = PackedOptions(layer, target, name).within(scratch)
+            forced = packed_options(layer, target, name)
             options += sorted(forced, key=lambda option: option.bytes)[:1]
     options.sort(key=lambda option: (option.encoding != choice.encoding, option.cycles))
     labels = set()

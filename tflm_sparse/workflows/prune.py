@@ -73,7 +73,7 @@ def prune(
     core, dense = load.target_for(target, original), load.densified(original)
     if "cycles" in limits:
         require_timing(core)
-    costs, parts = Costs(core, optimize), scope.parts(dense, shape, pinned)
+    costs, parts = Costs(core, optimize, limits.get("arena")), scope.parts(dense, shape, pinned)
     if bits == 4 and not any(part.layer.quantization for part in parts):
         raise SparseError("--bits 4 needs int8 weights. Quantise the model first, or leave it out.")
     if sparsity is not None or (not limits and max_drop is None):

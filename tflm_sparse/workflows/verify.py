@@ -6,6 +6,7 @@ from tflm_sparse.base.errors import SparseError
 from tflm_sparse.base.files import StrPath
 from tflm_sparse.compiler import diagnose, load
 from tflm_sparse.model import Model, Source, read
+from tflm_sparse.ops.layers import KINDS
 from tflm_sparse.run import samples
 from tflm_sparse.run.parity import Parity, compare
 
@@ -35,6 +36,9 @@ def verify(
 
 def _how_converted(model: Model) -> tuple[int, bool]:
     """Sorts first the model that still has its dead channels, or else the ordinary one."""
-    layers = [operator for operator in model.operators if load.is_layer(operator)]
-    channels = sum(sum(output.shape[-1:]) for operator in layers for output in operator.outputs[:1])
-    return -channels, load.converted_for(model) is not None
+    try:
+        operators = load.seen_through(model).model.operators
+    except SparseError:
+        return 0, True  # The comparison says what is wrong with it.
+    outputs = (op.outputs[0] for op in operators if op.code in KINDS)
+    return -sum(sum(output.shape[-1:]) for output in outputs), load.converted_for(model) is not None

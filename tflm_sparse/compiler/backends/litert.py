@@ -10,7 +10,8 @@ from functools import partial
 from itertools import product
 
 from tflm_sparse.base.errors import SparseError
-from tflm_sparse.compiler.backends.stored import Stored, in_running_order, survey
+from tflm_sparse.compiler.backends.stored import Outcome, in_running_order, survey
+from tflm_sparse.compiler.settings import Settings
 from tflm_sparse.model import Model, Op, Operator, Tensor, TensorType, schema, sparsity
 
 _FORMATS = ("csr", "csc", "block")
@@ -19,8 +20,9 @@ _OVERHEAD = 240
 """The file's bytes, about, for the operator, a second tensor and the tables of the levels."""
 
 
-def rewrite(model: Model, format: str = "auto") -> list[Stored]:
-    """Give weights their smallest sparse form, where it pays or `format` is named."""
+def rewrite(model: Model, dense: Model, settings: Settings) -> Outcome:
+    """Give weights their smallest sparse form, where it pays or a format is named."""
+    format = settings.format
     if format not in ("auto", *_FORMATS):
         raise SparseError(
             f"SparsityParameters cannot hold the format {format}. "
@@ -44,7 +46,7 @@ def rewrite(model: Model, format: str = "auto") -> list[Stored]:
             results += weights.stored(label, size, "" if pays else "forced; larger than dense")
         else:
             results += weights.left_dense("too few zeros")
-    return in_running_order(results)
+    return Outcome(in_running_order(results))
 
 
 def _forms(tensor: Tensor, format: str) -> Iterator[tuple[str, Tensor]]:

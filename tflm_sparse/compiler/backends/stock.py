@@ -1,6 +1,7 @@
 """`--runtime stock`: bitmaps that TFLM's own TFLM_DECODE expands in the arena on each inference."""
 
-from tflm_sparse.compiler.backends.stored import Stored, Weights, in_running_order, survey
+from tflm_sparse.compiler.backends.stored import Outcome, Weights, in_running_order, survey
+from tflm_sparse.compiler.settings import Settings
 from tflm_sparse.model import Model, TensorType, decode
 from tflm_sparse.targets.arena import Arena
 from tflm_sparse.targets.cores import Target
@@ -9,17 +10,16 @@ _OVERHEAD = 176
 """The file's bytes, at most, for one more operator, its code, two tensors and a buffer."""
 
 
-def rewrite(
-    model: Model, optimize: str, target: Target | None = None, dense: Model | None = None
-) -> list[Stored]:
+def rewrite(model: Model, dense: Model, settings: Settings) -> Outcome:
     """Store weights as bitmaps where that saves flash, the largest saving first.
 
     Unless `optimize` is "size", the arena stays within that of `dense`, the model before any pass
     shrank it, both on `target` and on the host. "speed" adds no bitmap, as each one takes time.
     """
+    optimize, target = settings.optimize, settings.target
     candidates, results = survey(model, {TensorType.INT8, TensorType.FLOAT32})
     machines = () if optimize == "size" else {None, target}
-    budgets = {machine: Arena(dense or model, machine).size() for machine in machines}
+    budgets = {machine: Arena(dense, machine).size() for machine in machines}
     sizes = {weights: _bitmap_bytes(weights) for weights in candidates}
     for weights in sorted(candidates, key=lambda w: sizes[w] - w.tensor.nbytes):
         saving = weights.tensor.nbytes - sizes[weights]
@@ -34,7 +34,7 @@ def rewrite(
         else:
             cost = "time" if optimize == "speed" else "arena"
             results += weights.left_dense(f"costs {cost}; --optimize size saves {saving:,} B")
-    return in_running_order(results)
+    return Outcome(in_running_order(results))
 
 
 def _bitmap_bytes(weights: Weights) -> int:

@@ -1,8 +1,12 @@
-"""What the stock and LiteRT back ends share: both rebuild dense weights just before their use."""
+"""What the back ends report, and what two of them share: rebuilding weights before their use."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
+from typing import Protocol
 
+from tflm_sparse.compiler.plan import Plan
+from tflm_sparse.compiler.program.fitting import Peak
+from tflm_sparse.compiler.settings import Settings
 from tflm_sparse.model import Model, Op, Operator, Subgraph, Tensor
 from tflm_sparse.ops import layers
 
@@ -16,6 +20,35 @@ class Stored:
     dense_bytes: int
     bytes: int
     reason: str = ""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    stored: list[Stored]
+    plan: Plan | None = None
+    """Only our kernels have one, or any of the rest."""
+    peak: Peak | None = None
+    declined: Mapping[Operator, str] = field(default_factory=dict)
+    """Why each operator that is no layer stays builtin, if it has to."""
+    starved: Mapping[int, int] = field(default_factory=dict)
+    """The scratch that layers got, by their index, where a limit on the arena left too little."""
+
+
+class Backend(Protocol):
+    def rewrite(self, model: Model, dense: Model, settings: Settings) -> Outcome:
+        """Converts the model in place. `dense` is what it was before any pass shrank it."""
+
+
+def unchanged(model: Model, reason: str = "") -> list[Stored]:
+    """Each layer as it stands. Weights that several share count for the first."""
+    results, counted = [], set()
+    for site in layers.find(model):
+        weights, size = site.operator.input(1), 0
+        if weights and weights.is_constant and weights.data not in counted:
+            counted.add(weights.data)
+            size = weights.nbytes
+        results.append(Stored(site, "dense", size, size, site.reason or reason))
+    return results
 
 
 @dataclass(eq=False)

@@ -150,8 +150,7 @@ def _describe(tensor: Tensor) -> object:
 
 
 def _settings(operator: Operator) -> object:
-    options = vars(operator.options) if operator.options else {}
-    values = {name: np.asarray(v).tolist() for name, v in options.items()}
+    values = ops.settings(operator)
     return operator.name, values, operator.custom_options, list(map(_describe, operator.outputs))
 
 

@@ -1,8 +1,7 @@
 """The ways to store one layer, each with its bytes and cycles."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cache
+from math import inf
 
 from tflm_sparse import packed
 from tflm_sparse.model import Tensor
@@ -28,7 +27,8 @@ class Option:
     cycles: int
     scratch_bytes: int = 0
     features: frozenset[str] = frozenset()
-    """The kernel switches that it needs; for the builtin operator, its kind's name."""
+    """The kernel switches that it needs; for the builtin operator, a name for its kernel."""
+    entries: int = 0
 
 
 def constant_bytes(tensor: Tensor) -> int:
@@ -38,37 +38,22 @@ def constant_bytes(tensor: Tensor) -> int:
     return _CONSTANT_BYTES + tensor.nbytes + tables
 
 
-class PackedOptions:
-    """A layer's packed forms. Each is priced once for each amount of scratch."""
-
-    def __init__(self, layer: Layer, target: Target, format: str) -> None:
-        self._sizes = formats.candidates(layer.weights, format)
-        if format == "auto":
-            plain = Scheme.TAPS if layer.kind is Kind.DEPTHWISE_CONV_2D else Scheme.DENSE
-            self._sizes[Encoding(plain)] = Size(layer.weights.nbytes, layer.weights.size)
-        header = packed.make_header(layer, Encoding(Scheme.DENSE), target.code, 0)
-        self._calls = {
-            encoding: costs.LayerCalls(replace(header, encoding=encoding), size.entries, target)
-            for encoding, size in self._sizes.items()
-        }
-        self._overhead = _CONSTANT_BYTES + packed.overhead_bytes(layer, header.wide_rows)
-        self._option = cache(self._price)
-
-    def _price(self, encoding: Encoding, scratch_bytes: int) -> Option:
-        calls, size = self._calls[encoding], self._sizes[encoding]
-        cycles = calls.cycles(None, scratch_bytes) + costs.dispatch_cycles(calls.target)
-        features = calls.features(None, scratch_bytes)
-        return Option(encoding, self._overhead + size.bytes, cycles, scratch_bytes, features)
-
-    def scratch_sizes(self, encoding: Encoding) -> Sequence[int]:
-        return self._calls[encoding].scratch_sizes()
-
-    def within(self, scratch_limit: float) -> list[Option]:
-        """Each encoding with the least scratch that is about as fast as any up to the limit."""
-        best = []
-        for encoding in self._sizes:
-            sizes = [size for size in self.scratch_sizes(encoding) if size <= scratch_limit]
-            options = [self._option(encoding, size) for size in sizes]
-            fewest = min(option.cycles for option in options)
-            best.append(next(o for o in options if o.cycles * _WORTH_MORE_SCRATCH <= fewest))
-        return best
+def packed_options(
+    layer: Layer, target: Target, format: str = "auto", most_scratch: float = inf
+) -> list[Option]:
+    """Each encoding in one call, with the least scratch that is about as fast as any."""
+    sizes = formats.candidates(layer.weights, format)
+    if format == "auto":
+        plain = Scheme.TAPS if layer.kind is Kind.DEPTHWISE_CONV_2D else Scheme.DENSE
+        sizes[Encoding(plain)] = Size(layer.weights.nbytes, layer.weights.size)
+    header = packed.make_header(layer, Encoding(Scheme.DENSE), target.code, 0)
+    overhead = packed.overhead_bytes(layer, header.wide_rows)
+    runner = round(costs.runner_prices(target)["whole"])
+    options = []
+    for encoding, size in sizes.items():
+        calls = costs.LayerCalls(replace(header, encoding=encoding), size.entries, target)
+        cycles = {s: calls.cycles(None, s) for s in calls.scratch_sizes() if s <= most_scratch}
+        scratch = next(s for s in cycles if cycles[s] * _WORTH_MORE_SCRATCH <= min(cycles.values()))
+        figures = overhead + size.bytes, cycles[scratch] + runner, scratch
+        options.append(Option(encoding, *figures, calls.features(None, scratch), size.entries))
+    return options

@@ -1,29 +1,32 @@
-"""A model, a target and a goal to a frozen plan."""
+"""A model and the settings to a frozen choice for each layer."""
 
-from collections.abc import Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cache
 from math import inf
 
-from tflm_sparse.base.choices import GOALS
-from tflm_sparse.base.errors import require_choice
-from tflm_sparse.compiler import diagnose, passes
-from tflm_sparse.compiler.plan import goals
+from tflm_sparse.compiler import diagnose
+from tflm_sparse.compiler.plan import objective
 from tflm_sparse.compiler.plan.groups import Member, groups, total
 from tflm_sparse.compiler.plan.options import Option
 from tflm_sparse.compiler.plan.reasons import reason
-from tflm_sparse.compiler.plan.scratch import ArenaBudget
-from tflm_sparse.model import Model, Operator, write
+from tflm_sparse.compiler.program.units import Fitted
+from tflm_sparse.compiler.settings import Settings
+from tflm_sparse.model import Model
 from tflm_sparse.ops.layers import KINDS, Site
 from tflm_sparse.packed.formats import Encoding
 from tflm_sparse.targets import costs
 from tflm_sparse.targets.cores import Target
 
-_ESTIMATE_MARGIN = 1.04
-"""Our cycles are weighed this much higher against CMSIS-NN's, to keep "no slower" true."""
+_ESTIMATE_MARGIN = 1.08
+"""Our cycles are weighed this much higher against the stock ones, to keep "no slower" true even
+after the memory plan has taken its share."""
 _UNKNOWN_CORE_SHRINK = 2 / 3
 _FAIR_LOOP = 1.3
-_STAY_BUILTIN = -1
-"""As a limit on scratch."""
+_OPERATOR_BYTES = 80
+"""What the file spends on an operator, about, beside its constants."""
+_BREAK_BYTES = 400
+"""What it spends on a builtin layer's tables, and on starting another program after it."""
 
 
 @dataclass(frozen=True)
@@ -31,16 +34,18 @@ class Choice:
     site: Site
     encoding: Encoding | None
     """None if the layer stays builtin."""
-    scratch_bytes: int
     reason: str
     dense_bytes: int
     """Estimated for the file, tables and tensors included, as is `bytes`."""
     bytes: int
     dense_cycles: int
-    """Estimated in the target's unit, as is `cycles`; 0 if its speed is unknown."""
+    """Estimated for one call in the target's unit, as is `cycles`; 0 if its speed is unknown."""
     cycles: int
     options: tuple[Option, ...]
     """Every packed form that was weighed."""
+    fitted: Fitted | None
+    entries: int
+    scratch_bytes: int
 
 
 @dataclass(frozen=True)
@@ -48,19 +53,49 @@ class Plan:
     target: Target
     choices: tuple[Choice, ...]
     """One for each of `layers.find(model)`."""
-    dense_cycles: int
-    """Estimated for the whole dense model, as `cycles` is for the planned one."""
-    cycles: int
 
 
-def _other_bytes(model: Model) -> int:
-    """What the file holds beside its layers, once tidied."""
-    bare = model.copy()
-    for operator in bare.operators:
-        if operator.code in KINDS:
-            operator.inputs, operator.options = operator.inputs[:1], None
-    passes.tidy(bare)
-    return len(write(bare))
+def make_plan(
+    model: Model, settings: Settings, dense: Model | None = None, in_programs: bool = True
+) -> Plan:
+    """`dense` is the model before any pass shrank it: its cycles are the limit."""
+    target, grouped = settings.target, groups(model, settings, in_programs)
+    members = [member for group in grouped for member in group]
+    others = [operator for operator in model.operators if operator.code not in KINDS]
+    other_cycles = costs.total_builtin_cycles(others, target)
+    limited = settings.promises_speed and target.timing is not None
+    dense_cycles = costs.total_builtin_cycles((dense or model).operators, target)
+    constants = {tensor.data for operator in others for tensor in operator.tensors}
+    problem = objective.Problem(
+        layers=[_weighed(group, settings) for group in grouped],
+        code_bytes=_code_bytes(members, settings),
+        other_bytes=_OPERATOR_BYTES * len(model.operators) + sum(map(len, filter(None, constants))),
+        other_cycles=other_cycles // 4,  # Our own kernels run most of those, in about that share.
+        most_bytes=sum(member.builtin.bytes + _BREAK_BYTES for member in members),
+        most_cycles=dense_cycles - other_cycles if limited else inf,
+    )
+    picks = objective.solve(problem, settings.optimize)
+    choices = [
+        _choice(member, pick.encoding, settings)
+        for group, pick in zip(grouped, picks, strict=True)
+        for member in group
+    ]
+    order = {operator: place for place, operator in enumerate(model.operators)}
+    return Plan(target, tuple(sorted(choices, key=lambda choice: order[choice.site.operator])))
+
+
+def _code_bytes(members: list[Member], settings: Settings) -> Callable[[frozenset[str]], int]:
+    target = settings.target
+    stock = {name: member.site.operator for member in members for name in member.builtin.features}
+
+    @cache
+    def code_bytes(features: frozenset[str]) -> int:
+        ours = features - stock.keys()
+        builtin = costs.stock_code_bytes([stock[name] for name in features - ours], target)
+        own = costs.code_bytes(ours | {"PROGRAMS"} if ours else ours, target)
+        return own + builtin + costs.interpreter_bytes(target)
+
+    return code_bytes
 
 
 def _automatic(options: list[Option], goal: str) -> list[Option]:
@@ -74,109 +109,46 @@ def _automatic(options: list[Option], goal: str) -> list[Option]:
         rival = min(plain, key=lambda option: option.bytes)
         if any(o.bytes <= rival.bytes and o.cycles <= _FAIR_LOOP * rival.cycles for o in patterned):
             plain = []
-    # The other formats have no tuned loops, and are never much smaller than csr.
+    # The other formats are never much smaller than csr, and never faster.
     return patterned + plain + among("packed")
 
 
-def _weighed(
-    group: list[Member], limits: Mapping[Operator, float], target: Target, format: str, goal: str
-) -> list[Option]:
+def _weighed(group: list[Member], settings: Settings) -> list[Option]:
     """The options that a group may take."""
-    builtin = total([member.builtin for member in group])
-    packed = [total(list(each)) for each in zip(*(m.options(limits) for m in group), strict=False)]
-    if format != "auto":
+    target, builtin = settings.target, total([member.builtin for member in group])
+    packed = [total(list(each)) for each in zip(*(m.options for m in group), strict=False)]
+    if settings.format != "auto":
         return packed or [builtin]
-    packed = _automatic(packed, goal)
+    packed = _automatic(packed, settings.optimize)
+    # An older TFLM gets the builtin operator wrong.
+    if settings.takes_all or (
+        not target.timing and diagnose.is_per_channel_fc(group[0].site.operator)
+    ):
+        return packed or [builtin]
+    if target.stock.outruns_us and settings.optimize != "size":
+        return [builtin]
     if target.timing is None:
-        smaller = [o for o in packed if o.bytes <= _UNKNOWN_CORE_SHRINK * builtin.bytes]
-        if diagnose.is_per_channel_fc(group[0].site.operator):
-            return smaller or packed or [builtin]  # Older TFLM gets the builtin wrong.
-        return smaller or [builtin]
-    return [*(replace(o, cycles=round(o.cycles * _ESTIMATE_MARGIN)) for o in packed), builtin]
+        return [o for o in packed if o.bytes <= _UNKNOWN_CORE_SHRINK * builtin.bytes] or [builtin]
+    slowed = (replace(option, cycles=round(option.cycles * _ESTIMATE_MARGIN)) for option in packed)
+    return [*slowed, replace(builtin, bytes=builtin.bytes + _BREAK_BYTES * len(group))]
 
 
-def _wishes(member: Member, option: Option) -> list[int]:
-    """The scratch that a packed option would like, and the amounts that it could make do with."""
-    assert member.packed is not None and option.encoding is not None
-    return [s for s in member.packed.scratch_sizes(option.encoding) if s <= option.scratch_bytes]
-
-
-def _choice(
-    member: Member, chosen: Option, options: list[Option], target: Target, format: str
-) -> Choice:
-    why, builtin = reason(member, chosen, options, target, format), member.builtin
-    if target.timing is None:
+def _choice(member: Member, encoding: Encoding | None, settings: Settings) -> Choice:
+    builtin, options = member.builtin, member.options
+    chosen = next(option for option in (*options, builtin) if option.encoding == encoding)
+    why = reason(member, chosen, settings)
+    if settings.target.timing is None:
         chosen, *options = (replace(option, cycles=0) for option in (chosen, *options))
     return Choice(
         site=member.site,
-        encoding=chosen.encoding,
-        scratch_bytes=chosen.scratch_bytes,
+        encoding=encoding,
         reason=why,
         dense_bytes=builtin.bytes,
         bytes=chosen.bytes,
         dense_cycles=builtin.cycles,
         cycles=chosen.cycles,
         options=tuple(options),
+        fitted=member.fitted,
+        entries=chosen.entries,
+        scratch_bytes=chosen.scratch_bytes,
     )
-
-
-def make_plan(
-    model: Model,
-    target: Target,
-    optimize: str = "balanced",
-    format: str = "auto",
-    dense: Model | None = None,
-) -> Plan:
-    """`dense` is the model before any pass shrank it: its arena and cycles are the limits."""
-    require_choice("goal", optimize, GOALS)
-    grouped = groups(model, target, format)
-    members = [member for group in grouped for member in group]
-    promises = format == "auto" and target.timing is not None
-    dense = dense or model
-    dense_cycles = costs.total_builtin_cycles(dense.operators, target)
-    others = (operator for operator in model.operators if operator.code not in KINDS)
-    other_cycles = costs.total_builtin_cycles(others, target)
-    problem = goals.Problem(
-        layers=[],
-        target=target,
-        other_bytes=_other_bytes(model),
-        most_bytes=sum(member.builtin.bytes for member in members),
-        most_cycles=dense_cycles - other_cycles if promises else inf,
-        other_cycles=other_cycles,
-    )
-
-    def solve(limits: Mapping[Operator, float]) -> dict[Member, Option]:
-        weighed = [_weighed(group, limits, target, format, optimize) for group in grouped]
-        picks = goals.solve(replace(problem, layers=weighed), optimize)
-        return {
-            member: next(
-                option
-                for option in (*member.options(limits), member.builtin)
-                if option.encoding == pick.encoding
-            )
-            for group, pick in zip(grouped, picks, strict=True)
-            for member in group
-        }
-
-    limits: dict[Operator, float] = {}
-    chosen = solve(limits)
-    budget = None if optimize == "speed" else ArenaBudget(model, dense, target)
-    while budget:
-        packed = {member: option for member, option in chosen.items() if option.encoding}
-        if not packed or budget.fits({m.site.operator: o.scratch_bytes for m, o in packed.items()}):
-            break
-        # Limits only fall, so this ends. Without scratch, another choice may be the better one.
-        wishes = {m.site.operator: _wishes(m, option) for m, option in packed.items()}
-        granted = budget.share(wishes)
-        cuts = {op: size for op, size in granted.items() if size < max(wishes[op])}
-        if not cuts and format != "auto":
-            break
-        limits |= cuts or dict.fromkeys(granted, _STAY_BUILTIN)
-        chosen = solve(limits)
-
-    shown = {op: max(0, limit) for op, limit in limits.items()}
-    choices = [_choice(m, chosen[m], m.options(shown), target, format) for m in members]
-    order = {operator: place for place, operator in enumerate(model.operators)}
-    choices.sort(key=lambda choice: order[choice.site.operator])
-    cycles = other_cycles + sum(choice.cycles for choice in choices)
-    return Plan(target, tuple(choices), dense_cycles, cycles)

@@ -32,6 +32,7 @@ class Call:
 
 
 _WHOLE = Call()
+_STEP_HOOK = "-DTFS_ON_STEP=harness_step"
 
 
 def _request(float_product: bool, packed: bytes, values: bytes, call: Call = _WHOLE) -> bytes:
@@ -64,7 +65,7 @@ def run_layers(
     `features`, as `loops.features` names them, builds only those. Raises CheckFailed if
     the validator refuses a tensor, or if a kernel faults or writes outside its output and scratch.
     """
-    program = _harness(target, kernels, None if features is None else frozenset(features))
+    program = harness(target, None if features is None else frozenset(features), kernels=kernels)
     data = b"".join(_request(float_product, *case) for case in cases)
     flash = program.symbols["harness_flash"]
     longest = max((len(case[0]) for case in cases), default=0)
@@ -116,23 +117,27 @@ def _defines(features: Iterable[str] | None) -> list[str]:
     return ["-DTFS_ONLY_LISTED", *(f"-DTFS_WITH_{feature}=1" for feature in sorted(features))]
 
 
-def _objects(target: Target, kernels: Path, features: frozenset[str] | None) -> list[Path]:
+def _objects(
+    target: Target, kernels: Path, features: frozenset[str] | None, *more: str
+) -> list[Path]:
     """With `features`, those of the files that the table of loops lists for them."""
     sources = toolchain.sources_in(kernels)
     if features is not None:
         sources = [kernels / name for name in loops.sources({"LAYER", *features}, target.isa)]
     # No include folder: Arduino builds get none, so the kernels include by relative path.
-    return [toolchain.compile_source(target, source, _defines(features)) for source in sources]
+    flags = [*_defines(features), *more]
+    return [toolchain.compile_source(target, source, flags) for source in sources]
 
 
-def _harness(target: Target, kernels: Path, features: frozenset[str] | None) -> Program:
+def harness(
+    target: Target, features: frozenset[str] | None, main: str = "layers.c", kernels: Path = KERNELS
+) -> Program:
+    """The kernels, linked with one of the programs in native/."""
     chain, defines = toolchain_for(target), _defines(features)
 
     def build(out: Path) -> None:
-        main = toolchain.compile_source(
-            target, tools.NATIVE / "layers.c", [f"-I{kernels.resolve()}"]
-        )
-        toolchain.link_program(target, [main, *_objects(target, kernels, features)], out)
+        own = toolchain.compile_source(target, tools.NATIVE / main, [f"-I{kernels.resolve()}"])
+        toolchain.link_program(target, [own, *_objects(target, kernels, features, _STEP_HOOK)], out)
 
     files = sorted(path for folder in (kernels, tools.NATIVE) for path in folder.rglob("*"))
     contents = (path.read_bytes() for path in files if path.is_file())
@@ -140,6 +145,7 @@ def _harness(target: Target, kernels: Path, features: frozenset[str] | None) -> 
         tools.version(chain.tool("gcc")),
         repr((chain, target.board)),
         *toolchain.FLAGS,
+        main,
         *defines,
         *contents,
     ]

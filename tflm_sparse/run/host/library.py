@@ -15,6 +15,8 @@ from tflm_sparse.ops.layers.arithmetic import ACTIVATION_TYPES
 from tflm_sparse.ops.record import MAX_INPUTS
 from tflm_sparse.run.host.child import RunFailed
 
+_NAME = "tflm_sparse.run.host._kernels"
+
 
 def _words(*names: str) -> tuple[tuple[str, Any], ...]:
     return tuple((name, ctypes.c_uint32) for name in names)
@@ -48,10 +50,15 @@ class CCall(ctypes.Structure):
     )
 
 
+def is_built() -> bool:
+    """False where the package was installed without a C compiler."""
+    return find_spec(_NAME) is not None
+
+
 @cache
 def library() -> ctypes.CDLL:
     """Loaded globally, which is where the TFLM wheel looks for a registerer."""
-    spec = find_spec("tflm_sparse.run.host._kernels")
+    spec = find_spec(_NAME)
     if spec is None:
         raise SparseError(
             "The kernel library is not built. Run `pip install -e .` in the checkout."
@@ -62,6 +69,15 @@ def library() -> ctypes.CDLL:
     kernels.tfs_layer_describe.argtypes = ctypes.c_void_p, ctypes.POINTER(CShape)
     kernels.tfs_layer_run.argtypes = ctypes.c_void_p, ctypes.POINTER(CCall)
     kernels.tfs_layer_describe.restype = kernels.tfs_layer_run.restype = None
+    kernels.tfs_program_check.argtypes = (
+        ctypes.c_void_p,
+        ctypes.c_size_t,
+        ctypes.c_void_p,
+        ctypes.c_uint32,
+    )
+    kernels.tfs_program_check.restype = ctypes.c_char_p
+    kernels.tfs_program_run.argtypes = ctypes.c_void_p, ctypes.c_int
+    kernels.tfs_program_run.restype = None
     return kernels
 
 

@@ -4,13 +4,13 @@ import os
 from bisect import bisect_left
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import cache, partial
 from typing import TYPE_CHECKING, Any
 
-from tflm_sparse import packed
 from tflm_sparse.base.errors import SparseError
 from tflm_sparse.compiler import load
-from tflm_sparse.model import Model, Source, read, write
+from tflm_sparse.model import Model, Source, Tensor, read, write
 from tflm_sparse.run.host import child, wheel
 from tflm_sparse.run.host.child import RunFailed
 from tflm_sparse.run.host.steps import Arrays, time_limit
@@ -57,11 +57,12 @@ def run(model: Model | Source, steps: Sequence[Arrays]) -> list[Arrays]:
     return child.call(_run, *arguments, seconds=time_limit(graph, len(steps)))
 
 
-def activations(model: Source, inputs: Arrays, tensor_indices: Sequence[int]) -> Arrays:
+def activations(model: Model, inputs: Arrays, tensors: Sequence[Tensor]) -> Arrays:
     """What these tensors of the main subgraph hold during one inference."""
-    graph = read(model)
-    tensors = graph.subgraphs[0].tensors
-    graph.subgraphs[0].outputs = [tensors[index] for index in tensor_indices]
+    if not tensors:
+        return []
+    main = replace(model.subgraphs[0], outputs=list(tensors))
+    graph = replace(model, subgraphs=[main, *model.subgraphs[1:]], signatures=[]).copy()
     for tensor in graph.tensors:
         tensor.arena_offset = None  # an offline plan would reuse their bytes
     return run(graph, [inputs])[0]
@@ -100,10 +101,8 @@ def _roomy_arena(model: Model) -> int:
     tensors = model.tensors
     sizes = [tensor.nbytes for tensor in tensors if not tensor.is_constant]
     scratch = 8 * max(sizes, default=0) + (1 << 20)
-    for operator in model.operators:
-        with suppress(SparseError):  # Prepare says best what is wrong with a packed tensor
-            blob = load.packed_blob(operator)
-            scratch += packed.read_header(blob).scratch_bytes if blob else 0
+    with suppress(SparseError):  # Prepare says best what is wrong with a packed tensor
+        scratch += sum(each.spaces[-1].nbytes for each in load.packed_operators(model))
     tables = sum(1024 + 16 * t.quantization.scale.size if t.quantization else 1024 for t in tensors)
     return min(2 * sum(sizes) + scratch + tables, MOST_ARENA_BYTES)
 

@@ -12,7 +12,7 @@ from elftools.elf.elffile import ELFFile
 from numpy.typing import NDArray
 
 from tflm_sparse.base.errors import SparseError
-from tflm_sparse.compiler.backends.kernels import packed_model
+from tflm_sparse.compiler.opened import lone_layer_model
 from tflm_sparse.model import Activation, Model, write
 from tflm_sparse.ops.layers import (
     Geometry,
@@ -25,7 +25,7 @@ from tflm_sparse.ops.layers import (
 )
 from tflm_sparse.packed import pack
 from tflm_sparse.packed.formats import Encoding, Scheme
-from tflm_sparse.run.host.library import library
+from tflm_sparse.run.host.library import is_built, library
 from tflm_sparse.targets.cores import DEFAULT_TARGET
 
 REGISTERER = "tfs_wheel_register"
@@ -56,7 +56,7 @@ class _Wheel(ctypes.Structure):
 
 def available() -> bool:
     """Whether TFLM runs here. Its wheel exists for x86-64 Linux only."""
-    return find_spec("tflite_micro") is not None and hasattr(library(), REGISTERER)
+    return find_spec("tflite_micro") is not None and is_built() and hasattr(library(), REGISTERER)
 
 
 def version() -> str:
@@ -91,7 +91,7 @@ def bind() -> Any:
         raise unsupported("its FullyConnected rounds in an unknown way")
     port.product = answers.index(True)
     blob = pack(layer, Encoding(Scheme.CSR8), DEFAULT_TARGET.code, 64)
-    if not np.array_equal(run(packed_model(layer, blob)), stock):
+    if not np.array_equal(run(lone_layer_model(layer, blob)), stock):
         raise unsupported("a known-answer run went wrong")
     return runtime
 

@@ -4,14 +4,16 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
-from tflm_sparse.base.errors import CheckFailed, SparseError
+from tflm_sparse.base.errors import CheckFailed, DamagedOperator, SparseError
 from tflm_sparse.compiler import load, passes
-from tflm_sparse.model import Model, Operator, Tensor
+from tflm_sparse.compiler.program import state
+from tflm_sparse.model import Model, Operator
 from tflm_sparse.ops import layers
-from tflm_sparse.ops.layers import Layer, reference
+from tflm_sparse.ops.layers import Layer, Site
 from tflm_sparse.run import host
-from tflm_sparse.run.host import Arrays, RunFailed, child, litert
+from tflm_sparse.run.host import Arrays, RunFailed, library, litert, plain
 from tflm_sparse.run.parity import inputs, outputs, structure
+from tflm_sparse.run.parity.steps import single_steps
 from tflm_sparse.run.samples import Samples
 
 Run = Callable[[Model, Sequence[Arrays]], list[Arrays]]
@@ -82,40 +84,46 @@ class _Comparison:
         elif host.available():
             host.prove_port()
             self.run, self.checker = host.run, f"TFLM {host.version()} on the host"
+        elif library.is_built():
+            self.run, self.checker = plain.run, "the C kernels against the NumPy reference"
         else:
-            self.checker = "the C kernels against the NumPy reference"
-            self.not_run = "TFLM has no wheel for this machine"
+            self.checker = "a comparison of the graphs and the weights"
+            self.not_run = "the package was installed without a C compiler"
 
     def check_operators(self) -> None:
         """A rewritten graph is first proved equal to the dense one, and then stands for it."""
-        plain, stored = self._densified(), _layer_operators(self.candidate)
-        dense, own = self.dense, _layer_operators(plain)
-        if same_graph := _outline(dense) == _outline(plain):
-            self._check_contents(plain)
-        elif difference := passes.Proof(dense).difference(plain):
+        seen = self._seen_through()
+        dense, rewritten = self.dense, load.made_plain(seen)
+        if any(tensor.is_variable for each in seen.opened for tensor in each.spaces):
+            dense = state.renamed(dense)
+        sites, own = layers.find(dense), layers.find(rewritten)
+        found = {site.operator: site.layer for site in (*sites, *own)}
+        if len(sites) != len(own):
+            raise CheckFailed("the inputs, outputs or numbers of layers differ")
+        if _outline(dense) == _outline(rewritten):
+            self._check_contents(dense, rewritten, found)
+        elif difference := passes.Proof(dense).difference(rewritten):
             self._locate(difference.operator, difference.subgraph)
             raise CheckFailed(difference.cause)
-        producers = {
-            tensor: operator
-            for graph in (*dense.subgraphs, *self.candidate.subgraphs)
-            for tensor, operator in graph.producers().items()
-        }
-        for site, got, as_stored in zip(layers.find(dense), own, stored, strict=True):
-            self._locate(site.operator, site.subgraph)
-            self.spans += site.operator.outputs[0].shape != got.outputs[0].shape
-            if _is_rewritten(as_stored, producers):
-                alone = structure.isolate(as_stored, producers)
-                if same_graph and site.operator.tensors[0].shape == alone.inputs[0].shape:
-                    builtin = structure.isolate(site.operator, producers)
-                else:
-                    builtin = load.densified(alone)
-                self._check_layer(layers.find(builtin)[-1].layer, builtin, alone)
+        pairs = zip(sites, own, strict=True)
+        self.spans = sum(
+            a.operator.outputs[0].shape != b.operator.outputs[0].shape for a, b in pairs
+        )
+        if not seen.opened:
+            self._check_rebuilt_weights(rewritten, own)
+        places = {op: n for n, graph in enumerate(seen.stored.subgraphs) for op in graph.operators}
+        for each in seen.opened:
+            for single in single_steps(each):
+                self._locate(single.operator, places[each.operator])
+                self._check_part(single.builtin, single.ours, single.inputs, bool(single.layer))
 
     def check_whole_model(self, samples: Samples | None) -> None:
         self.place = Mismatch("")
         if self.run is not None:
             try:
                 self._check_steps(inputs.for_model(self.dense))
+            except plain.Unknown as error:
+                self.not_run = str(error)
             except SparseError as error:
                 self.not_run = f"the dense model does not run ({error})"
         if samples is None:
@@ -132,23 +140,35 @@ class _Comparison:
         index, name = (operator.index, operator.name) if operator else (None, None)
         self.place = Mismatch("", index, name, subgraph)
 
-    def _densified(self) -> Model:
-        sites = layers.find(self.dense)
-        if len(sites) != len(stored := _layer_operators(self.candidate)):
-            raise CheckFailed("the inputs, outputs or numbers of layers differ")
-        for site, operator in zip(sites, stored, strict=True):
-            self._locate(site.operator, site.subgraph)
-            try:
-                if load.is_packed(operator):
-                    load.unpacked(operator)
-            except SparseError as error:
-                raise CheckFailed(str(error)) from None
-        self._locate(None, 0)
-        return load.densified(self.candidate)
+    def _seen_through(self) -> load.Seen:
+        try:
+            return load.seen_through(self.candidate)
+        except DamagedOperator as error:
+            self.place = Mismatch("", error.op_index, error.name)
+            raise CheckFailed(str(error.cause)) from None
+        except SparseError as error:
+            raise CheckFailed(str(error)) from None
 
-    def _check_contents(self, plain: Model) -> None:
-        found = {site.operator: site.layer for m in (self.dense, plain) for site in layers.find(m)}
-        for number, graphs in enumerate(zip(self.dense.subgraphs, plain.subgraphs, strict=True)):
+    def _check_rebuilt_weights(self, rewritten: Model, sites: list[Site]) -> None:
+        """Runs each builtin layer whose weights another runtime's operators expand."""
+        producers = {
+            t: op for graph in self.candidate.subgraphs for t, op in graph.producers().items()
+        }
+        stored = [
+            operator for operator in self.candidate.operators if operator.code in layers.KINDS
+        ]
+        for site, operator in zip(sites, stored, strict=True):
+            if any(map(load.runtime_of, (*structure.feeders(operator, producers), operator))):
+                self._locate(site.operator, site.subgraph)
+                makers = rewritten.subgraphs[site.subgraph].producers()
+                builtin = structure.isolate(site.operator, makers)
+                made = partial(_inputs, site.layer, builtin)
+                self._check_part(builtin, structure.isolate(operator, producers), made, True)
+
+    def _check_contents(
+        self, dense: Model, other: Model, found: dict[Operator, Layer | None]
+    ) -> None:
+        for number, graphs in enumerate(zip(dense.subgraphs, other.subgraphs, strict=True)):
             for wanted, got in zip(*(graph.operators for graph in graphs), strict=True):
                 self._locate(wanted, number)
                 if (layer := found.get(wanted)) and (own := found.get(got)):
@@ -158,22 +178,18 @@ class _Comparison:
                 if difference:
                     raise CheckFailed(difference)
 
-    def _check_layer(self, layer: Layer | None, dense: Model, candidate: Model) -> None:
+    def _check_part(
+        self, dense: Model, candidate: Model, steps: Callable[[], list[Arrays]], is_layer: bool
+    ) -> None:
+        if self.run is None:
+            return
         try:
-            if layer:
-                steps = [[x.reshape(dense.inputs[0].shape)] for x in inputs.for_layer(layer)]
-            else:
-                steps = inputs.for_model(dense)
-            if self.run is not None:
-                self._run_both(dense, candidate, steps)
-            elif layer and (blob := load.packed_blob(candidate.operators[-1])):
-                expected = [[reference.run(layer, x)] for (x,) in steps]
-                self._judge(expected, partial(child.call, _run_kernels, blob, steps))
-            else:
-                return
+            self._run_both(dense, candidate, steps())
+        except plain.Unknown:
+            return
         except SparseError as error:
             raise SparseError(f"Cannot check {replace(self.place, cause=str(error))}") from None
-        self.layers += 1
+        self.layers += is_layer
 
     def _check_steps(self, steps: Sequence[Arrays]) -> None:
         self._run_both(self.dense, self.candidate, steps)
@@ -186,6 +202,8 @@ class _Comparison:
     def _judge(self, expected: list[Arrays], run: Callable[[], list[Arrays]]) -> None:
         try:
             found = run()
+        except plain.Unknown:
+            raise
         except RunFailed as error:
             raise CheckFailed(f"it does not run once converted ({error})") from None
         self.float_error = max(self.float_error, outputs.largest_error(expected, found))
@@ -200,15 +218,7 @@ def _outline(model: Model) -> object:
     ]
 
 
-def _layer_operators(model: Model) -> list[Operator]:
-    """No pass adds, drops or moves a layer, so these pair up across a model's forms."""
-    return list(filter(load.is_layer, model.operators))
-
-
-def _is_rewritten(operator: Operator, producers: dict[Tensor, Operator]) -> bool:
-    """Whether a layer, as the file has it, is ours or has weights that are stored sparsely."""
-    return any(map(load.runtime_of, (*structure.feeders(operator, producers), operator)))
-
-
-def _run_kernels(blob: bytes, steps: Sequence[Arrays]) -> list[Arrays]:
-    return [[host.run_packed(blob, x)] for (x,) in steps]
+def _inputs(layer: Layer | None, model: Model) -> list[Arrays]:
+    if layer is None:
+        return inputs.for_model(model)
+    return [[x.reshape(model.inputs[0].shape)] for x in inputs.for_layer(layer)]

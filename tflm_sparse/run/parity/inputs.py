@@ -1,5 +1,6 @@
 """Seeded inputs that make errors show."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -42,9 +43,13 @@ def for_model(model: Model, steps: int | None = None) -> list[Arrays]:
     if steps is None:
         affordable = int(np.clip(_WORK_BUDGET // max(work(model), 1), 2, _MOST_STEPS))
         steps = _MOST_STEPS if has_state(model) else affordable
+    return for_tensors(model.inputs, steps)
+
+
+def for_tensors(tensors: Sequence[Tensor], steps: int) -> list[Arrays]:
     rng = np.random.default_rng(0)
     return [
-        [_noise(tensor, rng, share=0.25 if step % 2 else 1) for tensor in model.inputs]
+        [_noise(tensor, rng, share=0.25 if step % 2 else 1) for tensor in tensors]
         for step in range(steps)
     ]
 

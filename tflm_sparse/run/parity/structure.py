@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from tflm_sparse import ops
 from tflm_sparse.model import Model, Operator, Subgraph, Tensor
 from tflm_sparse.ops.layers import Layer
 from tflm_sparse.ops.layers.arithmetic import activation_range, multipliers
@@ -29,6 +30,8 @@ def operator_difference(dense: Operator, other: Operator) -> str | None:
     """For an operator that conversion leaves alone."""
     if dense.name != other.name:
         return f"it has become {other.name}"
+    if ops.settings(dense) != ops.settings(other):
+        return "its options differ"
     if list(map(_content, dense.tensors)) != list(map(_content, other.tensors)):
         return "its tensors or constants differ"
     return None

@@ -5,7 +5,7 @@ head holds tensors and scratch. Before that it holds temporaries, first those of
 Prepare and then the memory planner's, and in a small model these can be the larger.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate
@@ -13,6 +13,7 @@ from itertools import accumulate
 from tflm_sparse import packed
 from tflm_sparse.base.rounding import round_up
 from tflm_sparse.model import Model, Op, Operator, Tensor
+from tflm_sparse.packed.program import is_program
 from tflm_sparse.targets.arena.greedy import Buffer, planned_bytes
 from tflm_sparse.targets.arena.lifetimes import lifetimes
 from tflm_sparse.targets.arena.needs import Needs, packed_needs, stock_needs
@@ -66,17 +67,9 @@ class Arena:
             if tensor.data is None and tensor.nbytes
             if not tensor.is_variable or _offset(tensor) >= 0
         ]
-        readers = {t: len(ops) for graph in model.subgraphs for t, ops in graph.readers().items()}
-        self._own_constants = {
-            operator: sum(1 for t in operator.inputs[1:] if t and t.data and readers[t] == 1)
-            for operator in self._needs
-        }
 
-    def size(self, converted: Mapping[Operator, int] | None = None) -> int:
-        """Bytes needed once each `converted` layer is a packed operator with that much scratch."""
-        structs, converted = self._structs, converted or {}
-        needs = self._needs | {op: packed_needs(size) for op, size in converted.items()}
-        tensors = len(self._tensors) + sum(1 - self._own_constants[op] for op in converted)
+    def size(self) -> int:
+        structs, needs, tensors = self._structs, self._needs, len(self._tensors)
 
         tail = structs.allocators + 2 * structs.pointer * len(self._model.subgraphs)
         tail += tensors * structs.eval_tensor + len(needs) * structs.node
@@ -153,8 +146,10 @@ class Arena:
 
 
 def _granted_scratch(operator: Operator) -> int:
-    weights = operator.input(1)
-    return packed.read_header((weights and weights.data) or b"").scratch_bytes
+    """That of a lone layer. A program has its scratch in its workspace."""
+    constant = operator.inputs[-1] if operator.inputs else None
+    blob = (constant and constant.data) or b""
+    return 0 if is_program(blob) else packed.read_header(blob).scratch_bytes
 
 
 def _offset(tensor: Tensor) -> int:

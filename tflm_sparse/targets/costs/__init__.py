@@ -8,9 +8,11 @@ from tflm_sparse.targets.costs.builtin import (
     stock_code_bytes,
     total_builtin_cycles,
 )
+from tflm_sparse.targets.costs.code import code_bytes
 from tflm_sparse.targets.costs.dispatch import dispatch_cycles
-from tflm_sparse.targets.costs.layers import STACK_BYTES, LayerCalls, code_bytes, packed_cycles
+from tflm_sparse.targets.costs.layers import STACK_BYTES, LayerCalls, packed_cycles
 from tflm_sparse.targets.costs.records import record_code_bytes, record_cycles
+from tflm_sparse.targets.costs.runner import runner_prices
 
 __all__ = [
     "STACK_BYTES",
@@ -24,6 +26,7 @@ __all__ = [
     "record_code_bytes",
     "record_cycles",
     "registered_bytes",
+    "runner_prices",
     "stock_code_bytes",
     "total_builtin_cycles",
 ]

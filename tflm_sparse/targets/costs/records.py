@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from tflm_sparse.ops.record import Record
+from tflm_sparse.ops.stored import Stored
 from tflm_sparse.targets.cores import Target
 from tflm_sparse.targets.costs import prices
 
@@ -22,7 +22,7 @@ def record_prices(target: Target, section: str) -> Mapping[str, float]:
     return found
 
 
-def record_cycles(record: Record, rows: int, target: Target) -> int:
+def record_cycles(record: Stored, rows: int, target: Target) -> int:
     """An estimate of one call over `rows` rows, in the target's unit."""
     return prices.total(record.work(rows), record_prices(target, "cycles"), _UNMEASURED_PRICE)
 

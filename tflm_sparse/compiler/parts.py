@@ -3,7 +3,8 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from tflm_sparse.compiler.load import is_packed
+from tflm_sparse.compiler.load import Seen
+from tflm_sparse.compiler.opened import is_packed
 from tflm_sparse.model import Model, Op, Operator, Tensor, decode
 from tflm_sparse.ops.layers import KINDS
 
@@ -33,11 +34,18 @@ def bytes_by_part(model: Model, file_bytes: int) -> dict[str, int]:
     return {part: parts[part] for part in PARTS if parts[part] > 0}
 
 
-def bytes_by_operator(model: Model) -> Counter[Operator | None]:
-    """Those of the constants and quantisation tables that each operator uses."""
+def bytes_by_operator(seen: Seen) -> Counter[Operator | None]:
+    """Those of the constants, records and quantisation tables that each operator uses."""
     sizes: Counter[Operator | None] = Counter()
-    for operator, _, size in _pieces(model):
+    for operator, _, size in _pieces(seen.stored):
         sizes[operator] += size
+    for each in seen.opened:
+        program, counted = each.program, set[int]()
+        for step, role in zip(program.steps, each.outline.roles, strict=True):
+            constants = (operand.offset for operand in step.inputs if not operand.space)
+            items = {step.record, step.table or step.record, *constants} & program.starts - counted
+            sizes[role.operator] += sum(len(program.item(offset)) for offset in items)
+            counted |= items
     return sizes
 
 

@@ -1,0 +1,157 @@
+"""From a dense model to a converted one that keeps its goal's promises. It runs no model."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from math import inf
+
+from tflm_sparse.base.errors import CheckFailed
+from tflm_sparse.compiler import load, origin, passes
+from tflm_sparse.compiler.backends import BACKENDS
+from tflm_sparse.compiler.backends.stored import Outcome, unchanged
+from tflm_sparse.compiler.footprint import Footprint, footprint
+from tflm_sparse.compiler.opened import opened
+from tflm_sparse.compiler.origin import Origin
+from tflm_sparse.compiler.plan import objective
+from tflm_sparse.compiler.settings import Settings
+from tflm_sparse.model import Model, read, write
+from tflm_sparse.targets import costs
+from tflm_sparse.targets.arena import Arena
+from tflm_sparse.targets.cores import TARGETS
+
+_NO_GAIN = "no rewrite kept the promises"
+
+
+@dataclass(frozen=True)
+class Converted:
+    data: bytes
+    model: Model
+    """As read from `data`."""
+    outcome: Outcome
+    usage: Footprint | None
+    """None for LiteRT."""
+    dead_channel_bytes: int = 0
+    dropped: tuple[str, ...] = ()
+    """A sentence for each rewrite that failed its check and was left out."""
+
+
+def original(source: Model, stock: Model, stock_bytes: int, dense: Model) -> Origin:
+    """The baseline for converting `source`, whose dense form is `dense`.
+
+    It is what `source` remembers of its own original, or else `stock`: the form of it that stock
+    TFLM runs correctly, in a file of `stock_bytes`.
+    """
+    return origin.origin_of(source) or Origin(stock_bytes, _saved_cycles(stock, dense))
+
+
+def conversions(
+    dense: Model, dense_data: bytes, settings: Settings, baseline: Origin | None = None
+) -> Iterator[Converted]:
+    """The rewrites that keep the promises, boldest first. The last is `dense_data` as it is.
+
+    A plan rests on estimates of the file and the arena. Here both are worked out from the bytes.
+    """
+    baseline = baseline or Origin(len(dense_data), {})
+    dropped: list[str] = []
+
+    def attempt(base: Model, settings: Settings, keeps_layers: bool) -> Converted:
+        model = base.copy()
+        _number_new_operators(model)
+        passes.tidy(model, settings.keep_names)
+        backend = BACKENDS[settings.runtime]
+        outcome = _kept(model) if keeps_layers else backend.rewrite(model, dense, settings)
+        passes.tidy(model, settings.keep_names)
+        load.note_target(model, settings.target)
+        if settings.runtime != "litert":
+            _note_origin(model, base, dense, baseline)
+        return _measured(write(model), outcome, settings)
+
+    for keeps_layers in (False, True):
+        for base in _bases(dense, settings, settings.runtime == "kernels" and not keeps_layers):
+            try:
+                results = [attempt(base.model, settings, keeps_layers)]
+                # Formats are chosen before memory is, and another may do better with less scratch.
+                if starved := results[0].outcome.starved:
+                    results.append(
+                        attempt(base.model, replace(settings, most_scratch=starved), False)
+                    )
+            except CheckFailed as failure:
+                dropped.append(f"A rewrite was left out, because {failure}.")
+                continue
+            if kept := [r for r in results if _keeps_promises(r, dense, len(dense_data), settings)]:
+                best = min(kept, key=lambda result: _badness(result, settings))
+                sentences = tuple(dict.fromkeys([*base.dropped, *dropped]))
+                yield replace(best, dead_channel_bytes=base.dead_channel_bytes, dropped=sentences)
+    yield replace(_measured(dense_data, _kept(dense), settings), dropped=tuple(dropped))
+
+
+def _number_new_operators(model: Model) -> None:
+    """One that a pass has added is reported under the index of the one before it."""
+    for subgraph in model.subgraphs:
+        index = 0
+        for operator in subgraph.operators:
+            index = operator.index = index if operator.index is None else operator.index
+
+
+def _kept(model: Model) -> Outcome:
+    return Outcome(unchanged(model, _NO_GAIN))
+
+
+def _bases(dense: Model, settings: Settings, plans_memory: bool) -> Iterator[passes.Shrunk]:
+    """The shrunk model, then the dense one. LiteRT gets only the dense one.
+
+    Shrinking can cost arena where TFLM plans it: unequal sizes leave gaps.
+    """
+    if settings.runtime != "litert":
+        source = dense
+        if plans_memory and settings.target.timing and any(t.arena_offset for t in dense.tensors):
+            source = dense.copy()
+            for tensor in source.tensors:
+                tensor.arena_offset = None
+        is_greedy = not (plans_memory and settings.target.timing)
+        shrunk = passes.shrink(source, (lambda m: Arena(m, None).size()) if is_greedy else None)
+        yield shrunk
+        if shrunk.model is dense:
+            return
+    yield passes.Shrunk(dense)
+
+
+def _saved_cycles(before: Model, after: Model) -> dict[int, int]:
+    cores = (target for name, target in TARGETS.items() if target.timing == name)
+    saved = {
+        core.code: costs.total_builtin_cycles(before.operators, core)
+        - costs.total_builtin_cycles(after.operators, core)
+        for core in (cores if before is not after else ())
+    }
+    return {code: cycles for code, cycles in saved.items() if cycles}
+
+
+def _note_origin(model: Model, shrunk: Model, dense: Model, baseline: Origin) -> None:
+    saved = dict(baseline.saved_cycles)
+    for code, cycles in _saved_cycles(dense, shrunk).items():
+        saved[code] = saved.get(code, 0) + cycles
+    outside = [op for op in model.operators if not (each := opened(op)) or each.is_lone_layer]
+    Origin(baseline.file_bytes, saved, [operator.index or 0 for operator in outside]).store(model)
+
+
+def _measured(data: bytes, outcome: Outcome, settings: Settings) -> Converted:
+    model = read(data)
+    usage = None if settings.runtime == "litert" else footprint(model, len(data), settings.target)
+    return Converted(data, model, outcome, usage)
+
+
+def _badness(result: Converted, settings: Settings) -> tuple[float, ...]:
+    if not (usage := result.usage):
+        return ()
+    excess = max(usage.arena_bytes - (settings.max_arena or inf), 0)
+    return excess, objective.value(usage.cycles, usage.image.total, settings.optimize)
+
+
+def _keeps_promises(result: Converted, dense: Model, dense_bytes: int, settings: Settings) -> bool:
+    if settings.promises_size and len(result.data) > dense_bytes:
+        return False
+    for machine in settings.arenas_promised:
+        if Arena(result.model, machine).size() > Arena(dense, machine).size():
+            return False
+    if settings.promises_speed and settings.runtime == "kernels" and result.usage:
+        return result.usage.cycles <= costs.total_builtin_cycles(dense.operators, settings.target)
+    return True

@@ -1,0 +1,1 @@
+"""Gives every buffer its offset in the arena, and proves the result safe."""

@@ -1,0 +1,127 @@
+"""The planner's one objective: the least `cycles * image ** weight`.
+
+The image is all of the firmware's flash that a conversion can change or has to carry: the file, our
+kernels, the stock kernels that are still needed, and the interpreter. So a layer takes a format
+that is 1% of the image larger if that makes the whole inference `weight` percent faster, and a
+kernel is linked on the same terms.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import combinations
+from math import log
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tflm_sparse.compiler.plan.options import Option
+
+WEIGHTS = {"speed": 0.05, "balanced": 1.5, "ram": 1.5, "size": 40.0}
+"""By the value of --optimize."""
+_ROUNDS = 4
+_MOST_CORRECTIONS = 40
+
+
+@dataclass(frozen=True)
+class Problem:
+    layers: Sequence[Sequence[Option]]
+    code_bytes: Callable[[frozenset[str]], int]
+    """All the code in the image, given the features of the layers' options."""
+    other_bytes: int
+    other_cycles: int
+    """Of the rest of the file, and of the rest of the inference."""
+    most_bytes: float
+    most_cycles: float
+    """Limits for all the layers together, which come before the objective."""
+
+
+@dataclass(frozen=True)
+class _Mix:
+    picks: NDArray[Any]
+    bytes: int
+    cycles: int
+    features: frozenset[str]
+    image: int
+
+
+def value(cycles: float, image: float, goal: str) -> float:
+    """The objective's logarithm."""
+    return log(max(cycles, 1)) + WEIGHTS[goal] * log(image)
+
+
+def solve(problem: Problem, goal: str) -> list[Option]:
+    """One option for each layer."""
+    if not problem.layers:
+        return []
+    picks = _Solver(problem, goal).best().picks
+    return [options[pick] for options, pick in zip(problem.layers, picks, strict=True)]
+
+
+class _Solver:
+    def __init__(self, problem: Problem, goal: str) -> None:
+        self._problem, self._goal = problem, goal
+        width = max(map(len, problem.layers))
+        table = [[*options, *[options[0]] * (width - len(options))] for options in problem.layers]
+        self._bytes = np.array([[option.bytes for option in row] for row in table], float)
+        self._cycles = np.array([[option.cycles for option in row] for row in table], float)
+        self._names = sorted({name for row in table for option in row for name in option.features})
+        self._uses: Any = np.array(
+            [[[name in option.features for option in row] for row in table] for name in self._names]
+        )
+
+    def best(self) -> _Mix:
+        """Leaves out kernels, one or two at a time, for as long as that improves the mix."""
+        best, dropped = self._mix(frozenset()), frozenset[str]()
+        while True:
+            shared = [n for n in sorted(best.features) if not self._is_needed(n)]
+            # Two formats may give way to a third only together.
+            moves = [frozenset(move) for size in (1, 2) for move in combinations(shared, size)]
+            # Leaving one out may only swap it for a like one, so try with no newcomers as well.
+            unused = frozenset(self._names) - best.features
+            trials = [(self._mix(out | move), move) for move in moves for out in {dropped, unused}]
+            better = [trial for trial in trials if self._badness(trial[0]) < self._badness(best)]
+            if not better:
+                return best
+            best, move = min(better, key=lambda trial: (self._badness(trial[0]), sorted(trial[1])))
+            dropped |= move
+
+    def _is_needed(self, name: str) -> bool:
+        return bool(self._uses[self._names.index(name)].all(axis=1).any())
+
+    def _badness(self, mix: _Mix) -> tuple[float, ...]:
+        problem = self._problem
+        objective = value(mix.cycles + problem.other_cycles, mix.image, self._goal)
+        excess = mix.bytes - problem.most_bytes, mix.cycles - problem.most_cycles
+        return max(excess[0], 0), max(excess[1], 0), round(objective, 9), mix.bytes
+
+    def _mix(self, dropped: frozenset[str]) -> _Mix:
+        """The best without these features. A layer that has no other way keeps its options."""
+        barred: NDArray[Any] = self._uses[[name in dropped for name in self._names]].any(axis=0)
+        cycles = np.where(barred & ~barred.all(axis=1, keepdims=True), np.inf, self._cycles)
+        problem, mix = self._problem, self._at(cycles, 0)
+        # At the optimum, a byte is worth the same number of cycles in every layer.
+        worth = 0.0
+        for _ in range(_ROUNDS):
+            worth = WEIGHTS[self._goal] * (mix.cycles + problem.other_cycles) / mix.image
+            mix, before = self._at(cycles, worth), mix
+            if mix.bytes == before.bytes:
+                break
+        factor = 1.3 if mix.bytes > problem.most_bytes else 1 / 1.3
+        for _ in range(_MOST_CORRECTIONS):
+            if not self._badness(mix)[factor < 1]:
+                break
+            worth *= factor
+            mix = min(mix, self._at(cycles, worth), key=self._badness)
+        return mix
+
+    def _at(self, cycles: NDArray[Any], worth: float) -> _Mix:
+        picks = (cycles + worth * self._bytes).argmin(axis=1)
+        chosen = np.arange(len(picks)), picks
+        used: NDArray[Any] = self._uses[:, chosen[0], picks].any(axis=1)
+        features = frozenset(
+            name for name, is_used in zip(self._names, used, strict=True) if is_used
+        )
+        size = int(self._bytes[chosen].sum())
+        image = size + self._problem.other_bytes + self._problem.code_bytes(features)
+        return _Mix(picks, size, int(self._cycles[chosen].sum()), features, image)

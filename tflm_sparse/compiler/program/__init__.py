@@ -1,0 +1,1 @@
+"""Turns the stretches of a graph that our kernels can run into programs."""
