@@ -1,5 +1,6 @@
 """The Helium loops at their own limits, which random layers seldom reach."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -9,6 +10,7 @@ from kernel_cases import Case
 from tflm_sparse.ops.layers import Kind
 from tflm_sparse.packed.formats import Encoding, Scheme
 from tflm_sparse.run import emulator
+from tflm_sparse.run.emulator import kernels, tools
 from tflm_sparse.targets.cores import TARGETS
 
 M55 = TARGETS["cortex-m55"]
@@ -72,3 +74,14 @@ def test_depthwise_sums_are_exact_when_every_product_rounds_the_same_way():
             inputs = np.full_like(random_input(layer), value)
             cases.append(Case(layer, Encoding(Scheme.TAPS), 0, inputs))
     assert ["depthwise_region" in ran for ran in functions_run(cases)] == [True, True, False, False]
+
+
+def test_vector_instructions_in_loops_lie_on_word_boundaries():
+    chain, image = M55.toolchain, kernels.harness(M55, None, "programs.c")
+    listing = tools.output(chain.tool("objdump"), "-d", *chain.disassembly_flags, image.path)
+    lines = re.findall(r"(?m)^ *(\w+):\t[\w ]+\t(\S+)\t?(?:lr, (\w+) <)?", listing.decode())
+    straddling = [int(at, 16) for at, name, _ in lines if name[0] == "v" and int(at, 16) % 4]
+    ends = [line for line in lines if line[1] in ("le", "letp") and line[2]]
+    loops = [range(int(start, 16), int(at, 16)) for at, _, start in ends]
+    slow = {image.function_at(at) for at in straddling if any(at in loop for loop in loops)}
+    assert len(loops) > 40 and not {name for name in slow if name.startswith("tfs_helium_")}

@@ -13,7 +13,7 @@
 
 /* Runs `body` for each 16 of the operand `bytes`, at least one, with the last vector cut short.
  * Inline assembly, because GCC 12 makes no such loop from intrinsics. */
-#define TFS_FOR_VECTORS(body) "dlstp.8 lr, %[bytes]\n1:\t" body "\n\tletp lr, 1b"
+#define TFS_FOR_VECTORS(body) ".p2align 2\n\tdlstp.8 lr, %[bytes]\n1:\t" body "\n\tletp lr, 1b"
 
 static inline void tfs_helium_copy(void *to, const void *from, uint32_t bytes) {
   __asm volatile(TFS_FOR_VECTORS("vldrb.8 q0, [%[from]], #16\n\t"

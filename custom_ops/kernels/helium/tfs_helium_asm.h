@@ -31,6 +31,23 @@
         pop     {r0, r4-r11, pc}
 .endm
 
+/* The starts of loops. A vector instruction that straddles two words is slow to fetch, so a loop
+ * starts on a word boundary, and keeps to wide instructions. */
+.macro DLS_ALIGNED count
+        .p2align 2
+        dls     lr, \count
+.endm
+
+.macro WLS_ALIGNED count, end
+        .p2align 2
+        wls     lr, \count, \end
+.endm
+
+.macro DLSTP_ALIGNED bits, count
+        .p2align 2
+        dlstp.\bits lr, \count
+.endm
+
 /* Requantisation is these three steps, on four sums with their bias. First, TFLM's rounding
  * doubling high multiply. */
 .macro MULTIPLY_HIGH sums, multiplier

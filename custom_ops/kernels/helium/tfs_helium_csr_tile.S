@@ -36,7 +36,7 @@ one     .req    r11
 
 /* Each takes a row's count in lr. */
 .macro ENTRIES_8 quads
-        wls     lr, lr, 2f
+        WLS_ALIGNED lr, 2f
 1:      ldrb    gap, [stream], #2
         ldrsb   weight, [stream, #-1]
         add     column, column, gap, lsl #.Lshift
@@ -57,12 +57,12 @@ one     .req    r11
         lsrs    lr, lr, #1
         bcc     3f
         LOW_NIBBLE_ENTRY \quads
-3:      wls     lr, lr, 2f
+3:      WLS_ALIGNED lr, 2f
 1:      LOW_NIBBLE_ENTRY \quads
         ldrsb   weight, [stream], #1
         and     gap, gap, #0xF0
 .if .Lshift == 4
-        add     column, column, gap
+        add.w   column, column, gap
 .else
         add     column, column, gap, lsr #4 - .Lshift
 .endif
@@ -198,7 +198,7 @@ one     .req    r11
         vmov.i32 q\quad, #0
 .endr
         sub     r2, r2, #16
-        wls     lr, r1, 2f
+        WLS_ALIGNED r1, 2f
 1:      ldrd    column, weight, [r0], #8
         add     column, r2, column, lsl #4
         COLUMN  4
@@ -215,7 +215,7 @@ one     .req    r11
         push    {r4-r7, lr}
         ldm     r1, {r4-r7}
         lsr     r3, r2, #4
-        wls     lr, r3, 2f
+        WLS_ALIGNED r3, 2f
 1:      vldrb.u8 q0, [r4], #16
         vldrb.u8 q1, [r5], #16
         vldrb.u8 q2, [r6], #16
@@ -226,7 +226,7 @@ one     .req    r11
         vst43.8 {q0, q1, q2, q3}, [r0]!
         le      lr, 1b
 2:      and     r3, r2, #15
-        wls     lr, r3, 4f
+        WLS_ALIGNED r3, 4f
 3:
 .irp source, r4, r5, r6, r7
         ldrb    r3, [\source], #1
@@ -292,7 +292,7 @@ one     .req    r11
         cmp     r2, #16
         it      lo
         lsrlo   r3, r2, #2
-        wls     lr, r3, 3f
+        WLS_ALIGNED r3, 3f
 2:      vldrw.u32 q1, [r12, #PLANE_BYTES]
         vldrw.u32 q2, [r12, #2 * PLANE_BYTES]
         vldrw.u32 q3, [r12, #3 * PLANE_BYTES]
@@ -306,7 +306,7 @@ one     .req    r11
         bgt     .Lgather_more
 
         and     r2, r2, #3              /* columns that make no whole four */
-        wls     lr, r2, 5f
+        WLS_ALIGNED r2, 5f
 4:
 .irp plane, 1, 2, 3
         ldr     r3, [r12, #\plane * PLANE_BYTES]

@@ -13,7 +13,7 @@
         mov     r10, r1
         cmp     r2, #16
         bhi     3f
-        dls     lr, r3
+        DLS_ALIGNED r3
 2:      vpstt
         vldrbt.8 q0, [r10]
         vstrbt.8 q0, [r9]
@@ -25,7 +25,7 @@
 3:      mov     r11, r3
         add     r12, r2, #15
         bic     r12, r12, #15           /* how far a run moves the pointers */
-4:      dlstp.8 lr, r2
+4:      DLSTP_ALIGNED 8, r2
 5:      vldrb.8 q0, [r10], #16
         vstrb.8 q0, [r9], #16
         letp    lr, 5b

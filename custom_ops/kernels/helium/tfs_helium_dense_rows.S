@@ -44,7 +44,7 @@ advance .req    r12
         ldr     lr, [sp, #STEPS]
         vmladav.s8 r8, q2, q0
         mov     r10, #0
-        wls     lr, lr, 2f
+        WLS_ALIGNED lr, 2f
 1:      vldrb.s8 q0, [row0], #16
         vmladava.s8 r10, q2, q1
         vldrb.s8 q2, [pixel0], #16

@@ -69,7 +69,7 @@ over_512 .req   r10     /* as a Q15 multiplier */
 /* Adds lr taps, from `tap` on. */
 .macro SUM_TAPS load
         ldrd    input_offset, weight_offset, [tap]
-        wls     lr, lr, 2f
+        WLS_ALIGNED lr, 2f
 1:      \load
         vmullb.s8 q6, q4, q5
         ldrd    input_offset, weight_offset, [tap, #8]!

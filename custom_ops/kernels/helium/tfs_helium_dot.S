@@ -19,8 +19,7 @@ input   .req    r12
         ldm     job, {r1, r3, r5, r7}
         ldm     sums, {r2, r4, r6, r8}
         mov     at, input
-        dlstp.8 lr, lr
-        .balign 4
+        DLSTP_ALIGNED 8, lr
 2:      vldrb.s8 q0, [at], #16
         vldrb.s8 q1, [r1], #16
         vmladava.s8 r2, q0, q1

@@ -8,8 +8,7 @@
 
 /* Starts a loop over `count` lanes of `bits`, which ends with `letp lr, 1b`. */
 .macro EACH_VECTOR bits, count
-        .balign 4
-        dlstp.\bits lr, \count
+        DLSTP_ALIGNED \bits, \count
 1:
 .endm
 

@@ -28,7 +28,7 @@ gap     .req    r11
         mov     input, tile
         add     stream, stream, lr
         mov     \sum, #0
-        dlstp.8 lr, lr
+        DLSTP_ALIGNED 8, lr
 1:      vldrb.s8 q0, [input], #16
         vldrb.s8 q1, [r3], #16
         vmladava.s8 \sum, q0, q1
@@ -47,7 +47,7 @@ gap     .req    r11
         add     r9, r7, lr
         add     r11, r9, lr
         add     stream, r11, lr
-        dlstp.8 lr, lr
+        DLSTP_ALIGNED 8, lr
 1:      vldrb.s8 q0, [tile], #16
         vldrb.s8 q1, [r3], #16
         vmladava.s8 r6, q0, q1
@@ -66,7 +66,7 @@ gap     .req    r11
         ldrb    lr, [stream], #1
         mov     input, tile
         mov     \sum, #0
-        wls     lr, lr, 2f
+        WLS_ALIGNED lr, 2f
 1:      ldrb    gap, [stream], #1
         vldrb.\lane q0, [stream], #1 << \log_width
         add     input, input, gap, lsl #\log_width
@@ -100,16 +100,16 @@ gap     .req    r11
 .macro ANY_BLOCK_ROW sum
         BEGIN_COUNTED_ROW \sum
         mov     input, tile
-        wls     lr, lr, 2f
+        WLS_ALIGNED lr, 2f
 1:      ldrb    gap, [stream], #1
         vpst
         vldrbt.s8 q0, [stream]
         mla     input, gap, r9, input
-        add     stream, stream, r3
+        add.w   stream, stream, r3
         vpst
         vldrbt.s8 q1, [input]
         vmladava.s8 \sum, q0, q1
-        add     input, input, r9
+        add.w   input, input, r9
         le      lr, 1b
 2:
 .endm
@@ -118,7 +118,7 @@ gap     .req    r11
  * bytes, which the multiplier in r3 joins in the top half of their word. */
 .macro CSR16_ROW sum
         BEGIN_COUNTED_ROW \sum
-        wls     lr, lr, 2f
+        WLS_ALIGNED lr, 2f
 1:      vldrb.u16 q0, [stream], #12
         vmul.i32 q0, q0, r3
         vldrb.s32 q1, [stream, #-4]

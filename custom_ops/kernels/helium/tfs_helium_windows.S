@@ -6,8 +6,7 @@
 
 /* Folds `count` pixels, `step` bytes apart from `at` on, into q0. */
 .macro FOLD_PIXELS load, fold, at, step, count
-        .balign 4
-        dls     lr, \count
+        DLS_ALIGNED \count
 9:      vpst
         \load   q1, [\at]
         add.w   \at, \at, \step
