@@ -67,7 +67,7 @@
 .endm
 
         FIXED_WIDTH_TILE tfs_dsp_narrow_block_lines8, 4, 1
-        FIXED_WIDTH_TILE tfs_dsp_word_block_lines8, 3, 4
+        FIXED_WIDTH_TILE tfs_dsp_word_block_lines8, 2, 4
 
 /* 4x1 blocks, whose length is a constant. `stream` is at the end of the body's blocks, and lr is
  * BEHIND bytes before it. */

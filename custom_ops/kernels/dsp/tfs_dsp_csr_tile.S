@@ -59,11 +59,11 @@
 .endm
 
 #if TFS_WITH(CSR4_TILE)
-        COUNTED_TILE tfs_dsp_csr4_tile8, 4, 5, 1, STEP_4, FIRST_GAP, OPEN_4
+        COUNTED_TILE tfs_dsp_csr4_tile8, 4, 4, 1, STEP_4, FIRST_GAP, OPEN_4
         COUNTED_TILE tfs_dsp_csr4_tile4, 2, 4, 1, STEP_4, FIRST_GAP, OPEN_4
 #endif
 #if TFS_WITH(CSR8_TILE)
-        COUNTED_TILE tfs_dsp_csr8_tile8, 4, 5, 1, STEP_8, FIRST_GAP, OPEN_8
+        COUNTED_TILE tfs_dsp_csr8_tile8, 4, 4, 1, STEP_8, FIRST_GAP, OPEN_8
         COUNTED_TILE tfs_dsp_csr8_tile4, 2, 4, 1, STEP_8, FIRST_GAP, OPEN_8
 #endif
 

@@ -275,7 +275,8 @@ weight  .req    r12
  *
  * A row of n items jumps to the last n steps of a body of 2^log_items. A longer row takes the odd
  * part first and then whole bodies, and the carry flag says that one more is to come. A body has
- * at most 32 weights, and a wide row spills its sums after every fourth.
+ * at most 16 weights, so that a loop fits a flash cache of 1 KB. A wide row spills its sums after
+ * every fourth.
  *
  * An item lies one place past its gap. `column` takes that one place for all of a body's items at
  * once, and each step's offset gives back what is not yet due.
