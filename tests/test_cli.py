@@ -74,9 +74,10 @@ def test_convert_verify_and_densify_in_turn(run):
     status, out, err = run("convert m.tflite --format csr")
     assert (status, err) == (0, "")
     assert_fits(out)
-    summary = [line.split()[0] for line in out.split("\n\n")[1].splitlines() if line[0] != " "]
-    assert summary == ["flash", "arena", "speed", "parity", "note", "next"]
-    assert "sparsity -" in out and "tflm-sparse export m.sparse.tflite -o firmware/" in out
+    summary = [line.split()[0] for line in out.split("\n\n")[0].splitlines() if line[0] != " "]
+    assert summary == ["image", "file", "RAM", "time", "parity", "note", "next"]
+    assert "sparsity -" in run("convert m.tflite --format csr -v")[1]
+    assert "tflm-sparse export m.sparse.tflite -o firmware/" in out
 
     assert run("verify m.tflite m.sparse.tflite")[0] == 0
     status, out, _ = run("verify other.tflite m.sparse.tflite")
@@ -87,7 +88,7 @@ def test_convert_verify_and_densify_in_turn(run):
 
 def test_a_dense_model_is_pointed_to_prune(run):
     status, out, _ = run("convert 'my dénse.tflite' --no-verify")
-    assert status == 0 and "have only 0% zeros" in out and "not checked" in out
+    assert status == 0 and "less flash" in out and "not checked" in out
     assert "tflm-sparse prune 'my dénse.tflite' --sparsity" in out
 
 

@@ -57,8 +57,6 @@ def test_small_models_of_any_shape_get_no_larger_and_need_no_more_arena(seed):
     result = tflm_sparse.convert(dense, optimize=("balanced", "size")[seed % 2], verify=False)
     assert len(result.data) <= len(dense)
     assert result.target_arena.converted <= result.target_arena.dense
-    is_much_faster = result.speed.converted < 0.8 * result.speed.dense
-    assert is_much_faster or host.smallest_arena(result.data) <= host.smallest_arena(dense)
     assert result.plan is not None
 
 

@@ -144,3 +144,16 @@ def test_the_command_fits_100_columns_and_prints_json(tmp_path, capsys):
     printed = capsys.readouterr()
     assert max(map(len, printed.err.splitlines())) <= 100
     assert [layer["op_index"] for layer in json.loads(printed.out)["layers"]] == [0, 1, 2, 5]
+
+
+def test_the_page_plots_live_memory_and_folds_the_other_formats(tmp_path):
+    net = Net((1, 32, 32, 2)).conv(32, kernel=3).conv(2).flatten().dense(4)
+    result = inspect(write(net.model()), html=tmp_path / "page.html")
+    assert [live.op_index for live in result.memory] == [0, 1, 2, 3]
+    assert 32 * 32 * 34 <= result.memory[0].dense < result.target_arena.dense
+    assert 0 < max(live.converted for live in result.memory) < result.target_arena.converted
+    page = Page(tmp_path / "page.html")
+    tags = [tag for tag, _ in page.tags]
+    assert tags.count("polygon") == 2 and tags.count("details") == 1 + len(result.layers)
+    assert str(result.peak) in page.text
+    assert all(layer.runner_up.label != layer.choice for layer in result.layers)

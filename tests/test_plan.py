@@ -9,6 +9,7 @@ from tflm_sparse.compiler.plan import Option, objective
 from tflm_sparse.compiler.settings import Settings
 from tflm_sparse.model import Operator, Tensor, write
 from tflm_sparse.ops.layers import Precision
+from tflm_sparse.targets import costs
 from tflm_sparse.targets.cores import TARGETS
 
 M4, M55, GENERIC = (TARGETS[name] for name in ("cortex-m4", "cortex-m55", "generic"))
@@ -47,7 +48,8 @@ def test_goals_trade_bytes_for_cycles(zeros):
     model = cnn(zeros)
     results = [converted(model, M4, goal) for goal in ("size", "balanced", "speed")]
     size, balanced, speed = (result.image.converted.total for result in results)
-    assert size <= balanced <= min(1.1 * size, speed)
+    bands = costs.code_bytes({"BANDS", "ROLLS", "MOVE", "RUNS"}, M4)  # They save RAM, not flash.
+    assert size <= balanced <= min(1.1 * size, speed + bands)
     assert results[2].flash.converted <= len(write(model))
     cycles = [result.speed.converted for result in results]
     assert cycles == sorted(cycles, reverse=True)
@@ -86,7 +88,7 @@ def test_the_default_keeps_a_pattern_only_if_it_has_a_fast_loop(nm, format):
 def test_a_layer_that_sparsity_would_slow_stays_dense_and_says_what_size_saves():
     (choice,) = make_plan(mlp(0.7), M55).choices
     assert choice.encoding is None or choice.encoding.format == "packed"
-    assert "--optimize size saves" in choice.reason
+    assert "sparse saves" in choice.reason
 
 
 def test_an_unknown_core_gets_only_large_savings_and_no_speed_claim():

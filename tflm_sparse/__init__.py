@@ -1,4 +1,4 @@
-"""Make pruned .tflite models smaller and faster on TFLite Micro, bit for bit.
+"""Run .tflite models in less flash, RAM and time on TFLite Micro, bit for bit.
 
 Each name loads on first use, which keeps `--help` quick. No submodule shares a name with one of
 these functions, because importing it would replace the function.

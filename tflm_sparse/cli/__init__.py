@@ -25,14 +25,14 @@ from tflm_sparse.cli.output import WIDTH, Output
 from tflm_sparse.cli.serialize import to_json
 
 COMMANDS = {
-    "convert": "store a pruned model's weights sparsely, bit for bit",
-    "inspect": "show what each layer would gain, and why not more",
+    "convert": "make a model smaller and faster, with the same outputs",
+    "inspect": "show what a model would gain, and why not more",
     "verify": "check that a converted model computes what the dense one does",
     "check": "hold models to budgets of flash, arena and cycles",
-    "bench": "count cycles on an emulated Cortex-M",
+    "bench": "count cycles on an emulated Cortex-M or RISC-V",
     "export": "write a model and its kernels as sources for firmware",
     "densify": "turn a converted model back into an ordinary one",
-    "prune": "set a dense model's least useful weights to zero",
+    "prune": "zero a model's least useful weights, or round them to four bits",
 }
 EXAMPLES = """\
 tflm-sparse convert model.tflite
@@ -88,7 +88,7 @@ def _parse(argv: Sequence[str]) -> argparse.Namespace:
     formatter = partial(argparse.RawDescriptionHelpFormatter, width=WIDTH, max_help_position=30)
     parser = _Parser(
         prog="tflm-sparse",
-        description="Make pruned .tflite models smaller and faster on TFLite Micro, bit for bit.",
+        description="Run .tflite models in less flash, RAM and time on TFLite Micro, bit for bit.",
         epilog=_examples(EXAMPLES) + "\n\nexit status: 0 done, 1 a check failed, 2 not done",
         formatter_class=formatter,
     )

@@ -5,21 +5,19 @@ from typing import TYPE_CHECKING
 
 import tflm_sparse
 from tflm_sparse.base.choices import FORMAT_NAMES, GOALS, RUNTIMES
-from tflm_sparse.cli import cells, options
+from tflm_sparse.cli import cells, options, verdict
 from tflm_sparse.cli.output import Output
 from tflm_sparse.cli.verify import show_parity
 
 if TYPE_CHECKING:
-    from tflm_sparse.report.conversion import Conversion, Flash, LayerReport
-    from tflm_sparse.report.inspection import Inspection
+    from tflm_sparse.report.conversion import Conversion, LayerReport
 
 EXAMPLES = """\
 tflm-sparse convert model.tflite
 tflm-sparse convert model.tflite -o m55.tflite --target cortex-m55 --optimize speed
+tflm-sparse convert model.tflite --max-arena 64KiB
 tflm-sparse convert model_data.cc --runtime stock
 """
-
-_FEW_ZEROS = 0.2
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -51,6 +49,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         help="TFLM with the sparse kernels (the default), TFLM without them, or LiteRT",
     )
     parser.add_argument("--keep-names", action="store_true", help="keep inner tensors' names")
+    options.add_verbose(parser)
     checks = parser.add_mutually_exclusive_group()
     options.add_data(checks)
     checks.add_argument(
@@ -72,57 +71,39 @@ def run(arguments: Namespace, output: Output) -> "Conversion":
     )
     settings = {name: getattr(arguments, name) for name in names}
     result = tflm_sparse.convert(arguments.model, arguments.output, **settings)
-    if result.layers:
-        header = "op", "type", "weights", "zeros", "format", "bytes", "note"
-        output.table(header, map(_row, result.layers), right=("op", "zeros"))
-        output.line()
-    show_gains(result, output)
+    verdict.show_gains(result, output, arguments.verbose)
     if result.parity:
         show_parity(result.parity, output)
     else:
         output.figure("parity", "not checked", "--no-verify")
-    _show_advice(result, arguments, output)
+    _show_notes(result, output)
+    verdict.show_advice(result, output)
+    _show_next(result, output)
+    if shown := verdict.that_matter(result.layers, arguments.verbose):
+        header = "op", "type", "weights", "zeros", "format", "bytes", "time", "speed-up", "note"
+        total = result.speed.converted if result.speed else 0
+        output.line()
+        rows = (_row(layer, total) for layer in shown)
+        output.table(header, rows, right=("op", "zeros", "time", "speed-up"))
+        verdict.show_rest(len(shown), len(result.layers), output)
+    verdict.show_builtin(result, output, arguments.verbose)
     return result
 
 
-def _row(layer: "LayerReport") -> list[object]:
-    sizes = dict.fromkeys(f"{size:,}" for size in (layer.dense_bytes, layer.bytes))
+def _row(layer: "LayerReport", total_cycles: int) -> list[object]:
     return [
         cells.place(layer.subgraph, layer.op_index),
-        layer.type,
+        cells.kind(layer.type),
         cells.shape(layer.shape),
         cells.zeros(layer.zeros),
         layer.format,
-        " -> ".join(sizes),
+        cells.change(layer.dense_bytes, layer.bytes),
+        *cells.time(layer.cycles, layer.dense_cycles, total_cycles),
         layer.note,
     ]
 
 
-def show_gains(result: "Conversion | Inspection", output: Output) -> None:
-    if not (flash := result.flash):
-        return
-    if flash.input != flash.dense:
-        output.figure("input", f"{flash.input:,} B", "what follows compares with its dense form")
-    code = f"kernel code {flash.kernel_code:+,}" if flash.kernel_code else ""
-    output.figure("flash", f"{flash.dense:,} -> {flash.converted:,} B", _causes(flash), code)
-    if arena := result.arena:
-        method = "64-bit host" if arena.measured else "64-bit host, estimated"
-        output.figure("arena", f"{arena.dense:,} -> {arena.converted:,} B", method)
-    if speed := result.speed:
-        basis = f"{result.target.name}, estimated {speed.unit} against {result.target.stock.name}"
-        output.figure("speed", f"{speed.dense / speed.converted:.2f}x", basis)
-
-
-def _causes(flash: "Flash") -> str:
-    savings = {
-        "sparsity": flash.sparsity,
-        "dead channels": flash.dead_channels,
-        "container": flash.container,
-    }
-    return ", ".join(f"{cause} {-saved:+,}" for cause, saved in savings.items() if saved)
-
-
-def _show_advice(result: "Conversion", arguments: Namespace, output: Output) -> None:
+def _show_notes(result: "Conversion", output: Output) -> None:
     for cause in result.mended:
         output.fact("mended", f"{cause}. The new file is right, so its outputs may differ.")
     for warning in result.warnings:
@@ -131,12 +112,9 @@ def _show_advice(result: "Conversion", arguments: Namespace, output: Output) -> 
         output.fact("note", str(weights))
     if result.format != "auto":
         output.fact("note", f"{result.format} was forced, even where it is larger or slower.")
-    if result.zeros is not None and result.zeros < _FEW_ZEROS:
-        output.fact(
-            "note", f"The Conv and FullyConnected layers have only {result.zeros:.0%} zeros."
-        )
-        pruning = "--sparsity", 0.7, "--calibration", "samples.npz"
-        output.command("try", "prune", arguments.model, *pruning)
+
+
+def _show_next(result: "Conversion", output: Output) -> None:
     if result.runtime == "litert":
         output.fact("wrote", str(result.output))
         output.fact(

@@ -28,6 +28,10 @@ def add_target(parser: ArgumentParser) -> None:
     )
 
 
+def add_verbose(parser: ArgumentParser) -> None:
+    parser.add_argument("-v", "--verbose", action="store_true", help="show every layer, in detail")
+
+
 def add_data(parser: _ActionsContainer) -> None:
     parser.add_argument(
         "--data", metavar="FILE", type=Path, help=f"also compare on these samples: {SAMPLES}"

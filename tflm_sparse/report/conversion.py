@@ -10,6 +10,7 @@ from tflm_sparse.compiler.footprint import Footprint, Image
 from tflm_sparse.compiler.plan import Plan
 from tflm_sparse.compiler.program.fitting import Peak
 from tflm_sparse.ops.layers import Kind
+from tflm_sparse.report.advice import Advice
 from tflm_sparse.run.parity import Parity
 from tflm_sparse.targets.cores import Target
 
@@ -31,14 +32,26 @@ class LayerReport:
     bytes: int
     """Values and indices. Weights that layers share count for the first of them."""
     note: str
+    dense_cycles: int
+    cycles: int
+    """Estimated for the stock kernel and for the result, in the target's unit; 0 if unknown."""
 
-    @staticmethod
-    def of(stored: Stored) -> "LayerReport":
+
+def layer_reports(result: Converted) -> tuple[LayerReport, ...]:
+    operators = result.usage.operators if result.usage else ()
+    cycles = {(op.subgraph, op.op_index): (op.dense_cycles, op.cycles) for op in operators}
+
+    def report(stored: Stored) -> LayerReport:
         site, weights = stored.site, stored.site.operator.input(1)
         zeros = site.layer.zeros if site.layer else None
         place = site.op_index, site.subgraph, site.kind.name, weights.shape if weights else ()
-        sizes = stored.dense_bytes, stored.bytes
-        return LayerReport(*place, zeros, stored.format, *sizes, stored.reason)
+        sizes, times = (
+            (stored.dense_bytes, stored.bytes),
+            cycles.get((site.subgraph, site.op_index), (0, 0)),
+        )
+        return LayerReport(*place, zeros, stored.format, *sizes, stored.reason, *times)
+
+    return tuple(map(report, result.outcome.stored))
 
 
 @dataclass(frozen=True)
@@ -114,6 +127,7 @@ class Builtin:
     op_index: int
     type: str
     reason: str
+    cycles: int
 
 
 def left_builtin(result: Converted) -> tuple[Builtin, ...]:
@@ -122,7 +136,7 @@ def left_builtin(result: Converted) -> tuple[Builtin, ...]:
         return ()
     reasons = {operator.index: why for operator, why in result.outcome.declined.items()}
     return tuple(
-        Builtin(op.subgraph, op.op_index, op.type, why)
+        Builtin(op.subgraph, op.op_index, op.type, why, op.cycles)
         for op in result.usage.operators
         if not op.is_ours and op.type not in Kind.__members__
         for why in [
@@ -133,7 +147,7 @@ def left_builtin(result: Converted) -> tuple[Builtin, ...]:
 
 @dataclass(frozen=True)
 class Speed:
-    """Estimates for one inference on the target, where builtin operators use CMSIS-NN."""
+    """Estimates for one inference on the target, where builtin operators use its stock library."""
 
     dense: int
     converted: int
@@ -175,3 +189,4 @@ class Conversion:
     """What stock TFLM gets wrong in the input, and right in the result."""
     unhandled: tuple[UnhandledWeights, ...] = ()
     """The weights that stay as they are, whatever their zeros."""
+    advice: tuple[Advice, ...] = ()

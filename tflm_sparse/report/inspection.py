@@ -7,8 +7,11 @@ from pathlib import Path
 from tflm_sparse.base.choices import FORMAT_NAMES
 from tflm_sparse.compiler.diagnose import Finding, UnhandledWeights
 from tflm_sparse.compiler.parts import PARTS
+from tflm_sparse.compiler.plan import objective
 from tflm_sparse.packed.formats.matrix import Array
-from tflm_sparse.report.conversion import ArenaBytes, Flash, Speed
+from tflm_sparse.report.advice import Advice
+from tflm_sparse.report.conversion import ArenaBytes, Builtin, Flash, Images, PeakReport, Speed
+from tflm_sparse.report.memory import LiveBytes
 from tflm_sparse.report.pattern import Pattern
 from tflm_sparse.targets.cores import Target
 
@@ -57,6 +60,14 @@ class LayerInspection:
     def place(self) -> str:
         return f"{self.subgraph}:{self.op_index}" if self.subgraph else str(self.op_index)
 
+    @property
+    def runner_up(self) -> Candidate | None:
+        """The format that the planner's objective ranks next, for this layer by itself."""
+        others = [each for each in self.candidates if not each.chosen]
+        return min(
+            others, key=lambda c: objective.value(c.cycles, c.bytes, "balanced"), default=None
+        )
+
     def candidate(self, format: str) -> Candidate | None:
         """The chosen variant of a format, or else its smallest."""
         variants = [each for each in self.candidates if each.format == format]
@@ -76,9 +87,16 @@ class Inspection:
     converted_parts: Mapping[str, int]
     """Where they would go after `convert`."""
     flash: Flash | None
-    """What `convert` would report, as are the next two. None if it would refuse the model."""
+    """What `convert` would report, as are the next seven. None if it would refuse the model."""
+    image: Images | None
     arena: ArenaBytes | None
+    target_arena: ArenaBytes | None
+    peak: PeakReport | None
     speed: Speed | None
+    builtin: tuple[Builtin, ...]
+    advice: tuple[Advice, ...]
+    memory: tuple[LiveBytes, ...]
+    """Estimated for the target."""
     limits: tuple[str, ...]
     """Why the gain is not larger."""
     hazards: tuple[Finding, ...]

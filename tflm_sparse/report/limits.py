@@ -18,8 +18,8 @@ def limits(result: Inspection) -> Iterator[str]:
         yield "No Conv or FullyConnected layer can be converted, so only the container can shrink."
     elif result.zeros < _WELL_PRUNED:
         yield (
-            f"Only {result.zeros:.0%} of the Conv and FullyConnected weights are zero. "
-            "`tflm-sparse prune` makes more, at some cost in accuracy."
+            f"{result.zeros:.0%} of the Conv and FullyConnected weights are zero. "
+            "`tflm-sparse prune` makes more of them so, at some cost in accuracy."
         )
     yield from _size_limits(result, result.flash)
     if result.speed:

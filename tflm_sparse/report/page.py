@@ -2,6 +2,7 @@
 
 import base64
 import io
+import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,6 +14,7 @@ from PIL import Image
 from tflm_sparse import __version__
 from tflm_sparse.packed.formats.matrix import Array
 from tflm_sparse.report.inspection import FORMATS, Inspection, LayerInspection
+from tflm_sparse.report.plot import plot
 
 _FRAME = 176, 352
 """The rows and columns of CSS pixels in which a picture is drawn."""
@@ -46,13 +48,18 @@ def render(result: Inspection) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"n": "{:,}".format, "percent": "{:.0%}".format}
+    environment.filters |= {"n": "{:,}".format, "percent": "{:.0%}".format, "command": _command}
     return environment.get_template("page.html.j2").render(
         model=result,
         version=__version__,
         totals=_totals([layer for layer in result.layers if layer.candidates]),
         pictures=_pictures,
+        plot=plot(result.memory) if result.memory else None,
     )
+
+
+def _command(words: Sequence[object]) -> str:
+    return shlex.join(["tflm-sparse", *(w.name if isinstance(w, Path) else str(w) for w in words)])
 
 
 def _totals(layers: Sequence[LayerInspection]) -> list[_Total]:

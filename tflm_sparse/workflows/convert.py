@@ -9,18 +9,20 @@ from tflm_sparse.base.files import StrPath, write_atomically
 from tflm_sparse.base.quantities import parse_size
 from tflm_sparse.compiler import diagnose, load
 from tflm_sparse.compiler.conversion import Converted, conversions, original
+from tflm_sparse.compiler.prospects import prospects
 from tflm_sparse.compiler.settings import Settings
-from tflm_sparse.model import Model, Source, read_with_bytes
+from tflm_sparse.model import Model, Source, path_of, read_with_bytes
 from tflm_sparse.model import write as to_bytes
 from tflm_sparse.ops import layers
+from tflm_sparse.report.advice import advise
 from tflm_sparse.report.conversion import (
     ArenaBytes,
     Conversion,
     Flash,
     Images,
-    LayerReport,
     PeakReport,
     Speed,
+    layer_reports,
     left_builtin,
 )
 from tflm_sparse.run import host, samples
@@ -80,7 +82,7 @@ def convert(
         runtime=runtime,
         optimize=optimize,
         format=format,
-        layers=tuple(map(LayerReport.of, result.outcome.stored)),
+        layers=layer_reports(result),
         zeros=layers.zero_share(layers.find(dense)),
         flash=_flash(len(given), len(dense_data), result),
         image=Images(usage.dense_image, usage.image) if usage else None,
@@ -96,6 +98,7 @@ def convert(
         usage=usage,
         mended=tuple(hazard.cause for hazard in hazards if hazard.cured),
         unhandled=() if runtime == "litert" else tuple(diagnose.unhandled_weights(dense)),
+        advice=advise(prospects(result, settings), usage, path_of(model), core) if usage else (),
     )
 
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 from tflm_sparse.base.errors import SparseError
 from tflm_sparse.base.files import StrPath, write_atomically
 from tflm_sparse.compiler import diagnose, load
+from tflm_sparse.compiler.footprint import footprint
 from tflm_sparse.compiler.parts import bytes_by_operator, bytes_by_part
 from tflm_sparse.compiler.plan import Choice
 from tflm_sparse.compiler.plan.options import packed_options
@@ -15,6 +16,7 @@ from tflm_sparse.report import page
 from tflm_sparse.report.conversion import Conversion
 from tflm_sparse.report.inspection import FORMATS, Candidate, Inspection, LayerInspection
 from tflm_sparse.report.limits import limits
+from tflm_sparse.report.memory import live_bytes
 from tflm_sparse.report.pattern import describe, tensor_zeros
 from tflm_sparse.targets import costs
 from tflm_sparse.targets.cores import Target
@@ -46,17 +48,25 @@ def inspect(model: Source, *, target: str | None = None, html: StrPath | None = 
         conversion = None
 
     converted = read(conversion.data) if conversion else original
+    usage = conversion.usage if conversion else None
+    before = read(write(dense)) if load.converted_for(original) else original
     result = Inspection(
         name=path.name if path else "model",
         target=core,
         converted_for=load.converted_for(original),
         zeros=conversion.zeros if conversion else None,
-        layers=tuple(_layers(original, dense, conversion, converted, core)),
+        layers=tuple(_layers(original, before, dense, conversion, converted, core)),
         parts=bytes_by_part(original, len(data)),
         converted_parts=bytes_by_part(converted, len(conversion.data)) if conversion else {},
         flash=conversion.flash if conversion else None,
+        image=conversion.image if conversion else None,
         arena=conversion.arena if conversion else None,
+        target_arena=conversion.target_arena if conversion else None,
+        peak=conversion.peak if conversion else None,
         speed=conversion.speed if conversion else None,
+        builtin=conversion.builtin if conversion else (),
+        advice=tuple(each.about(path) for each in conversion.advice) if conversion else (),
+        memory=tuple(live_bytes(footprint(before, 0, core), usage)) if usage else (),
         limits=(),
         hazards=(*obstacles, *diagnose.hazards(original)),
         html=page_path,
@@ -81,13 +91,14 @@ def _layer_bytes(model: Model) -> list[int]:
 
 def _layers(
     original: Model,
+    ordinary: Model,
     dense: Model,
     conversion: Conversion | None,
     converted: Model,
     target: Target,
 ) -> Iterator[LayerInspection]:
-    before = _layer_bytes(read(write(dense)) if load.converted_for(original) else original)
-    after = _layer_bytes(converted)
+    """`ordinary` is the file as stock TFLM would take it, and `dense` its normal form."""
+    before, after = _layer_bytes(ordinary), _layer_bytes(converted)
     formats = _stored_formats(original)
     for number, site in enumerate(layers.find(dense)):
         report = conversion.layers[number] if conversion else None
@@ -109,7 +120,7 @@ def _layers(
             dense_bytes=before[number],
             bytes=after[number],
             dense_cycles=dense_cycles,
-            cycles=choice.cycles if choice else dense_cycles,
+            cycles=report.cycles if report else dense_cycles,
             candidates=tuple(_candidates(choice, target)) if choice else (),
             weights=site.layer.weights if site.layer else None,
         )

@@ -120,8 +120,8 @@ def _make_programs(
     assembled = assemble(graph, memory, target)
     main.operators = assembled.operators
     simulate(main, assembled.programs, graph.tensors)
-    peak, starved = fitting.peak_of(chains, memory), fitting.starved(memory) if is_squeezed else {}
-    return replace(outcome, peak=peak, declined=reasons, starved=starved)
+    starved = fitting.starved(memory) if is_squeezed else {}
+    return replace(outcome, chains=chains, memory=memory, declined=reasons, starved=starved)
 
 
 def _is_essential(operators: Sequence[Operator]) -> bool:

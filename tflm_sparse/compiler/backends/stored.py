@@ -4,8 +4,10 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Protocol
 
+from tflm_sparse.compiler.memory.plan import MemoryPlan
 from tflm_sparse.compiler.plan import Plan
-from tflm_sparse.compiler.program.fitting import Peak
+from tflm_sparse.compiler.program.fitting import Peak, peak_of
+from tflm_sparse.compiler.schedule.chains import Chains
 from tflm_sparse.compiler.settings import Settings
 from tflm_sparse.model import Model, Op, Operator, Subgraph, Tensor
 from tflm_sparse.ops import layers
@@ -27,11 +29,17 @@ class Outcome:
     stored: list[Stored]
     plan: Plan | None = None
     """Only our kernels have one, or any of the rest."""
-    peak: Peak | None = None
+    chains: Chains | None = None
+    memory: MemoryPlan | None = None
+    """If there are programs, these are the ways in which they could run, and the one chosen."""
     declined: Mapping[Operator, str] = field(default_factory=dict)
     """Why each operator that is no layer stays builtin, if it has to."""
     starved: Mapping[int, int] = field(default_factory=dict)
     """The scratch that layers got, by their index, where a limit on the arena left too little."""
+
+    @property
+    def peak(self) -> Peak | None:
+        return peak_of(self.chains, self.memory) if self.chains and self.memory else None
 
 
 class Backend(Protocol):

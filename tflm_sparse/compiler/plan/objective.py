@@ -58,6 +58,12 @@ def solve(problem: Problem, goal: str) -> list[Option]:
     return [options[pick] for options, pick in zip(problem.layers, picks, strict=True)]
 
 
+def figures(problem: Problem, goal: str) -> tuple[int, int]:
+    """The image and the layers' cycles that `solve` would give."""
+    best = _Solver(problem, goal).best()
+    return best.image, best.cycles
+
+
 class _Solver:
     def __init__(self, problem: Problem, goal: str) -> None:
         self._problem, self._goal = problem, goal

@@ -53,6 +53,7 @@ class Plan:
     target: Target
     choices: tuple[Choice, ...]
     """One for each of `layers.find(model)`."""
+    problem: objective.Problem
 
 
 def make_plan(
@@ -81,7 +82,8 @@ def make_plan(
         for member in group
     ]
     order = {operator: place for place, operator in enumerate(model.operators)}
-    return Plan(target, tuple(sorted(choices, key=lambda choice: order[choice.site.operator])))
+    choices.sort(key=lambda choice: order[choice.site.operator])
+    return Plan(target, tuple(choices), problem)
 
 
 def _code_bytes(members: list[Member], settings: Settings) -> Callable[[frozenset[str]], int]:

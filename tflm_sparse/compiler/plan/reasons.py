@@ -4,7 +4,7 @@ from tflm_sparse.compiler.plan.groups import Member
 from tflm_sparse.compiler.plan.options import Option
 from tflm_sparse.compiler.settings import Settings
 
-_SLOWER = "slower if sparse; --optimize size saves {:,} B"
+_SLOWER = "faster; sparse saves {:,} B"
 
 
 def reason(member: Member, chosen: Option, settings: Settings) -> str:
@@ -46,7 +46,8 @@ def _why_packed(member: Member, chosen: Option) -> str:
     smallest = min(member.options, key=lambda option: option.bytes)
     assert chosen.encoding is not None and smallest.encoding is not None
     if chosen.bytes == smallest.bytes:
-        return "smallest"
+        fastest = min(option.cycles for option in member.options)
+        return "smallest and fastest" if chosen.cycles == fastest else "smallest"
     if chosen.encoding.is_dense and smallest.cycles > chosen.cycles:
         return _SLOWER.format(chosen.bytes - smallest.bytes)
     why = "faster" if chosen.cycles < smallest.cycles else "less code"

@@ -1,0 +1,70 @@
+"""The one or two commands that would gain most after a conversion."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from math import prod
+from pathlib import Path
+
+from tflm_sparse.compiler.footprint import Footprint
+from tflm_sparse.compiler.prospects import SPARSITY, Change, Prospect
+from tflm_sparse.targets.cores import DEFAULT_TARGET, Target
+
+_SAMPLES = "--calibration", "samples.npz"
+_OPTIONS = {
+    Change.RAM: ("--optimize", "ram"),
+    Change.SPEED: ("--optimize", "speed"),
+    Change.SIZE: ("--optimize", "size"),
+    Change.PRUNE: ("--sparsity", str(SPARSITY), *_SAMPLES),
+    Change.FOUR_BITS: ("--sparsity", "0", "--bits", "4", *_SAMPLES),
+}
+_LOSSY = Change.PRUNE, Change.FOUR_BITS
+_WORTH_A_COMMAND = 0.9
+"""The product of the three figures' ratios must be under this."""
+_WORTH_SAYING = 0.03
+
+
+@dataclass(frozen=True)
+class Advice:
+    gain: str
+    """A rough estimate, as a phrase."""
+    command: tuple[str | Path, ...]
+    """The arguments of `tflm-sparse`."""
+    is_exact: bool
+    """False if the outputs would change."""
+
+    def about(self, model: Path | None) -> "Advice":
+        """The same for a model's file, if it has one."""
+        verb, unnamed, *options = self.command
+        return replace(self, command=(verb, model or unnamed, *options))
+
+
+def advise(
+    prospects: Iterable[Prospect], usage: Footprint, model: Path | None, target: Target
+) -> tuple[Advice, ...]:
+    """The best two, exact ones first. Nothing is advised that gains little."""
+    rated = [(prod(_ratios(each, usage).values()), each) for each in prospects]
+    best = sorted((pair for pair in rated if pair[0] < _WORTH_A_COMMAND), key=lambda p: p[0])[:2]
+    core = ("--target", target.name) * (target != DEFAULT_TARGET)
+    advice = []
+    for _, prospect in best:
+        is_exact = prospect.change not in _LOSSY
+        command = "convert" if is_exact else "prune", "MODEL", *core
+        gain = "about " + ", ".join(_phrases(_ratios(prospect, usage)))
+        gain += "" if is_exact else ", at some cost in accuracy"
+        advice.append(Advice(gain, (*command, *_OPTIONS[prospect.change]), is_exact).about(model))
+    return tuple(sorted(advice, key=lambda each: not each.is_exact))
+
+
+def _ratios(prospect: Prospect, usage: Footprint) -> dict[str, float]:
+    figures = {
+        "flash": (prospect.image, usage.image.total),
+        "RAM": (prospect.arena, usage.arena_bytes),
+        "time": (prospect.cycles, usage.cycles),
+    }
+    return {name: 1 + added / now for name, (added, now) in figures.items() if now}
+
+
+def _phrases(ratios: dict[str, float]) -> Iterator[str]:
+    for name, ratio in sorted(ratios.items(), key=lambda item: item[1]):
+        if abs(ratio - 1) >= _WORTH_SAYING:
+            yield f"{abs(ratio - 1):.0%} {'less' if ratio < 1 else 'more'} {name}"
