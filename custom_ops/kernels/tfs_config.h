@@ -27,4 +27,16 @@
 
 #include "tfs_isa.h"
 
+/* The C loops take several times as long in a debug build, and no macro tells of -Og. So GCC is
+ * asked for -O2 in every build for a device, unless TFS_KEEP_OPTIMIZATION is defined. */
+#if defined(__GNUC__) && !defined(__clang__) && !defined(__cplusplus) && \
+    !defined(__ASSEMBLER__) && !TFS_VECTORS && !defined(TFS_KEEP_OPTIMIZATION)
+#pragma GCC optimize("O2", "inline")
+#define TFS_OPTIMIZED 1
+#elif defined(__OPTIMIZE__)
+#define TFS_OPTIMIZED 1
+#else
+#define TFS_OPTIMIZED 0
+#endif
+
 #endif

@@ -6,17 +6,43 @@
 #ifndef TFS_ISA_H_
 #define TFS_ISA_H_
 
-#if !defined(TFS_PORTABLE_ONLY) && defined(__GNUC__) && defined(__thumb2__) && \
-    defined(__ARM_FEATURE_DSP) && defined(__ARM_FEATURE_UNALIGNED) && __ARM_ARCH_PROFILE == 'M'
-#define TFS_DSP 1
+/* The assembly holds absolute addresses, uses r9, and has no landing pads or signed returns. */
+#if defined(__PIC__) || defined(__ARM_ROPI) || defined(__ARM_RWPI) || \
+    defined(__ARM_FEATURE_BTI_DEFAULT) || defined(__ARM_FEATURE_PAC_DEFAULT)
+#define TFS_ASSEMBLY_RULED_OUT 1
 #else
-#define TFS_DSP 0
+#define TFS_ASSEMBLY_RULED_OUT 0
 #endif
 
-#if TFS_DSP && defined(__ARM_FEATURE_MVE)
+/* Some builds name the core to the compiler and not to the assembler. That then assembles the DSP
+ * loops, or Helium's with TFS_TUNED_FOR_HELIUM, and the linker keeps those that C calls. */
+#if defined(__ASSEMBLER__) && defined(__arm__) && !defined(__ARM_ARCH_PROFILE) && \
+    !defined(__linux__)
+#define TFS_CORE_UNSAID 1
+#else
+#define TFS_CORE_UNSAID 0
+#endif
+
+#if defined(TFS_PORTABLE_ONLY) || TFS_ASSEMBLY_RULED_OUT || !defined(__GNUC__)
+#define TFS_DSP 0
+#elif defined(__thumb2__) && defined(__ARM_FEATURE_DSP) && defined(__ARM_FEATURE_UNALIGNED) && \
+    __ARM_ARCH_PROFILE == 'M'
+#define TFS_DSP 1
+#else
+#define TFS_DSP TFS_CORE_UNSAID
+#endif
+
+#if TFS_DSP && (defined(__ARM_FEATURE_MVE) || (TFS_CORE_UNSAID && defined(TFS_TUNED_FOR_HELIUM)))
 #define TFS_HELIUM 1
 #else
 #define TFS_HELIUM 0
+#endif
+
+/* Whether Arm assembly may use the float unit. */
+#if defined(__ARM_FP) || TFS_CORE_UNSAID
+#define TFS_FPU 1
+#else
+#define TFS_FPU 0
 #endif
 
 /* A host, whose compiler vectorises plain C. */

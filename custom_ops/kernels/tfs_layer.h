@@ -11,7 +11,7 @@
 
 /* For bodies that are specialised by constant arguments, and for frames that must not be merged
  * into their caller's. At -O0, inlining would only add up the frames. */
-#if defined(__GNUC__) && defined(__OPTIMIZE__)
+#if defined(__GNUC__) && TFS_OPTIMIZED
 #define TFS_INLINE static inline __attribute__((always_inline))
 #define TFS_OUT_OF_LINE __attribute__((noinline))
 #else

@@ -22,6 +22,8 @@ def files(features: Set[str], target: Target, asks_product: bool) -> dict[str, b
     ]
     if not asks_product:
         lines.append("#define TFS_PRODUCT TFS_PRODUCT_DOUBLE")
+    if target.isa == "helium":
+        lines.append("#define TFS_TUNED_FOR_HELIUM")
     if not target.any_core:
         lines += ["#ifdef TFS_ANY_CORE", "#define TFS_PORTABLE_ONLY 1", "#endif"]
 

@@ -85,7 +85,7 @@ unit    .req    r5
         PANEL_ENTER
         subs    line, line, length
         and     r7, r2, #7
-        adr.w   r6, .Lblock4x1_table
+        ADDRESS r6, .Lblock4x1_table
         ldrb    r5, [stream]
         ldr     pc, [r6, r7, lsl #2]
 1:      UNROLLED block4x1, 8, 1, STEP_4X1

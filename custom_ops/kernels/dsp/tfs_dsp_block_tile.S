@@ -103,7 +103,7 @@
         str     column, [sp, #TILE]
         lsls    r5, r5, #COLUMN_SHIFT(\words)
         str     r5, [sp, #UNIT]
-        adr.w   r3, .L\name\()_table
+        ADDRESS r3, .L\name\()_table
         ldr     r3, [r3, r4, lsl #2]
         ldr     r2, [sp, #FINISH]
         cmp     r2, #TFS_KEEP_SUMS

@@ -50,7 +50,7 @@ third   .req    r11
 .Lwords:
         ubfx    r7, left, #2, #3
         add     input, input, r7, lsl #2
-        adr.w   r6, .Ldense_table
+        ADDRESS r6, .Ldense_table
         ldr     pc, [r6, r7, lsl #2]
 1:      adds    input, input, #4 * WORDS
         UNROLLED dense, WORDS, 1, STEP_DENSE

@@ -16,7 +16,7 @@
         sub     r2, r8, #1
         and     r2, r2, #ITEMS - 1
         adds    r2, r2, #1
-        adr.w   r3, .L\name\()_table
+        ADDRESS r3, .L\name\()_table
         ldr     r3, [r3, r2, lsl #2]
         ADD_COLUMNS \words, r2
         str     column, [sp, #TILE]

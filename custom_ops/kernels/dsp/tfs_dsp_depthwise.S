@@ -375,7 +375,7 @@ held    .req    lr      /* the multiplier (quick), or the output step above the 
         add     r4, r4, r5
         mla     r6, r4, r3, r6
         PUT     r6, middle_stop
-        adr.w   r0, .Lloops - 32
+        ADDRESS r0, (.Lloops - 32)
         add     r0, r0, r7, lsl #5
         CHOOSE_ENTRY quick
         CHOOSE_ENTRY full
@@ -540,12 +540,13 @@ held    .req    lr      /* the multiplier (quick), or the output step above the 
         LINES   quick2, 2, 1, 4
         LINES   full2, 2, 0, 2
 
-        .balign 4
+        CONSTANTS tfs_slide_rows
 .Lloops:
         DESCRIBE_LINES quick1, 8
         DESCRIBE_LINES full1, 2
         DESCRIBE_LINES quick2, 4
         DESCRIBE_LINES full2, 2
+        END_CONSTANTS
         END_FUNCTION tfs_slide_rows
 
 #endif

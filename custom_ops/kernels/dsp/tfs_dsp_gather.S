@@ -33,9 +33,10 @@
         ldm     r1, {r4-r7}
 .endif
         add     r0, r0, r2, lsl #COLUMN_SHIFT(\words)
-        and     r1, r2, #3
-        tbb     [pc, r1]
-0:      .byte   (4f - 0b) / 2, (1f - 0b) / 2, (2f - 0b) / 2, (3f - 0b) / 2
+        lsls    r1, r2, #31
+        bhi     3f
+        bcs     2f
+        bne     1f
 4:      GATHER_COLUMN \words
 3:      GATHER_COLUMN \words
 2:      GATHER_COLUMN \words

@@ -100,7 +100,7 @@ entries .req    lr
 1:      ubfx    r2, entries, #3, #\log_runs
         lsr     left, entries, #3 + \log_runs
         mov     sum, #0
-        adr.w   r3, .L\name\()_table
+        ADDRESS r3, .L\name\()_table
         ldr     input, [sp, #INPUT]
         ldr     places, [stream]
         ldr     pc, [r3, r2, lsl #2]

@@ -11,7 +11,7 @@
 #define TFS_HOOK_TOTAL tfs_dsp_total
 #define TFS_HOOK_GREATEST tfs_dsp_greatest
 #define TFS_HOOK_AVERAGE tfs_dsp_average
-#ifdef __ARM_FP
+#if TFS_FPU
 #define TFS_HOOK_QUANTIZE tfs_dsp_quantize
 #endif
 

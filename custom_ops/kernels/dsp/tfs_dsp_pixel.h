@@ -102,7 +102,7 @@ left     .req   r12
         FUNCTION \name
         PIXEL_ENTER
         \setup  \width
-        adr.w   lr, .L\name\()_table
+        ADDRESS lr, .L\name\()_table
         b       .L\name\()_start
 .L\name\()_whole:
         \whole
@@ -135,8 +135,7 @@ left     .req   r12
 .endif
 .L\name\()_leave:
         PIXEL_LEAVE
-        JUMP_TABLE \name, (\items - 2)
-        .word   .L\name\()_perhaps_long + 1
+        JUMP_TABLE \name, (\items - 2), .L\name\()_perhaps_long
         END_FUNCTION \name
 .endm
 

@@ -329,7 +329,7 @@ weight  .req    r12
         bcs     .L\name\()_long_row
 .L\name\()_open:
         \open   \words, \width
-        adr.w   r3, .L\name\()_table
+        ADDRESS r3, .L\name\()_table
         ldr     pc, [r3, r2, lsl #2]
 
 .L\name\()_long_row:

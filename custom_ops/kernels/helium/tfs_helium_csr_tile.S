@@ -149,7 +149,7 @@ one     .req    r11
         ENTER
         ldr     lr, [r0, #TFS_JOB_LANES]
         ldm     r0, {r0-r6}
-        adr     r7, .L\name\()_order
+        ADDRESS r7, .L\name\()_order
         vldrb.u16 q7, [r7]
         sub     lr, lr, #1
         and     r12, lr, #7
@@ -166,9 +166,10 @@ one     .req    r11
         bhs     .L\name\()_2
 .endif
         ROWS    \name\()_1, \bits, 1, .L\name\()_leave
-        .balign 4
+        CONSTANTS \name
 .L\name\()_order:                       /* in which narrowing leaves two quads */
         .byte   0, 4, 1, 5, 2, 6, 3, 7
+        END_CONSTANTS
 .if \shift == 4
         ROWS    \name\()_2, \bits, 2, .L\name\()_leave
         ROWS    \name\()_3, \bits, 3, .L\name\()_leave

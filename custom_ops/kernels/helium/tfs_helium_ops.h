@@ -16,7 +16,7 @@
 #define TFS_HOOK_RESCALE tfs_helium_rescale
 #define TFS_HOOK_GREATEST tfs_helium_greatest
 #define TFS_HOOK_AVERAGE tfs_helium_average
-#ifdef __ARM_FP
+#if TFS_FPU
 #define TFS_HOOK_QUANTIZE tfs_dsp_quantize
 #endif
 
