@@ -1,85 +1,106 @@
-"""Measures the project's size and speed targets, as Markdown tables. Exits 1 if one is missed.
+"""Measures the targets for int8 size, speed and RAM, as Markdown tables. Exits 1 on a miss.
 
-    python benchmarks/targets.py [sizes] [layers] [models] --models DIR
+    python benchmarks/targets.py [sizes] [layers] [models] [field] [flash] [arenas] --models DIR
 
-Every model goes through `convert` and `bench`, so each figure is for a bit-exact result.
+Every model goes through `convert`, and each speed through `bench`, so all are for exact results.
 """
 
-import argparse
-import statistics
-import sys
+from functools import cache
+from statistics import geometric_mean
 
 import baselines
+import field_set
 import layer_set
 import numpy as np
 from baselines import model_path
+from judging import at_least, at_most, judged, run_sections
 from markdown_table import header, row
 
 import tflm_sparse
-from tflm_sparse.compiler import load
-from tflm_sparse.model import read, write
+from tflm_sparse.model import write
 from tflm_sparse.ops import layers
-from tflm_sparse.run import emulator
-from tflm_sparse.targets import costs
 from tflm_sparse.targets.cores import TARGETS
 
-# The most bytes with --optimize size, and the least speed-up on Cortex-M4 with --optimize speed.
-MODELS = {
-    "ad01_80": (95_000, 2.6),
-    "kws_80": (18_000, 3.0),
-    "resnet8_80": (32_500, 3.7),
-    "person_detect_80": (107_000, 3.0),
-    "mlperf_vww_int8": (47_000, 2.6),
-    "dcsr_kws_m_80": (104_000, 3.5),
-    "dcsr_kws_l_90": (159_000, 5.5),
-    "dcsr_mobilenetv2_90": (796_000, 2.0),
-    "mobilenetv2_224_70": (1_685_000, None),
+M4, M55 = "cortex-m4", "cortex-m55"
+# A file may be 1% larger than these, with --optimize size and by default.
+SIZES = {
+    "ad01_80": (91_056, 94_864),
+    "kws_80": (16_944, 17_040),
+    "resnet8_80": (31_664, 32_464),
+    "person_detect_80": (102_768, 102_768),
+    "mlperf_vww_int8": (44_256, 44_256),
+    "dcsr_kws_m_80": (93_200, 99_408),
+    "dcsr_kws_l_90": (141_408, 144_624),
+    "dcsr_mobilenetv2_90": (751_136, 780_656),
+    "mobilenetv2_224_70": (1_666_432, 1_776_400),
 }
+# The least speed-up on Cortex-M4 with --optimize speed and by default, and on M55 by default.
+SPEEDS = {
+    "ad01_80": (2.6, 2.05, 1.17),
+    "kws_80": (3.96, 3.85, 1.94),
+    "resnet8_80": (4.9, 4.9, 1.61),
+    "person_detect_80": (3.63, 3.55, 1.97),
+    "mlperf_vww_int8": (3.45, 3.45, 2.76),
+    "dcsr_kws_m_80": (4.13, 3.92, 1.84),
+    "dcsr_kws_l_90": (6.74, 6.03, 2.51),
+    "dcsr_mobilenetv2_90": (2.46, 2.46, 1.78),
+}
+DEFAULT_MEAN, UNPRUNED_RESNET_CYCLES = 4.0, 19_500_000
+FIELD_MEAN, FIELD_LEAST, FIELD_PRUNED_MEAN = 2.4, 1.7, 3.1
 # Core, groups of the layer set, block, and the least speed-up at 50%, 80% and 90% zeros.
 LAYERS = [
-    ("cortex-m4", ["1x1"], (1, 1), (2.0, 4.5, 7.0)),
-    ("cortex-m4", ["3x3"], (1, 1), (2.4, 5.5, 9.0)),
-    ("cortex-m4", ["fc"], (1, 1), (1.0, 2.7, 4.7)),
-    ("cortex-m4", ["fc"], (1, 4), (1.8, 4.2, 7.5)),
-    ("cortex-m55", ["1x1", "3x3"], (1, 1), (1.2, 1.6, 2.4)),
-    ("cortex-m55", ["fc"], (1, 16), (1.0, 1.8, 2.4)),
-    ("cortex-m3", ["1x1", "3x3"], (1, 1), (None, 3.0, None)),
-    ("cortex-m0plus", ["1x1", "3x3"], (1, 1), (None, 3.0, None)),
+    (M4, ["1x1"], (1, 1), (2.0, 4.5, 7.0)),
+    (M4, ["3x3"], (1, 1), (2.41, 5.5, 9.0)),
+    (M4, ["fc"], (1, 1), (1.37, 2.7, 4.7)),
+    (M4, ["fc"], (1, 4), (1.84, 4.2, 7.5)),
+    (M55, ["1x1", "3x3"], (1, 1), (1.5, 1.6, 2.44)),
+    (M55, ["fc"], (1, 16), (1.01, 1.9, 2.76)),
+    ("cortex-m3", ["1x1", "3x3"], (1, 1), (1.62, 3.7, 6.08)),
+    ("cortex-m0plus", ["1x1", "3x3"], (1, 1), (2.01, 4.15, 6.54)),
 ]
-DEFAULT_MEAN, MOST_KERNEL_BYTES = 2.6, 20_000
-missed = []
+FLASH_MODELS, FLASH_SHARE = ("kws_80", "resnet8_80", "person_detect_80"), 0.92
+# The most arena on Cortex-M4, by default and with --optimize ram.
+ARENAS = {
+    "kws_80": (11_000, 11_000),
+    "resnet8_80": (37_000, 23_000),
+    "person_detect_80": (39_000, 19_000),
+    "mlperf_vww_int8": (49_000, 31_000),
+    "dcsr_kws_m_80": (53_000, 48_000),
+    "dcsr_kws_l_90": (85_000, 76_000),
+    "dcsr_mobilenetv2_90": (230_000, 116_000),
+    "mobilenetv2_224_70": (1_260_000, 290_000),
+}
+FIELD_ARENA_MEANS = 1.8, 3.0
+RAM_PRICES = 1.03, 1.15
+"""The most cycles of those two goals, as a factor of the fastest plan with their formats."""
 
 
-def judged(text, met, target):
-    if not met:
-        missed.append(text)
-    return text if met else f"**{text}, misses {target}**"
+@cache
+def converted(model, core=M4, goal="balanced", max_arena=None):
+    return tflm_sparse.convert(model, target=core, optimize=goal, max_arena=max_arena, write=False)
 
 
-def at_least(value, target):
-    return judged(f"{value:.2f}", target is None or value >= target, target)
+@cache
+def benched(model, core=M4, goal="balanced", max_arena=None):
+    return tflm_sparse.bench(converted(model, core, goal, max_arena).data)
 
 
-def at_most(value, target):
-    return judged(f"{value:,}", value <= target, f"{target:,.0f}")
+def stock(name, core=M4, column="cycles"):
+    return baselines.by_model("models.csv", TARGETS[core])[name][column]
 
 
 def sizes(models):
     upstream = baselines.by_model("sizes.csv")
-    header("Model", "Dense", "Upstream's best", "`size`", "Default", "Dense arena", "Default arena")
-    for name, (most, _) in MODELS.items():
-        small, default = (
-            tflm_sparse.convert(model_path(models, name), optimize=goal, write=False)
-            for goal in ("size", "balanced")
-        )
+    header("Model", "Dense", "Upstream's best", "`size`", "Default", rule="--:")
+    for name, most in SIZES.items():
+        path = model_path(models, name)
+        small, default = (len(converted(path, M4, goal).data) for goal in ("size", "balanced"))
         row(
             name,
-            f"{default.flash.dense:,}",
-            f"{int(upstream[name]['upstream_best_bytes']):,}",
-            at_most(small.flash.converted, most),
-            at_most(default.flash.converted, 1.1 * min(most, small.flash.converted)),
-            f"{default.arena.dense:,}",
-            at_most(default.arena.converted, default.arena.dense),
+            f"{path.stat().st_size:,}",
+            f"{upstream[name]['upstream_best_bytes']:,}",
+            at_most(small, 1.01 * most[0]),
+            at_most(default, min(1.01 * most[1], 1.1 * small)),
         )
 
 
@@ -97,68 +118,88 @@ def layer_speeds(models):
     for core, groups, block, targets in LAYERS:
         names = [(group, name) for group in groups for name in layer_set.SHAPES[group]]
         means = [
-            statistics.geometric_mean(layer_speed_up(core, *n, zeros, block) for n in names)
+            geometric_mean(layer_speed_up(core, *n, zeros, block) for n in names)
             for zeros in (0.5, 0.8, 0.9)
         ]
         label = " and ".join(groups) + ", {}x{} blocks".format(*block) * (block != (1, 1))
         row(core, label, *map(at_least, means, targets))
 
 
-def model_speed_up(models, name, core, goal, errors):
-    """Over CMSIS-NN; the same had only sparse layers been packed; and our code's bytes."""
-    target = TARGETS[core]
-    operators = baselines.rows("operators.csv", target)
-    dense = [int(op["cycles"]) for op in operators if op["model"] == name]
-    result = tflm_sparse.convert(model_path(models, name), target=core, optimize=goal, write=False)
-    runs = tflm_sparse.bench(result.data).layers
-    estimates = {choice.site.op_index: choice.cycles for choice in result.plan.choices}
-    cycles = {run.op_index: run.cycles + costs.dispatch_cycles(target) for run in runs}
-    errors += [abs(estimates[index] / measured - 1) for index, measured in cycles.items()]
-
-    def speed_up(counted):
-        saved = sum(dense[run.op_index] - cycles[run.op_index] for run in counted)
-        return sum(dense) / (sum(dense) - saved)
-
-    features = load.features(read(result.data))
-    code = emulator.kernel_bytes(target, features) if features else 0
-    return speed_up(runs), speed_up([run for run in runs if run.format != "packed"]), code
-
-
 def model_speeds(models):
-    header(
-        "Model", "M4 `speed`", "Sparse layers alone", "M4 default", "Kernel bytes", "M55 default"
-    )
-    errors, defaults = {"cortex-m4": [], "cortex-m55": []}, []
-    for name, (_, least) in MODELS.items():
-        if least:
-            fast, default, m55 = (
-                model_speed_up(models, name, core, goal, errors[core])
-                for core, goal in (("cortex-m4", "speed"), *((c, "balanced") for c in errors))
+    header("Model", "M4 `speed`", "M4 default", "M55 default", rule="--:")
+    cases, defaults, errors = ((M4, "speed"), (M4, "balanced"), (M55, "balanced")), [], {}
+    for name, least in SPEEDS.items():
+        path = model_path(models, name)
+        gains = [stock(name, core) / benched(path, core, goal).cycles for core, goal in cases]
+        defaults.append(gains[1])
+        row(name, *map(at_least, gains, least))
+        for core, goal in cases:
+            run = {each.op_index: each.cycles for each in benched(path, core, goal).layers}
+            planned = converted(path, core, goal).layers
+            errors.setdefault(core, []).extend(
+                abs(x.cycles / run[x.op_index] - 1) for x in planned if x.op_index in run
             )
-            defaults.append(default[0])
-            code = at_most(max(default[2], fast[2]), MOST_KERNEL_BYTES)
-            speeds = at_least(fast[0], least), f"{fast[1]:.2f}", at_least(default[0], 1)
-            row(name, *speeds, code, at_least(m55[0], 1))
-    mean = at_least(statistics.geometric_mean(defaults), DEFAULT_MEAN)
-    row("geometric mean", "", "", mean, "", "")
-    header("Core", "Layers", "Median error of the planner", "90th percentile")
+    row("geometric mean", "", at_least(geometric_mean(defaults), DEFAULT_MEAN), "")
+    header("Model", "Cycles on M4", rule="--:")
+    cycles = benched(model_path(models, "mlperf_resnet8_int8")).cycles
+    row("mlperf_resnet8_int8, unpruned", at_most(cycles, UNPRUNED_RESNET_CYCLES))
+    header("Core", "Layers", "Median error of the planner", "90th percentile", rule="--:")
     for core, found in errors.items():
         median, ninetieth = np.percentile(found, (50, 90))
         row(core, len(found), judged(f"{median:.1%}", median <= 0.1, "10%"), f"{ninetieth:.1%}")
 
 
-def main():
-    sections = {"sizes": sizes, "layers": layer_speeds, "models": model_speeds}
-    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
-    parser.add_argument("sections", nargs="*", metavar="|".join(sections))
-    baselines.add_models_option(parser)
-    arguments = parser.parse_args()
-    if unknown := set(arguments.sections) - set(sections):
-        parser.error(f"unknown section {unknown.pop()}")
-    for section in arguments.sections or sections:
-        sections[section](arguments.models)
-    sys.exit(bool(missed))
+def field_speeds(models):
+    header("Model", "As it is", "At 70% zeros", "M55, as it is", rule="--:")
+    found = []
+    for name in field_set.INT8:
+        path = model_path(models, name)
+        cases = (path, M4), (field_set.with_zeros(models, name), M4), (path, M55)
+        found.append([stock(name, core) / benched(model, core).cycles for model, core in cases])
+        # Zeros must not make the default slower.
+        row(name, *map(at_least, found[-1], (FIELD_LEAST, round(0.99 * found[-1][0], 2), 1)))
+    means = map(geometric_mean, zip(*found, strict=True))
+    row("geometric mean", *map(at_least, means, (FIELD_MEAN, FIELD_PRUNED_MEAN, None)))
+
+
+def flash_speeds(models):
+    header("Model", "No wait states", "5 wait states, 1 KB cache", "Share kept", rule="--:")
+    flash = {"wait_states": baselines.FLASH.wait_states, "flash_cache": baselines.FLASH.cache_bytes}
+    for name in FLASH_MODELS:
+        path = model_path(models, name)
+        waiting = tflm_sparse.bench(converted(path).data, **flash)
+        slow = stock(name, M4, "flash_cycles") / waiting.cycles
+        fast = stock(name) / benched(path).cycles
+        row(name, f"{fast:.2f}", f"{slow:.2f}", at_least(slow / fast, FLASH_SHARE))
+
+
+def arenas(models):
+    header("Model", "Stock", "Default", "Its cycles", "`ram`", "Its cycles", rule="--:")
+    ratios = []
+    for name in (*ARENAS, *field_set.INT8):
+        path, before, cells = model_path(models, name), stock(name, M4, "arena_bytes"), []
+        fastest = benched(path, M4, "balanced", "1GB").cycles
+        goals = "balanced", "ram"
+        after = [converted(path, M4, goal).target_arena.converted for goal in goals]
+        limits = ARENAS.get(name, (before, before))
+        for goal, arena, most, price in zip(goals, after, limits, RAM_PRICES, strict=True):
+            factor = benched(path, M4, goal).cycles / fastest
+            cells += at_most(arena, most), judged(f"{factor - 1:+.1%}", factor <= price, price)
+        ratios += [[before / arena for arena in after]] * (name not in ARENAS)
+        row(name, f"{before:,}", *cells)
+    default, least = map(
+        at_least, map(geometric_mean, zip(*ratios, strict=True)), FIELD_ARENA_MEANS
+    )
+    row("field models: stock over ours, geometric mean", "", default, "", least, "")
 
 
 if __name__ == "__main__":
-    main()
+    sections = {
+        "sizes": sizes,
+        "layers": layer_speeds,
+        "models": model_speeds,
+        "field": field_speeds,
+        "flash": flash_speeds,
+        "arenas": arenas,
+    }
+    run_sections(__doc__, sections)
