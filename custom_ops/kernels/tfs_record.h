@@ -29,7 +29,7 @@ typedef struct {
 
 /* A call touches nothing but its lines and its scratch, which all hold noise unless they are inputs.
  * It may give wrong results if those overlap, but must stay safe: keep no address or index there. */
-typedef struct {
+typedef struct tfs_call {
   const void *input[TFS_MAX_INPUTS]; /* the first line that the rows touch */
   void *output;                      /* likewise */
   void *scratch;                     /* 4-byte aligned */

@@ -1,17 +1,8 @@
 #include "tfs_operator.h"
 
-#include "../kernels/program/tfs_program.h"
-
 #include "../kernels/tfs_record.h"
 
-static int activation_type(const tfs_header *layer) {
-  switch (layer->precision) {
-    case TFS_INT8: return TFS_TENSOR_INT8;
-    case TFS_INT16X8: return TFS_TENSOR_INT16;
-    default: return TFS_TENSOR_FLOAT32;
-  }
-}
-
+#if TFS_WITH(LONE_LAYERS) || TFS_WITH(PROGRAMS)
 /* `element` times the product of the shape, or 0 if that is not from 1 to INT32_MAX. */
 static uint32_t size_of(tfs_ints shape, uint32_t element) {
   for (int axis = 0; axis < shape.size; axis++) {
@@ -19,6 +10,17 @@ static uint32_t size_of(tfs_ints shape, uint32_t element) {
     element *= (uint32_t)shape.data[axis];
   }
   return element;
+}
+#endif
+
+/* A part that is left out is not compiled, so that not even a debug build needs its files. */
+#if TFS_WITH(LONE_LAYERS)
+static int activation_type(const tfs_header *layer) {
+  switch (layer->precision) {
+    case TFS_INT8: return TFS_TENSOR_INT8;
+    case TFS_INT16X8: return TFS_TENSOR_INT16;
+    default: return TFS_TENSOR_FLOAT32;
+  }
 }
 
 /* Whether `shape` has exactly `batches` x `depth` elements, however they are arranged. */
@@ -41,7 +43,6 @@ static int shapes_match(const tfs_header *layer, tfs_ints input, tfs_ints output
 }
 
 static const char *prepare_layer(const tfs_node *node, const void *packed, size_t bytes) {
-  if (!TFS_WITH(LONE_LAYERS)) return "this build leaves out TFS_WITH_LONE_LAYERS";
   if (node->inputs.size != 2 || node->outputs.size != 1 ||
       node->outputs.data[0] == node->inputs.data[0]) {
     return "expected two inputs and one separate output";
@@ -83,7 +84,12 @@ static void invoke_layer(const tfs_node *node, const tfs_header *layer, tfs_prod
   call.product = product;
   tfs_layer_run(layer, &call);
 }
+#else
+#define prepare_layer(node, packed, bytes) "this build leaves out TFS_WITH_LONE_LAYERS"
+#define invoke_layer(node, layer, product) (void)(product)
+#endif
 
+#if TFS_WITH(PROGRAMS)
 /* A program's tensors are the node's inputs, but for the program itself, and then its outputs. */
 static int tensor_count(const tfs_node *node) { return node->inputs.size - 1 + node->outputs.size; }
 
@@ -102,7 +108,6 @@ static uint32_t element_bytes(int type) {
 
 static const char *prepare_program(const tfs_node *node, const void *packed, size_t bytes) {
   tfs_space spaces[TFS_MAX_SPACES - 1];
-  if (!TFS_WITH(PROGRAMS)) return "this build leaves out TFS_WITH_PROGRAMS";
   if (tensor_count(node) >= TFS_MAX_SPACES) return "too many tensors";
   for (int n = 0; n < tensor_count(node); ++n) {
     const tfs_tensor tensor = nth_tensor(node, n);
@@ -111,6 +116,22 @@ static const char *prepare_program(const tfs_node *node, const void *packed, siz
   }
   return tfs_program_check(packed, bytes, spaces, (uint32_t)tensor_count(node));
 }
+
+static const char *invoke_program(const tfs_node *node, void *packed, tfs_product product,
+                                  tfs_watcher *watcher) {
+  uint8_t *spaces[TFS_MAX_SPACES];
+  spaces[0] = (uint8_t *)packed;
+  for (int n = 0; n < tensor_count(node); ++n) {
+    spaces[1 + n] = (uint8_t *)nth_tensor(node, n).data;
+    if ((uintptr_t)spaces[1 + n] % 4) return "a tensor is not aligned";
+  }
+  tfs_program_run(spaces, product, watcher);
+  return NULL;
+}
+#else
+#define prepare_program(node, packed, bytes) "this build leaves out TFS_WITH_PROGRAMS"
+#define invoke_program(node, packed, product, watcher) ((void)(watcher), (const char *)NULL)
+#endif
 
 static int are_present(tfs_ints tensors) {
   for (int i = 0; i < tensors.size; ++i)
@@ -137,18 +158,10 @@ const char *tfs_prepare(const tfs_node *node) {
                                             : prepare_layer(node, packed.data, bytes);
 }
 
-const char *tfs_invoke(const tfs_node *node, tfs_product product) {
+const char *tfs_invoke(const tfs_node *node, tfs_product product, tfs_watcher *watcher) {
   const tfs_tensor packed = packed_tensor(node);
-  if (TFS_WITH(PROGRAMS) && tfs_is_program(packed.data, (size_t)packed.shape.data[0])) {
-    uint8_t *spaces[TFS_MAX_SPACES];
-    spaces[0] = (uint8_t *)packed.data;
-    for (int n = 0; n < tensor_count(node); ++n) {
-      spaces[1 + n] = (uint8_t *)nth_tensor(node, n).data;
-      if ((uintptr_t)spaces[1 + n] % 4) return "a tensor is not aligned";
-    }
-    tfs_program_run(spaces, product);
-  } else if (TFS_WITH(LONE_LAYERS)) {
-    invoke_layer(node, (const tfs_header *)packed.data, product);
-  }
+  if (tfs_is_program(packed.data, (size_t)packed.shape.data[0]))
+    return invoke_program(node, packed.data, product, watcher);
+  invoke_layer(node, (const tfs_header *)packed.data, product);
   return NULL;
 }

@@ -8,7 +8,7 @@
 #ifndef TFS_OPERATOR_H_
 #define TFS_OPERATOR_H_
 
-#include "../kernels/tfs.h"
+#include "../kernels/program/tfs_program.h"
 
 #ifdef __cplusplus
 extern "C" {
@@ -49,7 +49,7 @@ const char *tfs_prepare(const tfs_node *node);
 
 /* Computes a node that tfs_prepare() has passed. `product` is that of the port's TFLM. Returns
  * NULL, or a message if the model's offline plan has misplaced a tensor. */
-const char *tfs_invoke(const tfs_node *node, tfs_product product);
+const char *tfs_invoke(const tfs_node *node, tfs_product product, tfs_watcher *watcher);
 
 /* Each port defines these three. */
 

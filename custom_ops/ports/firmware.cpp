@@ -58,7 +58,7 @@ TfLiteStatus Prepare(TfLiteContext* context, TfLiteNode* node) {
 
 TfLiteStatus Invoke(TfLiteContext* context, TfLiteNode* node) {
   const tfs_node view = Node(context, node);
-  return Report(tfs_invoke(&view, product));
+  return Report(tfs_invoke(&view, product, nullptr));
 }
 
 MicroContext& Context(void* context) { return *static_cast<MicroContext*>(context); }

@@ -82,7 +82,7 @@ static int prepare(void *context, node_head *head) {
 
 static int invoke(void *context, node_head *head) {
   const tfs_node node = node_of(context, head);
-  return report(tfs_invoke(&node, (tfs_product)tfs_wheel.product));
+  return report(tfs_invoke(&node, (tfs_product)tfs_wheel.product, NULL));
 }
 
 static const registration *find_op(const void *resolver, const char *name) {

@@ -30,12 +30,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
       spaces[1 + i] = malloc(tensors[i].bytes);
       for (uint32_t at = 0; at < tensors[i].bytes; ++at) spaces[1 + i][at] = data[at % size];
     }
-    tfs_program_run(spaces, (tfs_product)(size & 1));
+    tfs_program_run(spaces, (tfs_product)(size & 1), NULL);
     for (uint32_t i = 0; i < count; ++i) {
       free(spaces[1 + i]);
       spaces[1 + i] = shared + 4 * i;
     }
-    tfs_program_run(spaces, TFS_PRODUCT_DOUBLE);
+    tfs_program_run(spaces, TFS_PRODUCT_DOUBLE, NULL);
     if (memcmp(spaces[0], data + head, size - head)) abort();
     free(shared);
   }

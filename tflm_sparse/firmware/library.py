@@ -30,8 +30,7 @@ def files(features: Set[str], target: Target, asks_product: bool) -> dict[str, b
     paths = (path for pattern in _ALWAYS for path in CUSTOM_OPS.glob(pattern))
     names = {path.relative_to(CUSTOM_OPS).as_posix() for path in paths}
     for isa in instruction_sets() if target.any_core else (target.isa, "portable"):
-        # The operator calls the layer's functions even if no model has one.
-        names |= {f"kernels/{name}" for name in loops.sources({"LAYER", *features}, isa)}
+        names |= {f"kernels/{name}" for name in loops.sources(features, isa)}
     texts = {name: (CUSTOM_OPS / name).read_text("utf-8") for name in sorted(names)}
     texts[_CONFIG] = "\n".join(["/* What the exported model needs. */", *lines, "", texts[_CONFIG]])
     return {name: text.encode() for name, text in texts.items()}

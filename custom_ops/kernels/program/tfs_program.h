@@ -43,8 +43,16 @@ static inline int tfs_is_program(const void *packed, size_t bytes) {
 const char *tfs_program_check(const void *packed, size_t bytes, const tfs_space *tensors,
                               uint32_t count);
 
-/* `spaces` has the address of the program, and then that of each tensor. */
-void tfs_program_run(uint8_t *const *spaces, tfs_product product);
+struct tfs_call;
+
+/* Sees each call's output before a later call overwrites it. */
+typedef struct tfs_watcher {
+  void (*after_call)(struct tfs_watcher *self, const tfs_program *program, uint32_t step,
+                     const struct tfs_call *call);
+} tfs_watcher;
+
+/* `spaces` has the address of the program, and then that of each tensor. `watcher` may be NULL. */
+void tfs_program_run(uint8_t *const *spaces, tfs_product product, tfs_watcher *watcher);
 
 #ifdef __cplusplus
 }

@@ -1,11 +1,6 @@
 #include "../ops/tfs_ops.h"
 #include "tfs_walk.h"
 
-/* A harness that times each step defines this, to be told which one runs next. */
-#ifdef TFS_ON_STEP
-void TFS_ON_STEP(uint32_t step);
-#endif
-
 static uint8_t *address(uint8_t *const *spaces, tfs_operand operand) {
   return spaces[tfs_space_of(operand)] + tfs_offset_of(operand);
 }
@@ -18,7 +13,7 @@ static void run(const void *record, const tfs_call *call) {
     (void)call;
 }
 
-void tfs_program_run(uint8_t *const *spaces, tfs_product product) {
+void tfs_program_run(uint8_t *const *spaces, tfs_product product, tfs_watcher *watcher) {
   const tfs_program *const program = (const tfs_program *)(const void *)spaces[0];
   tfs_walk walk;
   tfs_call call;
@@ -28,9 +23,6 @@ void tfs_program_run(uint8_t *const *spaces, tfs_product product) {
     const tfs_step *const step = walk.step;
     uint8_t *output = address(spaces, step->output);
     uint32_t written = step->capacity;
-#ifdef TFS_ON_STEP
-    TFS_ON_STEP((uint32_t)(step - tfs_steps(program)));
-#endif
     if (TFS_WITH(BANDS) && action == TFS_BAND_CALL) {
       if (TFS_WITH(ROLLS) && walk.moved_bytes)
         tfs_move(output + walk.moved_to, output + walk.moved_from, walk.moved_bytes);
@@ -52,5 +44,6 @@ void tfs_program_run(uint8_t *const *spaces, tfs_product product) {
     run(tfs_at(program, step->record), &call);
     if (TFS_WITH(TABLE) && step->table)
       tfs_table_apply(tfs_at(program, step->table), output, written);
+    if (watcher) watcher->after_call(watcher, program, (uint32_t)(step - tfs_steps(program)), &call);
   }
 }

@@ -32,7 +32,6 @@ class Call:
 
 
 _WHOLE = Call()
-_STEP_HOOK = "-DTFS_ON_STEP=harness_step"
 
 
 def _request(float_product: bool, packed: bytes, values: bytes, call: Call = _WHOLE) -> bytes:
@@ -117,16 +116,13 @@ def _defines(features: Iterable[str] | None) -> list[str]:
     return ["-DTFS_ONLY_LISTED", *(f"-DTFS_WITH_{feature}=1" for feature in sorted(features))]
 
 
-def _objects(
-    target: Target, kernels: Path, features: frozenset[str] | None, *more: str
-) -> list[Path]:
+def _objects(target: Target, kernels: Path, features: frozenset[str] | None) -> list[Path]:
     """With `features`, those of the files that the table of loops lists for them."""
     sources = toolchain.sources_in(kernels)
     if features is not None:
         sources = [kernels / name for name in loops.sources({"LAYER", *features}, target.isa)]
     # No include folder: Arduino builds get none, so the kernels include by relative path.
-    flags = [*_defines(features), *more]
-    return [toolchain.compile_source(target, source, flags) for source in sources]
+    return [toolchain.compile_source(target, source, _defines(features)) for source in sources]
 
 
 def harness(
@@ -137,7 +133,7 @@ def harness(
 
     def build(out: Path) -> None:
         own = toolchain.compile_source(target, tools.NATIVE / main, [f"-I{kernels.resolve()}"])
-        toolchain.link_program(target, [own, *_objects(target, kernels, features, _STEP_HOOK)], out)
+        toolchain.link_program(target, [own, *_objects(target, kernels, features)], out)
 
     files = sorted(path for folder in (kernels, tools.NATIVE) for path in folder.rglob("*"))
     contents = (path.read_bytes() for path in files if path.is_file())

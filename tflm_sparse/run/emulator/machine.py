@@ -40,6 +40,15 @@ class Span:
 
 
 @dataclass(frozen=True)
+class Cuts:
+    """Where to cut spans into pieces, with no instruction added and no cache emptied."""
+
+    function: str
+    calls: Sequence[bool]
+    """For each call of it within a span, whether a new piece starts there."""
+
+
+@dataclass(frozen=True)
 class Outcome:
     output: bytes
     """What went to board_write()."""
@@ -76,6 +85,7 @@ def execute(
     data: bytes,
     *,
     watch: range | None = None,
+    cuts: Cuts | None = None,
     timeout: float = TIMEOUT_SECONDS,
 ) -> Outcome:
     """Runs a program that gets `data` from board_read(). Raises CheckFailed if it hangs."""
@@ -83,6 +93,8 @@ def execute(
     options = {name: program.symbols[f"board_{name}"] for name in ("begin", "end")}
     if watch:
         options |= {"low": watch.start, "high": watch.stop}
+    if cuts:
+        options["cut"] = program.symbols[cuts.function]
     if flash := target.flash:
         options |= {name: program.symbols[f"board_{name}"] for name in ("flash", "flash_end")}
         options |= {"code_lines": flash.code_lines, "constant_lines": flash.constant_lines}
@@ -92,6 +104,7 @@ def execute(
     with tempfile.TemporaryDirectory(prefix="tflm-sparse-") as name:
         folder = Path(name)
         (folder / "input").write_bytes(data)
+        (folder / "cuts").write_bytes(bytes(cuts.calls if cuts else ()))
         (folder / "sites").write_bytes(struct.pack(f"={len(sites)}I", *sites))
         # A link keeps the cache's path, which may hold commas, out of QEMU's option syntax.
         (folder / "plugin.so").symlink_to(_plugin(board.qemu))

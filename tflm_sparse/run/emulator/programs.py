@@ -5,7 +5,7 @@ import struct
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import groupby, pairwise
 from typing import Any
 
 import numpy as np
@@ -34,7 +34,7 @@ class Case:
 class ProgramRun:
     results: dict[Tensor, NDArray[Any]]
     steps: list[machine.Cost]
-    """For each step of a timed run, all its calls with the runner's work after them."""
+    """For each step of a timed run, all its calls with the runner's work around them."""
     stack_bytes: int
     bytes_read: int
     """Loaded from the program, re-reads included, if they were counted."""
@@ -52,13 +52,15 @@ def run_programs(
     flash = image.symbols["harness_flash"]
     longest = max((len(case.opened.as_program) for case in cases), default=0)
     watch = range(flash, flash + longest) if count_reads else None
-    outcome = machine.execute(target, image, b"".join(map(_request, cases, layouts)), watch=watch)
+    data = b"".join(map(_request, cases, layouts))
+    cuts = cuts_by_step(*([case.opened] for case in cases if case.is_timed))
+    outcome = machine.execute(target, image, data, watch=watch, cuts=cuts)
     replies, spans = io.BytesIO(outcome.output), iter(outcome.spans)
     for case, layout in zip(cases, layouts, strict=True):
         if len(reply := replies.read(4 + layout.size)) < 4 + layout.size:
             raise CheckFailed(f"it failed on the emulated {target.name}: {outcome.log}")
         arena = np.frombuffer(reply, np.uint8, offset=4)
-        steps = _by_step(case.opened, spans) if case.is_timed else []
+        steps = spans_by_step(case.opened, spans) if case.is_timed else []
         yield ProgramRun(
             results={tensor: layout.read(arena, tensor) for tensor in case.opened.results},
             steps=[machine.cost(target, image, span) for span in steps],
@@ -80,13 +82,27 @@ def _request(case: Case, layout: Layout) -> bytes:
     )
 
 
-def _by_step(opened: Opened, spans: Iterator[Span]) -> list[Span]:
-    """Takes one run's spans, and adds up those of each step."""
-    order = [call.step for call in calls(opened.program, [r.shape for r in opened.records])]
+def cuts_by_step(*spans: Sequence[Opened]) -> machine.Cuts:
+    """Cuts spans, each of which runs these programs, wherever another step takes its turn."""
+    starts = []
+    for programs in spans:
+        turns = [(opened, step) for opened in programs for step in _walk(opened)]
+        starts += [before != turn for before, turn in pairwise(turns[:1] + turns)]
+    return machine.Cuts("tfs_next", starts)
+
+
+def spans_by_step(opened: Opened, spans: Iterator[Span]) -> list[Span]:
+    """Takes the pieces that `cuts_by_step` made of one program's run, and adds up each step's."""
     pieces: list[list[Span]] = [[] for _ in opened.records]
-    for step, _ in groupby([0, *order]):
+    for step, _ in groupby(_walk(opened)):
         pieces[step].append(next(spans))
     return list(map(_joined, pieces))
+
+
+def _walk(opened: Opened) -> list[int]:
+    """The step for each call of tfs_next(). The one that finds the end counts for the last."""
+    steps = [call.step for call in calls(opened.program, [r.shape for r in opened.records])]
+    return steps + steps[-1:]
 
 
 def _joined(spans: list[Span]) -> Span:

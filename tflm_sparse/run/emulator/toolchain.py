@@ -1,5 +1,6 @@
 """Cross-compiling and linking programs for the emulated boards."""
 
+import re
 from collections.abc import Iterable, Sequence
 from functools import cache
 from pathlib import Path
@@ -16,6 +17,8 @@ from tflm_sparse.targets.platforms import Toolchain
 FLAGS = ("-O2", "-ffunction-sections", "-fdata-sections")
 _CXX = ("c++-cpp-output", "-std=c++17", "-fno-exceptions", "-fno-rtti", "-fno-threadsafe-statics")
 _LANGUAGES = {".c": ("cpp-output", "-std=c99"), ".S": ("assembler",), ".cpp": _CXX}
+_LINE_MARKS = re.compile(rb"^(# \d+ .*)?\n", re.MULTILINE)
+"""With the blank lines, these say only where the text came from."""
 
 
 def sources_in(folder: Path) -> list[Path]:
@@ -34,7 +37,7 @@ def compile_source(target: Target, source: Path, flags: Sequence[str] = ()) -> P
     options = [option for option in options if not option.startswith(("-D", "-I"))]
     return tools.cached(
         ".o",
-        [tools.version(gcc), *options, text],
+        [tools.version(gcc), *options, _LINE_MARKS.sub(b"", text)],
         lambda out: tools.output(gcc, *options, "-c", "-x", language, "-", "-o", out, stdin=text),
     )
 

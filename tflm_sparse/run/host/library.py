@@ -76,7 +76,7 @@ def library() -> ctypes.CDLL:
         ctypes.c_uint32,
     )
     kernels.tfs_program_check.restype = ctypes.c_char_p
-    kernels.tfs_program_run.argtypes = ctypes.c_void_p, ctypes.c_int
+    kernels.tfs_program_run.argtypes = ctypes.c_void_p, ctypes.c_int, ctypes.c_void_p
     kernels.tfs_program_run.restype = None
     return kernels
 

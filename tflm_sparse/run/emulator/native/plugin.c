@@ -2,6 +2,8 @@
  * the stalls that depend on addresses.
  *
  *   begin=, end=                 Where a span begins and ends.
+ *   cut=                         Where a span may be cut in two, with the caches left as they are.
+ *                                The file "cuts" has a byte for each visit, which is 1 to cut.
  *   low=, high=                  Count the bytes loaded from this range.
  *   flash=, flash_end=           Count cache misses in this range, with caches of
  *   code_lines=, constant_lines= so many lines, which are empty when a span begins.
@@ -63,12 +65,12 @@ typedef struct {
   line ring, *lines;
 } cache;
 
-static uint64_t begin, end, low, high, flash, flash_end, bytes_read;
+static uint64_t begin, end, cut, low, high, flash, flash_end, bytes_read;
 static cache code, constants;
 static uint32_t *sites;
 static size_t site_count;
 static block *blocks, *previous; /* `previous` is null outside a span */
-static FILE *spans;
+static FILE *spans, *cuts;
 
 static void *allocate(size_t bytes) {
   void *memory = calloc(1, bytes);
@@ -123,8 +125,6 @@ static void end_span(void) {
     }
   }
   fprintf(spans, "end %" PRIu64 "\n", bytes_read);
-  fflush(spans);
-  previous = NULL;
   bytes_read = 0;
 }
 
@@ -138,7 +138,10 @@ static void on_block(unsigned cpu, void *data) {
     empty(&constants);
   } else if (current->address == end) {
     end_span();
+    fflush(spans);
+    previous = NULL;
   } else {
+    if (current->address == cut && getc(cuts) == 1) end_span();
     edge **link = &previous->edges;
     while (*link && (*link)->to != current) link = &(*link)->next;
     if (!*link) {
@@ -211,6 +214,7 @@ int qemu_plugin_install(uint64_t id, const void *info, int count, char **argumen
   for (int i = 0; i < count; ++i) {
     sscanf(arguments[i], "begin=%" SCNu64, &begin);
     sscanf(arguments[i], "end=%" SCNu64, &end);
+    sscanf(arguments[i], "cut=%" SCNu64, &cut);
     sscanf(arguments[i], "low=%" SCNu64, &low);
     sscanf(arguments[i], "high=%" SCNu64, &high);
     sscanf(arguments[i], "flash=%" SCNu64, &flash);
@@ -219,6 +223,7 @@ int qemu_plugin_install(uint64_t id, const void *info, int count, char **argumen
     sscanf(arguments[i], "constant_lines=%" SCNu64, &constants.capacity);
   }
   spans = fopen("spans", "w");
+  cuts = fopen("cuts", "rb");
   qemu_plugin_register_vcpu_tb_trans_cb(id, on_translation, NULL);
-  return !spans || !read_sites();
+  return !spans || !cuts || !read_sites();
 }

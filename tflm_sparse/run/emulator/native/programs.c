@@ -1,5 +1,5 @@
 /* Runs programs. Reads {request, program, tensors, arena} until the data ends, and answers each with
- * {stack bytes, arena}. A timed run has a span for each unbroken run of one step's calls. */
+ * {stack bytes, arena}. A timed run is one span. */
 #include "board.h"
 #include "program/tfs_program.h"
 
@@ -12,16 +12,8 @@ static struct {
   uint32_t program_bytes, tensors, arena_bytes, is_timed;
 } request;
 static uint8_t *spaces[TFS_MAX_SPACES] = {harness_flash};
-static uint32_t current_step;
 
-void harness_step(uint32_t step) {
-  if (step == current_step || !request.is_timed) return;
-  board_end();
-  current_step = step;
-  board_begin();
-}
-
-static void run(void) { tfs_program_run(spaces, TFS_PRODUCT_DOUBLE); }
+static void run(void) { tfs_program_run(spaces, TFS_PRODUCT_DOUBLE, NULL); }
 
 int main(void) {
   uint8_t *const arena = board_free + GUARD_BYTES;
@@ -41,7 +33,6 @@ int main(void) {
     for (uint32_t i = 0; i < request.tensors; ++i) spaces[1 + i] = arena + offsets[i];
     for (uint32_t i = 0; i < GUARD_BYTES; ++i) board_free[i] = arena[request.arena_bytes + i] = GUARD;
 
-    current_step = 0;
     if (request.is_timed)
       stack_bytes = board_measure(run);
     else
