@@ -37,6 +37,7 @@ def main():
     arguments = parse()
     pairs = (setting.split("=") for setting in arguments.settings)
     settings = {name: ast.literal_eval(value) for name, value in pairs}
+    settings["nibbles"] = settings.get("nibbles", Scheme[arguments.scheme].has_nibbles)
     layer = random_layer(0, Kind[arguments.kind], Precision[arguments.type], **settings)
     encoding = Encoding(Scheme[arguments.scheme], settings.get("nm", settings.get("block", (1, 1))))
     target = TARGETS[arguments.target]

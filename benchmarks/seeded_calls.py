@@ -92,7 +92,9 @@ def _as_trained(rng, layer):
     if layer.precision is Precision.INT16X8:
         return replace(layer, quantization=replace(q, int64_sums=rng.random() < 0.8))
     q = replace(q, output_zero_point=pick(-128, -128, q.output_zero_point))
-    weights = (layer.weights // 3 | 1) * (layer.weights != 0)
+    weights = layer.weights
+    if not formats.Matrix(weights).fits_nibbles:
+        weights = (weights // 3 | 1) * (weights != 0)
     wide = rng.random(layer.rows) < pick(*[0] * 12, 0.2, 0.2, 1)
     if layer.kind is Kind.DEPTHWISE_CONV_2D and len(q.weight_scales) > 1 and pick(0, 1, 1):
         scales = q.weight_scales.copy()
@@ -117,6 +119,7 @@ def _layer(rng, shape, precision, scheme):
         zeros=0 if encoding.is_dense else pick(0.4, 0.6, 0.8, 0.9, 0.95),
         per_channel=rng.random() < (0.9 if "kind" in options else 0.5),
         activation=pick(0, 0, 0, 1),
+        nibbles=scheme.has_nibbles,
     )
     return _as_trained(rng, layer) if layer.quantization else layer, encoding
 

@@ -44,11 +44,13 @@ def random_layer(
     bias=True,
     activation=Activation.NONE,
     wide=True,
+    nibbles=False,
 ):
     """A layer whose outputs spread over their range on uniform inputs, and seldom saturate.
 
     `seed` may be a Generator. `size`, `kernel`, `stride` and `dilation` are numbers or (y, x), and
-    FullyConnected ignores them. A depthwise layer has `channels * multiplier` rows.
+    FullyConnected ignores them. A depthwise layer has `channels * multiplier` rows. With `nibbles`,
+    integer weights run from -8 to 7.
     """
     rng = np.random.default_rng(seed)
     geometry = Geometry(batches, channels)
@@ -61,8 +63,10 @@ def random_layer(
         geometry = Geometry(batches, channels, size, output, *steps, padding, same_padding, groups)
     shape = rows, geometry.kernel[0] * geometry.kernel[1] * channels // geometry.groups
     values = rng.integers(1, 128, shape) * rng.choice([-1, 1], shape)
+    if nibbles:
+        values = np.where(values < 0, values // 16, values % 7 + 1)
     values *= random_mask(rng, shape, zeros, block, nm)
-    norm = max(np.sqrt((values**2).sum(axis=1).mean()), 64)
+    norm = max(np.sqrt((values**2).sum(axis=1).mean()), 4 if nibbles else 64)
     offsets = rng.normal(0, 0.3 * norm, rows) * bias
 
     if precision is Precision.FLOAT32:

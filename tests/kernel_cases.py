@@ -107,6 +107,7 @@ def random_case(seed, scheme, precision=Precision.INT8, kind=None):
         per_channel=bool(rng.integers(3)),
         activation=_pick(rng, 0, 0, 1, 1, 2, 3),
         wide=bool(rng.integers(2)),
+        nibbles=scheme.has_nibbles,
         **options,
     )
     if layer.quantization:
@@ -198,6 +199,7 @@ def short_of_room():
     for number, encoding in enumerate(encodings):
         rng = np.random.default_rng(number)
         pattern = {"nm" if encoding.scheme is Scheme.NM else "block": encoding.block}
+        pattern["nibbles"] = encoding.scheme.has_nibbles
         for size, rows, channels, scratch in (3, 6, 107, 0), (4, 7, 107, 700), (15, 26, 9, 0):
             channels += -channels % 4 * (encoding.scheme is Scheme.QUAD)
             shape = {"size": size, "rows": rows, "channels": channels, "kernel": 3}
@@ -223,6 +225,8 @@ def cases(count, first=0):
         seeds = range(first, first + count)
         depthwise = seeds if scheme is Scheme.TAPS else seeds[::8]
         for precision, step in zip(Precision, (1, 8, 8), strict=True):
+            if precision is Precision.FLOAT32 and scheme.has_nibbles:
+                continue
             yield from (random_case(seed, scheme, precision) for seed in seeds[::step])
             for seed in depthwise[::step]:
                 yield random_case(seed, scheme, precision, Kind.DEPTHWISE_CONV_2D)

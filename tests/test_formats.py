@@ -1,13 +1,13 @@
 import numpy as np
 import pytest
 
-from tflm_sparse.base.choices import FORMAT_NAMES
+from tflm_sparse.base.choices import FORMAT_NAMES, FOUR_BIT_FORMATS
 from tflm_sparse.base.errors import SparseError
 from tflm_sparse.packed import formats
 from tflm_sparse.packed.formats import Encoding, Matrix, Scheme
 
 ENCODINGS = [
-    *(Encoding(s) for s in Scheme if s not in (Scheme.BLOCK, Scheme.NM)),
+    *(Encoding(s) for s in Scheme if s not in (Scheme.BLOCK, Scheme.NM) and not s.has_nibbles),
     *(Encoding(Scheme.BLOCK, b) for b in [(1, 4), (4, 1), (4, 4), (3, 5), (1, 16)]),
     *(Encoding(Scheme.NM, b) for b in [(2, 2), (4, 4), (8, 8), (16, 16)]),
 ]
@@ -73,10 +73,10 @@ def test_n_of_m_is_recognised(pattern):
 @pytest.mark.parametrize("zeros", [0, 0.02, 0.5, 0.8, 0.97, 1])
 def test_unstructured_zeros_show_no_pattern(zeros):
     found = {e.format for e in formats.candidates(weights(64, 64, zeros))}
-    assert found == {"csr", "bitmap", "ell", "coo", "csc"}
+    assert found - {*FOUR_BIT_FORMATS} == {"csr", "bitmap", "ell", "coo", "csc"}
 
 
-@pytest.mark.parametrize("name", FORMAT_NAMES[1:])
+@pytest.mark.parametrize("name", [n for n in FORMAT_NAMES[1:] if n not in FOUR_BIT_FORMATS])
 def test_a_named_format_holds_any_small_matrix(name):
     for shape in [(1, 1), (3, 2), (20, 27)]:
         assert {e.format for e in formats.candidates(weights(*shape, 0.3), name)} == {name}

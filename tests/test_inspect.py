@@ -10,7 +10,7 @@ from PIL import Image
 
 import tflm_sparse
 from tflm_sparse import SparseError, inspect
-from tflm_sparse.base.choices import FORMAT_NAMES
+from tflm_sparse.base.choices import FORMAT_NAMES, FOUR_BIT_FORMATS
 from tflm_sparse.cli import main
 from tflm_sparse.model import TensorType, write
 
@@ -68,7 +68,8 @@ def test_it_predicts_what_convert_does(target):
     assert sum(result.parts.values()) == len(CNN)
     assert sum(result.converted_parts.values()) == len(conversion.data)
     for layer in result.layers:
-        assert {each.format for each in layer.candidates} == {"dense", "packed", *FORMAT_NAMES[1:]}
+        eight_bits = {"dense", "packed", *FORMAT_NAMES[1:]} - {*FOUR_BIT_FORMATS}
+        assert {each.format for each in layer.candidates} == eight_bits
         assert [each.label for each in layer.candidates if each.chosen] == [layer.choice]
         assert all((each.cycles > 0) == (target != "generic") for each in layer.candidates)
 

@@ -60,6 +60,8 @@ def made_up_header(rng, template):
         steps = pick((1, 1), (1, 1), (2, 2), (1, 3)), pick((1, 1), (1, 1), (2, 2))
         geometry = Geometry.over(shape, kernel, *steps, True, groups)
     precision = pick(Precision.INT8, *Precision)
+    if scheme.has_nibbles and precision is Precision.FLOAT32:
+        precision = Precision.INT8
     wide_rows = pick(0, 0, 1, rows) * (precision is Precision.INT8)
     return replace(
         template,
@@ -142,7 +144,8 @@ def models_layers():
         pattern = patterns.get(scheme, {})
         encoding = Encoding(scheme, *pattern.values())
         shapes = conv, {**conv, "kernel": 3}, {"channels": 64}
-        yield encoding, [random_layer(zeros=0.6, **shape, **pattern) for shape in shapes]
+        options = {"zeros": 0.6, "nibbles": scheme.has_nibbles, **pattern}
+        yield encoding, [random_layer(**shape, **options) for shape in shapes]
     shapes = [(2, 3), (3, 3), (8, 3), (8, 5), (9, 9)]
     depthwise = {"kind": Kind.DEPTHWISE_CONV_2D, "channels": 16, "zeros": 0}
     yield Encoding(Scheme.TAPS), [random_layer(size=n, kernel=k, **depthwise) for n, k in shapes]

@@ -11,8 +11,9 @@
 #define REQUIRE_SCHEME(name) REQUIRE(name, layer->scheme == TFS_##name)
 
 static const char *check_build(const tfs_layer *layer) {
+  const tfs_layer *const l = layer; /* as the table of loops names it */
   if (layer->kind > TFS_DEPTHWISE_CONV_2D || layer->precision > TFS_FLOAT32 ||
-      layer->scheme >= TFS_SCHEMES)
+      layer->scheme >= TFS_SCHEMES || (tfs_is_float(layer) && TFS_HAS_NIBBLES))
     return "unknown operator, type or format";
   if (layer->flags & ~TFS_KNOWN_FLAGS) return "unknown flags; update the kernels";
   REQUIRE(DEPTHWISE, layer->kind == TFS_DEPTHWISE_CONV_2D);
@@ -35,6 +36,10 @@ static const char *check_build(const tfs_layer *layer) {
   REQUIRE_SCHEME(COO);
   REQUIRE_SCHEME(CSC);
   REQUIRE_SCHEME(QUAD);
+  REQUIRE_SCHEME(NIBBLES);
+  REQUIRE_SCHEME(NIBBLE_BITMAP);
+  REQUIRE_SCHEME(NIBBLE_CSR4);
+  REQUIRE_SCHEME(NIBBLE_CSR8);
   return NULL;
 }
 

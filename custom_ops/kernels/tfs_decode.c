@@ -34,11 +34,15 @@ static uint32_t index_bytes(uint32_t largest) {
   return largest <= 0xFF ? 1 : largest <= 0xFFFF ? 2 : 4;
 }
 
-static inline tfs_entry *put(tfs_entry *entry, uint32_t column, const uint8_t *weight,
-                                    uint32_t size) {
+static inline tfs_entry *put_value(tfs_entry *entry, uint32_t column, int32_t value) {
   entry->column = column;
-  entry->weight = tfs_load_weight(weight, size);
+  entry->weight = value;
   return entry + 1;
+}
+
+static inline tfs_entry *put(tfs_entry *entry, uint32_t column, const uint8_t *weight,
+                             uint32_t size) {
+  return put_value(entry, column, tfs_load_weight(weight, size));
 }
 
 /* Each decoder below appends to `entry` and returns its end, or NULL if the stream is damaged.
@@ -204,6 +208,61 @@ static tfs_entry *coo(tfs_cursor *cursor, tfs_entry *entry, uint32_t size) {
   return entry;
 }
 
+static tfs_entry *nibbles(tfs_cursor *cursor, tfs_entry *entry) {
+  const uint32_t first = cursor->taken;
+  cursor->total = cursor->columns;
+  const uint32_t count = claim(cursor, TFS_MAX_ENTRIES);
+  const uint8_t *at = take(cursor, (count + 1) / 2);
+  if (!at) return NULL;
+  for (uint32_t i = 0; i < count; ++i) entry = put_value(entry, first + i, tfs_load_nibble(at, i));
+  return entry;
+}
+
+/* The cursor stays at the row's mask until the row ends, and `position` counts nibbles from there. */
+static tfs_entry *nibble_bitmap(tfs_cursor *cursor, tfs_entry *entry) {
+  const uint32_t first = cursor->taken;
+  uint32_t place = first ? cursor->position : (cursor->columns + 7) / 8 * 2;
+  cursor->total = cursor->columns;
+  if (place / 2 > cursor->readable) return NULL;
+  uint32_t mask = tfs_load(cursor->at + first / 8, (claim(cursor, MASK_BITS) + 7) / 8);
+  for (; mask; mask &= mask - 1, ++place) {
+    if (place / 2 >= cursor->readable) return NULL;
+    entry = put_value(entry, first + tfs_lowest_bit(mask), tfs_load_nibble(cursor->at, place));
+  }
+  cursor->position = place;
+  if (cursor->taken == cursor->total) take(cursor, (place + 1) / 2);
+  return entry;
+}
+
+static tfs_entry *nibble_csr4(tfs_cursor *cursor, tfs_entry *entry) {
+  if (!begin_counted_row(cursor)) return NULL;
+  uint32_t count = claim(cursor, TFS_MAX_ENTRIES), column = cursor->position - 1;
+  const uint8_t *at = take(cursor, count);
+  if (!at) return NULL;
+  for (; count; --count, ++at) entry = put_value(entry, column += 1u + (*at & 15), (int8_t)*at >> 4);
+  cursor->position = column + 1;
+  return entry;
+}
+
+/* Items are fours of entries. The padding in front is decoded too, since some loops multiply it. */
+static tfs_entry *nibble_csr8(tfs_cursor *cursor, tfs_entry *entry) {
+  const uint8_t *values = NULL;
+  if (!cursor->taken) {
+    if (!(values = take(cursor, 4))) return NULL;
+    cursor->total = (tfs_load(values, 2) + 3) / 4;
+    values += 2;
+  }
+  uint32_t fours = claim(cursor, TFS_MAX_ENTRIES / 4 - (cursor->total - cursor->taken) % 2);
+  for (; fours; --fours, values += 2) {
+    if (fours % 2 == 0 && !(values = take(cursor, 4))) return NULL;
+    const uint8_t *steps = take(cursor, 4);
+    if (!steps) return NULL;
+    for (uint32_t i = 0; i < 4; ++i)
+      entry = put_value(entry, cursor->position += steps[i], tfs_load_nibble(values, i));
+  }
+  return entry;
+}
+
 void tfs_open(tfs_cursor *cursor, const tfs_layer *layer, const uint8_t *at, uint32_t row) {
   cursor->layer = layer;
   cursor->at = at;
@@ -226,6 +285,10 @@ static tfs_entry *decode(tfs_cursor *cursor, tfs_entry *entry) {
   if (TFS_WITH(NM) && scheme == TFS_NM) return nm(cursor, entry, size);
   if (TFS_WITH(ELL) && scheme == TFS_ELL) return ell(cursor, entry, size);
   if (TFS_WITH(COO) && scheme == TFS_COO) return coo(cursor, entry, size);
+  if (TFS_WITH(NIBBLES) && scheme == TFS_NIBBLES) return nibbles(cursor, entry);
+  if (TFS_WITH(NIBBLE_BITMAP) && scheme == TFS_NIBBLE_BITMAP) return nibble_bitmap(cursor, entry);
+  if (TFS_WITH(NIBBLE_CSR4) && scheme == TFS_NIBBLE_CSR4) return nibble_csr4(cursor, entry);
+  if (TFS_WITH(NIBBLE_CSR8) && scheme == TFS_NIBBLE_CSR8) return nibble_csr8(cursor, entry);
   return NULL;
 }
 

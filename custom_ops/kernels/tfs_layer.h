@@ -37,6 +37,10 @@ enum {
   TFS_COO,
   TFS_CSC,
   TFS_QUAD,
+  TFS_NIBBLES,
+  TFS_NIBBLE_BITMAP,
+  TFS_NIBBLE_CSR4,
+  TFS_NIBBLE_CSR8,
   TFS_SCHEMES
 };
 
@@ -153,6 +157,14 @@ TFS_INLINE uint32_t tfs_load32(const uint8_t *at) {
 /* A weight: its value, or the bits of a float. */
 static inline int32_t tfs_load_weight(const uint8_t *at, uint32_t weight_bytes) {
   return weight_bytes == 1 ? (int8_t)*at : (int32_t)tfs_load(at, 4);
+}
+
+/* The signed four-bit value in the lowest bits. */
+TFS_INLINE int32_t tfs_low_nibble(uint32_t bits) { return (int32_t)(bits << 28) >> 28; }
+
+/* Value `i` of those that lie two to a byte. */
+TFS_INLINE int32_t tfs_load_nibble(const uint8_t *at, uint32_t i) {
+  return tfs_low_nibble((uint32_t)at[i / 2] >> i % 2 * 4);
 }
 
 static inline float tfs_as_float(int32_t bits) {

@@ -2,7 +2,8 @@
 
 GOALS = ("balanced", "size", "speed", "ram")
 RUNTIMES = ("kernels", "stock", "litert")
-FORMAT_NAMES = ("auto", "csr", "csc", "block", "bitmap", "nm", "ell", "coo")
+FOUR_BIT_FORMATS = ("nibbles", "nibble-bitmap", "nibble-csr")
+FORMAT_NAMES = ("auto", "csr", "csc", "block", "bitmap", "nm", "ell", "coo", *FOUR_BIT_FORMATS)
 
 PIXELS = {
     "raw": "0/1",

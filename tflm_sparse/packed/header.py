@@ -145,6 +145,8 @@ def parse_header(blob: bytes) -> Header:
         )
     except ValueError as error:
         raise damaged("unknown operator, type or format") from error
+    if header.precision is Precision.FLOAT32 and header.encoding.scheme.has_nibbles:
+        raise damaged("unknown operator, type or format")
     if cause := beyond_limits(header.geometry, rows, header.columns):
         raise damaged(cause)
     return header

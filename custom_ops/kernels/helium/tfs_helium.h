@@ -5,7 +5,9 @@
 /* Whether the build has the dense driver. */
 #define TFS_HELIUM_DENSE                                                                    \
   (TFS_WITH(DENSE_TILE) || TFS_WITH(BITMAP_TILE) || TFS_WITH(BLOCK_TILE) || TFS_WITH(NM_TILE) || \
-   TFS_WITH(QUAD_TILE) || TFS_WITH(CSR16_TILE) || TFS_WITH(ELL_TILE) || TFS_WITH(COO_TILE))
+   TFS_WITH(QUAD_TILE) || TFS_WITH(CSR16_TILE) || TFS_WITH(ELL_TILE) || TFS_WITH(COO_TILE) ||    \
+   TFS_WITH(NIBBLES_TILE) || TFS_WITH(NIBBLE_BITMAP_TILE) || TFS_WITH(NIBBLE_CSR4_TILE) ||       \
+   TFS_WITH(NIBBLE_CSR8_TILE))
 
 #ifndef __ASSEMBLER__
 

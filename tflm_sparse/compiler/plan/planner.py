@@ -106,13 +106,13 @@ def _automatic(options: list[Option], goal: str) -> list[Option]:
     def among(*formats: str) -> list[Option]:
         return [o for o in options if o.encoding and o.encoding.format in formats]
 
-    patterned, plain = among("block", "nm"), among("csr", "bitmap")
+    patterned, plain = among("block", "nm"), among("csr", "bitmap", "nibble-csr", "nibble-bitmap")
     if patterned and plain and goal != "speed":
         rival = min(plain, key=lambda option: option.bytes)
         if any(o.bytes <= rival.bytes and o.cycles <= _FAIR_LOOP * rival.cycles for o in patterned):
             plain = []
     # The other formats are never much smaller than csr, and never faster.
-    return patterned + plain + among("packed")
+    return patterned + plain + among("packed", "nibbles")
 
 
 def _weighed(group: list[Member], settings: Settings) -> list[Option]:

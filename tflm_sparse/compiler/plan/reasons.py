@@ -1,8 +1,10 @@
 """Why a layer is stored as it is, in a few words."""
 
+from tflm_sparse.base.choices import FOUR_BIT_FORMATS
 from tflm_sparse.compiler.plan.groups import Member
 from tflm_sparse.compiler.plan.options import Option
 from tflm_sparse.compiler.settings import Settings
+from tflm_sparse.packed.formats import Matrix
 
 _SLOWER = "faster; sparse saves {:,} B"
 
@@ -25,7 +27,12 @@ def _why_builtin(member: Member, settings: Settings) -> str:
     if member.obstacle:
         return member.obstacle
     if not member.options:
-        return f"{settings.format} cannot hold it"
+        is_too_narrow = settings.format in FOUR_BIT_FORMATS and not _fits_nibbles(member)
+        return (
+            "its values need over four bits"
+            if is_too_narrow
+            else f"{settings.format} cannot hold it"
+        )
     smallest = min(member.options, key=lambda option: option.bytes)
     saving = member.builtin.bytes - smallest.bytes
     if member.shares_weights:
@@ -40,6 +47,10 @@ def _why_builtin(member: Member, settings: Settings) -> str:
     if smallest.cycles > member.builtin.cycles:
         return _SLOWER.format(saving)
     return "saves less than its kernel costs"
+
+
+def _fits_nibbles(member: Member) -> bool:
+    return member.fitted is not None and Matrix(member.fitted.layer.weights).fits_nibbles
 
 
 def _why_packed(member: Member, chosen: Option) -> str:

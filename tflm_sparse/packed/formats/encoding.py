@@ -19,6 +19,15 @@ class Scheme(IntEnum):
     COO = 9
     CSC = 10
     QUAD = 11
+    NIBBLES = 12
+    NIBBLE_BITMAP = 13
+    NIBBLE_CSR4 = 14
+    NIBBLE_CSR8 = 15
+
+    @property
+    def has_nibbles(self) -> bool:
+        """Whether its values take four bits, so that it holds only integers from -8 to 7."""
+        return Scheme.NIBBLES <= self <= Scheme.NIBBLE_CSR8
 
 
 Shape = tuple[int, int]
@@ -34,7 +43,7 @@ class Encoding:
 
     @property
     def is_dense(self) -> bool:
-        """Whether it stores the zeros too."""
+        """Whether it stores every weight in full, zeros too."""
         return self.scheme in (Scheme.DENSE, Scheme.TAPS)
 
     @property
@@ -46,7 +55,7 @@ class Encoding:
             return "nm"
         if self.scheme is Scheme.QUAD:
             return "block"
-        return self.scheme.name.lower().rstrip("0123456789")
+        return self._name.rstrip("0123456789")
 
     @property
     def label(self) -> str:
@@ -57,7 +66,11 @@ class Encoding:
             return "block {}x{}".format(*self.block)
         if self.format == "nm":
             return "nm {}:{}".format(*self.block)
-        return self.scheme.name.lower() if self.format == "csr" else self.format
+        return self._name if self.format.endswith("csr") else self.format
+
+    @property
+    def _name(self) -> str:
+        return self.scheme.name.lower().replace("_", "-")
 
 
 @dataclass(frozen=True)

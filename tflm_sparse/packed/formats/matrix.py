@@ -19,6 +19,12 @@ class Matrix:
         self.mask: Array = self.weights != 0
 
     @cached_property
+    def fits_nibbles(self) -> bool:
+        """Whether its values are integers from -8 to 7."""
+        weights = self.weights
+        return bool(weights.dtype == np.int8 and weights.min() >= -8 and weights.max() <= 7)
+
+    @cached_property
     def _flat(self) -> Array:
         return np.flatnonzero(self.mask)
 

@@ -15,6 +15,10 @@ from tflm_sparse.packed.formats import (
     csr16,
     dense,
     ell,
+    nibble_bitmap,
+    nibble_csr4,
+    nibble_csr8,
+    nibbles,
     nm,
     patterns,
     quad,
@@ -49,6 +53,10 @@ _CODECS: dict[Scheme, Codec] = {
     Scheme.COO: coo,
     Scheme.CSC: csc,
     Scheme.QUAD: quad,
+    Scheme.NIBBLES: nibbles,
+    Scheme.NIBBLE_BITMAP: nibble_bitmap,
+    Scheme.NIBBLE_CSR4: nibble_csr4,
+    Scheme.NIBBLE_CSR8: nibble_csr8,
 }
 _UNSTRUCTURED = (
     Scheme.CSR4,
@@ -58,16 +66,22 @@ _UNSTRUCTURED = (
     Scheme.ELL,
     Scheme.COO,
     Scheme.CSC,
+    *(scheme for scheme in Scheme if scheme.has_nibbles),
 )
 
 
 def size(matrix: Matrix, encoding: Encoding) -> Size | None:
     """The encoded size, or None if the encoding cannot hold this matrix."""
+    if encoding.scheme.has_nibbles and not matrix.fits_nibbles:
+        return None
     return _CODECS[encoding.scheme].size(matrix, encoding.block)
 
 
 def encode(weights: Array, encoding: Encoding) -> bytes:
-    return _CODECS[encoding.scheme].encode(Matrix(weights), encoding.block)
+    matrix = Matrix(weights)
+    if encoding.scheme.has_nibbles and not matrix.fits_nibbles:
+        raise ValueError(f"{encoding.label} holds only integers from -8 to 7")
+    return _CODECS[encoding.scheme].encode(matrix, encoding.block)
 
 
 def decode(data: bytes, encoding: Encoding, shape: Shape, dtype: Any) -> Array:

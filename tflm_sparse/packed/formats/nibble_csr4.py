@@ -1,0 +1,29 @@
+"""CSR with one byte for each entry.
+
+row   = count (gap | value << 4)...
+"""
+
+import numpy as np
+
+from tflm_sparse.packed.formats import nibbles, stream
+from tflm_sparse.packed.formats.encoding import Shape, Size
+from tflm_sparse.packed.formats.matrix import Array, Matrix
+
+
+def size(matrix: Matrix, block: Shape) -> Size | None:
+    counts = stream.padded_counts(matrix.column, matrix.counts, 4)
+    heads, entries = stream.count_bytes(counts), int(counts.sum())
+    return None if heads is None else Size(heads + entries, entries)
+
+
+def encode(matrix: Matrix, block: Shape) -> bytes:
+    counts = stream.padded_counts(matrix.column, matrix.counts, 4)
+    gaps, values = stream.padded_gaps(matrix.column, matrix.counts, matrix.values, 4)
+    return stream.with_counts(nibbles.joined(gaps, values), counts, counts)
+
+
+def decode(data: Array, block: Shape, out: Array) -> None:
+    counts, offsets = stream.read_counts(data, len(out), 8)
+    entries = data[np.repeat(offsets, counts) + stream.ranks(counts)]
+    row = np.repeat(np.arange(len(out)), counts)
+    stream.place(out, row, stream.positions(entries & 15, counts), entries.view(np.int8) >> 4)
