@@ -106,10 +106,17 @@ def test_a_named_format_converts_and_densifies(name, precision, tmp_path):
     layer = conv(0.6, precision, rows=8)
     result = tflm_sparse.convert(write(layers.one_op_model(layer)), format=name)
     assert result.layers[0].format.startswith(name) and result.parity.layers == 1
-    assert tflm_sparse.inspect(result.data).layers[0].candidate(name).bytes < layer.weights.size
+    assert tflm_sparse.inspect(result.data).layers[0].stored == result.layers[0].format
     tflm_sparse.densify(result.data, tmp_path / "dense.tflite")
     (site,) = layers.find(read((tmp_path / "dense.tflite").read_bytes()))
     np.testing.assert_array_equal(site.layer.weights, layer.weights)
+
+
+def test_inspect_prices_each_of_them():
+    layer = conv(0.7, rows=16)
+    (found,) = tflm_sparse.inspect(write(layers.one_op_model(layer))).layers
+    for name, eight_bits in zip(FOUR_BIT_FORMATS, ("packed", "bitmap", "csr"), strict=True):
+        assert found.candidate(name).bytes < 0.75 * found.candidate(eight_bits).bytes
 
 
 def test_a_named_format_says_why_it_left_a_layer():
