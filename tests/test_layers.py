@@ -69,7 +69,7 @@ def test_a_fused_tanh_is_not_applied():
         (0, "type", TensorType.FLOAT32, "int8 weights on float32 input", "dynamic-range"),
         (0, "quantization", None, "input not quantised", None),
         (0, "quantization", Scales.of(0.1, 300), "zero point 300", None),
-        (1, "type", TensorType.INT4, "int4 weights", "per-channel int4"),
+        (1, "type", TensorType.INT2, "int2 weights", "kernel for int2 weights"),
         (1, "is_variable", True, "not a dense constant", None),
         (1, "quantization", Scales.of(0.1, 3), "have a zero point", None),
         (1, "quantization", Scales.of(np.ones(8), axis=1), "not by output channel", None),

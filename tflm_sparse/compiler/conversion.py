@@ -13,7 +13,7 @@ from tflm_sparse.compiler.opened import opened
 from tflm_sparse.compiler.origin import Origin
 from tflm_sparse.compiler.plan import objective
 from tflm_sparse.compiler.settings import Settings
-from tflm_sparse.model import Model, read, write
+from tflm_sparse.model import Model, TensorType, read, write
 from tflm_sparse.targets import costs
 from tflm_sparse.targets.arena import Arena
 from tflm_sparse.targets.cores import TARGETS
@@ -127,6 +127,9 @@ def _saved_cycles(before: Model, after: Model) -> dict[int, int]:
 
 def _note_origin(model: Model, shrunk: Model, dense: Model, baseline: Origin) -> None:
     saved = dict(baseline.saved_cycles)
+    if any(tensor.type == TensorType.INT4 for tensor in shrunk.tensors):
+        # Packed layers are read back with int8 weights, which take stock kernels another time.
+        shrunk = load.seen_through(read(write(model))).model
     for code, cycles in _saved_cycles(dense, shrunk).items():
         saved[code] = saved.get(code, 0) + cycles
     outside = [op for op in model.operators if not (each := opened(op)) or each.is_lone_layer]

@@ -267,17 +267,20 @@ def _dynamic_range(weights: Tensor) -> Finding:
     )
 
 
+def _refused_int4(operator: Operator) -> str:
+    if operator.tensors[0].type == TensorType.INT16:
+        return "Stock TFLM has no int16 kernel for int4 weights"
+    return "Stock TFLM has no per-channel int4 FULLY_CONNECTED"
+
+
 def _unsupported_layer(operator: Operator, makers: _Makers) -> Iterator[Finding]:
     source, weights, bias = (operator.input(position) for position in range(3))
     if operator.code not in layers.KINDS or source is None or weights is None:
         return
-    kind, scales = layers.KINDS[operator.code], weights.quantization
+    kind = layers.KINDS[operator.code]
     precision = layers.PRECISIONS.get((source.type, weights.type))
-    if (source.type, weights.type) == (TensorType.INT8, TensorType.INT4):
-        if kind is layers.Kind.FULLY_CONNECTED and scales and scales.scale.size > 1:
-            yield Finding(
-                "TFLM has no per-channel int4 FULLY_CONNECTED", "Quantise that layer to int8"
-            )
+    if layers.has_refused_int4(operator):
+        yield Finding(_refused_int4(operator), "Quantise that layer to int8")
     elif source.type == TensorType.UINT8:
         yield _UINT8
     elif source.type == TensorType.FLOAT32 and precision is None:
@@ -328,6 +331,8 @@ def _misread_operator(operator: Operator, makers: _Makers) -> Iterator[Finding]:
             "int64, so outputs differ from the dense model's",
             _NO_SPARSITY,
         )
+    if layers.has_refused_int4(operator):
+        yield Finding(_refused_int4(operator), _REWRITE)
     if operator.code == Op.DEPTHWISE_CONV_2D and operator.inputs[2:] == [None]:
         yield Finding("Stock TFLM crashes on a depthwise layer whose bias is tensor -1", _REWRITE)
     if _from_variable(weights, makers):
@@ -347,7 +352,7 @@ def _misread_operator(operator: Operator, makers: _Makers) -> Iterator[Finding]:
             "Make the activation an operator of its own",
         )
     scales = weights.quantization
-    if weights.type == TensorType.INT8 and scales and scales.zero_point.any():
+    if weights.type in (TensorType.INT8, TensorType.INT4) and scales and scales.zero_point.any():
         yield Finding("TFLM's int8 kernels assume that the weights' zero point is 0", _FULL_INT8)
     if getattr(operator.options, "weightsFormat", 0):
         yield Finding("TFLM takes shuffled weights for plain ones", _FULL_INT8)

@@ -11,7 +11,8 @@ from zipfile import ZipInfo
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from tflm_sparse.model.tflite import DTYPES, Op, element_bits, names, type_name
+from tflm_sparse.base import int4
+from tflm_sparse.model.tflite import DTYPES, Op, TensorType, element_bits, names, type_name
 
 _CALLS = {
     Op.CALL_ONCE: ("initSubgraphIndex",),
@@ -97,8 +98,11 @@ class Tensor:
 
     @property
     def array(self) -> NDArray[Any]:
-        """A read-only view of a dense constant."""
+        """A read-only view of a dense constant. The values of an int4 one come as int8."""
         assert self.data is not None
+        if self.type == TensorType.INT4:
+            pairs = np.frombuffer(self.data, np.uint8, self.nbytes)
+            return int4.parted(pairs)[: self.size].reshape(self.shape)
         return np.frombuffer(self.data, self.dtype, self.size).reshape(self.shape)
 
 

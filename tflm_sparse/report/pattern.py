@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tflm_sparse.model import Tensor
+from tflm_sparse.model import Tensor, TensorType
 from tflm_sparse.model.tflite import DTYPES
 from tflm_sparse.ops.layers import Layer
 from tflm_sparse.packed.formats import Matrix, patterns
@@ -28,7 +28,8 @@ class Pattern:
 
 def tensor_zeros(weights: Tensor | None) -> float | None:
     """The share of zeros in any plain constant, also one of a type that cannot be converted."""
-    if not (weights and weights.is_constant and weights.size and weights.type in DTYPES):
+    readable = (*DTYPES, TensorType.INT4)
+    if not (weights and weights.is_constant and weights.size and weights.type in readable):
         return None
     scales = weights.quantization
     zero = scales.zero_point[0] if scales and scales.zero_point.size else 0

@@ -67,7 +67,10 @@ def convert(
 
     is_ordinary = not load.converted_for(source) and hazards == lasting
     dense_data, before = (given, source) if is_ordinary else (to_bytes(dense), dense)
-    baseline = original(source, before, len(dense_data), dense)
+    # A file whose int4 weights had to be widened is still the one to beat.
+    widened = _widened_bytes(source)
+    baseline_bytes = len(given if widened else dense_data)
+    baseline = original(source, before, baseline_bytes, dense)
     attempts = conversions(dense, dense_data, settings, baseline)
     check = (lambda model: compare(dense, model, inputs, runtime)) if verify else None
     result, parity = _first_that_passes(attempts, check, settings)
@@ -84,7 +87,7 @@ def convert(
         format=format,
         layers=layer_reports(result),
         zeros=layers.zero_share(layers.find(dense)),
-        flash=_flash(len(given), len(dense_data), result),
+        flash=_flash(len(given), baseline_bytes, widened, result),
         image=Images(usage.dense_image, usage.image) if usage else None,
         arena=_host_arena(before, result.model) if usage else None,
         target_arena=_estimated_arena(before, result.model, core) if usage else None,
@@ -135,9 +138,16 @@ def _require_fit(result: Converted, settings: Settings) -> None:
         )
 
 
-def _flash(given: int, dense: int, result: Converted) -> Flash:
+def _widened_bytes(model: Model) -> int:
+    """What the int4 weights that TFLM refuses add to the model's dense form."""
+    refused = (op.tensors[1] for op in model.operators if layers.has_refused_int4(op))
+    return sum({weights.data: weights.size - weights.nbytes for weights in refused}.values())
+
+
+def _flash(given: int, dense: int, widened: int, result: Converted) -> Flash:
     size, dead_channels = len(result.data), result.dead_channel_bytes
     sparsity = sum(s.dense_bytes - s.bytes for s in result.outcome.stored if s.format != "packed")
+    sparsity -= widened
     container = dense - size - sparsity - dead_channels
     code = result.usage.kernel_code_bytes if result.usage else 0
     return Flash(given, dense, size, sparsity, dead_channels, container, code)

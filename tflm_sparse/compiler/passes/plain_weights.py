@@ -9,14 +9,15 @@ import numpy as np
 
 from tflm_sparse.compiler.passes.constants import fold_constants
 from tflm_sparse.compiler.passes.dilation import fold_dilation
-from tflm_sparse.model import Model, Op, Operator, Scales, decode, sparsity
+from tflm_sparse.model import Model, Op, Operator, Scales, TensorType, decode, sparsity
 from tflm_sparse.ops import layers
 
 
 def normalise(model: Model) -> None:
     """Expands sparse weights, folds constants and dilation, and restores what `tidy` cuts.
 
-    Every Conv, depthwise and FullyConnected operator stays, in its order.
+    Every Conv, depthwise and FullyConnected operator stays, in its order. Its int4 weights become
+    int8 only where TFLM refuses them.
     """
     for tensor in model.tensors:
         if tensor.sparsity is not None:
@@ -30,6 +31,10 @@ def normalise(model: Model) -> None:
             tensor.quantization = _standard_scales(tensor.quantization, len(tensor.shape))
     for site in layers.find(model):
         _restore_bias_scales(site)
+        if site.layer and layers.has_refused_int4(site.operator):
+            weights = site.operator.tensors[1]
+            widened = replace(weights, type=TensorType.INT8, data=weights.array.tobytes())
+            site.operator.inputs[1] = widened
         if site.kind is layers.Kind.DEPTHWISE_CONV_2D and site.operator.input(2) is None:
             del site.operator.inputs[2:]  # TFLM's kernel crashes on a bias of -1.
 

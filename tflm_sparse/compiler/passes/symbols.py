@@ -98,9 +98,9 @@ class Trace:
             data = [tensor for tensor in operator.inputs if tensor]
         else:
             data = operator.tensors[support.data_position(code) :][:1]
-        if not all(
-            t.type in DTYPES and not (t.data and t in self._inputs) for t in operator.tensors
-        ):
+        if not (layer or all(tensor.type in DTYPES for tensor in operator.tensors)):
+            return None
+        if any(tensor.data and tensor in self._inputs for tensor in operator.tensors):
             return None
         facts, output = {tensor: self._fact(tensor) for tensor in data}, operator.outputs[0]
         first = facts[data[0]]

@@ -2,7 +2,15 @@
 
 from tflm_sparse.ops.layers.layer import Geometry, Kind, Layer, Precision, Quantization, window
 from tflm_sparse.ops.layers.operators import activations, one_op_model, store, to_operator
-from tflm_sparse.ops.layers.sites import KINDS, PRECISIONS, Site, bias_types, find, zero_share
+from tflm_sparse.ops.layers.sites import (
+    KINDS,
+    PRECISIONS,
+    Site,
+    bias_types,
+    find,
+    has_refused_int4,
+    zero_share,
+)
 
 __all__ = [
     "KINDS",
@@ -16,6 +24,7 @@ __all__ = [
     "activations",
     "bias_types",
     "find",
+    "has_refused_int4",
     "one_op_model",
     "store",
     "to_operator",

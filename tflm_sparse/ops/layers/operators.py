@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from tflm_sparse.base import int4
 from tflm_sparse.model import Model, Op, Operator, Padding, Scales, Subgraph, Tensor, TensorType
 from tflm_sparse.ops.layers.layer import Kind, Layer, Precision
 from tflm_sparse.ops.layers.sites import OPTIONS, PRECISIONS
@@ -34,11 +35,17 @@ def to_operator(layer: Layer, input: Tensor, output: Tensor) -> Operator:
 
 
 def store(layer: Layer, operator: Operator) -> None:
-    """Give the operator the layer's constants, under the names and numbers of its old ones."""
+    """Give the operator the layer's constants, under the names and numbers of its old ones.
+
+    Weights that were int4 stay so if they still fit.
+    """
     fresh = to_operator(layer, operator.tensors[0], operator.outputs[0])
     for new, old in zip(fresh.tensors[1:3], operator.inputs[1:], strict=False):
         if old:
             new.name, new.index = old.name, old.index
+    weights = fresh.tensors[1]
+    if operator.tensors[1].type == TensorType.INT4 and int4.fits(layer.weights):
+        weights.data, weights.type = int4.joined(weights.array.ravel()).tobytes(), TensorType.INT4
     count = 3 if operator.input(2) or layer.bias.any() else 2
     operator.inputs[:count] = fresh.inputs[:count]
     if layer.kind is Kind.DEPTHWISE_CONV_2D:

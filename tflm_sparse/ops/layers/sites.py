@@ -20,6 +20,8 @@ PRECISIONS = {
     (TensorType.INT8, TensorType.INT8): Precision.INT8,
     (TensorType.INT16, TensorType.INT8): Precision.INT16X8,
     (TensorType.FLOAT32, TensorType.FLOAT32): Precision.FLOAT32,
+    (TensorType.INT8, TensorType.INT4): Precision.INT8,
+    (TensorType.INT16, TensorType.INT4): Precision.INT16X8,
 }
 # TFLM accepts TANH and SIGN_BIT too, and then applies nothing.
 _APPLIED_ACTIVATIONS = (Activation.RELU, Activation.RELU6, Activation.RELU_N1_TO_1)
@@ -114,6 +116,16 @@ def _layer(operator: Operator, origins: dict[Tensor, str]) -> Layer:
     if activation not in _APPLIED_ACTIVATIONS:
         activation = Activation.NONE
     return Layer(kind, precision, matrix, offsets, geometry, activation, quantization)
+
+
+def has_refused_int4(operator: Operator) -> bool:
+    """Whether it is a layer with int4 weights that TFLM runs only with int8 ones."""
+    source, weights = operator.input(0), operator.input(1)
+    if operator.code not in KINDS or not (source and weights) or weights.type != TensorType.INT4:
+        return False
+    is_per_channel = weights.quantization is not None and weights.quantization.scale.size > 1
+    is_refused_fc = operator.code == Op.FULLY_CONNECTED and is_per_channel
+    return source.type == TensorType.INT16 or (source.type == TensorType.INT8 and is_refused_fc)
 
 
 def bias_types(kind: Kind, precision: Precision) -> tuple[int, ...]:

@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from tflm_sparse.base import int4
+
 Array = NDArray[Any]
 
 
@@ -20,9 +22,7 @@ class Matrix:
 
     @cached_property
     def fits_nibbles(self) -> bool:
-        """Whether its values are integers from -8 to 7."""
-        weights = self.weights
-        return bool(weights.dtype == np.int8 and weights.min() >= -8 and weights.max() <= 7)
+        return int4.fits(self.weights)
 
     @cached_property
     def _flat(self) -> Array:

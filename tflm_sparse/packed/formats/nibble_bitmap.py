@@ -7,23 +7,34 @@ The mask covers the whole row, and each of the two parts is padded to a byte wit
 
 import numpy as np
 
+from tflm_sparse.base import int4
 from tflm_sparse.base.rounding import ceil_div
-from tflm_sparse.packed.formats import nibbles, stream
+from tflm_sparse.packed.formats import stream
 from tflm_sparse.packed.formats.encoding import Shape, Size
 from tflm_sparse.packed.formats.matrix import Array, Matrix
 
 
+def _lengths(counts: Array) -> Array:
+    """The bytes that rows of so many values take."""
+    return np.asarray((counts + 1) // 2)
+
+
+def _places(counts: Array, offsets: Array) -> Array:
+    """Each value's place among the nibbles, for rows that start at these bytes."""
+    return np.asarray(2 * np.repeat(offsets, counts) + stream.ranks(counts))
+
+
 def size(matrix: Matrix, block: Shape) -> Size:
     masks = matrix.rows * ceil_div(matrix.columns, 8)
-    return Size(masks + int(nibbles.lengths(matrix.counts).sum()), matrix.nonzeros)
+    return Size(masks + int(_lengths(matrix.counts).sum()), matrix.nonzeros)
 
 
 def encode(matrix: Matrix, block: Shape) -> bytes:
     masks = np.packbits(matrix.mask, axis=1, bitorder="little")
-    lengths = nibbles.lengths(matrix.counts)
+    lengths = _lengths(matrix.counts)
     offsets, values = stream.starts(lengths), np.zeros(2 * lengths.sum(), np.int8)
-    values[nibbles.places(matrix.counts, offsets)] = matrix.values
-    body = nibbles.joined(values[::2], values[1::2])
+    values[_places(matrix.counts, offsets)] = matrix.values
+    body = int4.joined(values)
     return np.insert(body, np.repeat(offsets, masks.shape[1]), masks.ravel()).tobytes()
 
 
@@ -36,4 +47,4 @@ def decode(data: Array, block: Shape, out: Array) -> None:
     offsets = np.array(starts)
     masks = stream.gather(data, offsets, np.uint8, length)
     mask = np.unpackbits(masks, axis=1, count=columns, bitorder="little").view(bool)
-    out[mask] = nibbles.parted(data)[nibbles.places(mask.sum(axis=1), offsets + length)]
+    out[mask] = int4.parted(data)[_places(mask.sum(axis=1), offsets + length)]

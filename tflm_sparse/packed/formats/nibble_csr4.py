@@ -5,7 +5,7 @@ row   = count (gap | value << 4)...
 
 import numpy as np
 
-from tflm_sparse.packed.formats import nibbles, stream
+from tflm_sparse.packed.formats import stream
 from tflm_sparse.packed.formats.encoding import Shape, Size
 from tflm_sparse.packed.formats.matrix import Array, Matrix
 
@@ -19,7 +19,7 @@ def size(matrix: Matrix, block: Shape) -> Size | None:
 def encode(matrix: Matrix, block: Shape) -> bytes:
     counts = stream.padded_counts(matrix.column, matrix.counts, 4)
     gaps, values = stream.padded_gaps(matrix.column, matrix.counts, matrix.values, 4)
-    return stream.with_counts(nibbles.joined(gaps, values), counts, counts)
+    return stream.with_counts(gaps | values.view(np.uint8) << 4, counts, counts)
 
 
 def decode(data: Array, block: Shape, out: Array) -> None:

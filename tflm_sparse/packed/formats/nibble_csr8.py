@@ -11,7 +11,8 @@ the count leaves out, make whole fours. So each entry lies at a fixed distance f
 
 import numpy as np
 
-from tflm_sparse.packed.formats import nibbles, stream
+from tflm_sparse.base import int4
+from tflm_sparse.packed.formats import stream
 from tflm_sparse.packed.formats.encoding import Shape, Size
 from tflm_sparse.packed.formats.matrix import Array, Matrix
 
@@ -59,7 +60,7 @@ def encode(matrix: Matrix, block: Shape) -> bytes:
     step_at, value_at = _layout(counts, np.cumsum(lengths))
     halves = np.zeros(2 * lengths.sum(), np.int8)
     halves[value_at] = values
-    data = nibbles.joined(halves[::2], halves[1::2])
+    data = int4.joined(halves)
     data[step_at] = steps
     data.view("<u2")[stream.starts(lengths) // 2] = counts
     return data.tobytes()
@@ -74,4 +75,4 @@ def decode(data: Array, block: Shape, out: Array) -> None:
     # A step is a gap plus one, but a row's first is one less than that.
     column = stream.positions(data[step_at].astype(np.int64) - 1, counts) + 1
     rows = np.repeat(np.arange(len(out)), counts)
-    stream.place(out, rows, column, nibbles.parted(data)[value_at])
+    stream.place(out, rows, column, int4.parted(data)[value_at])
