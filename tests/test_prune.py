@@ -274,10 +274,22 @@ def test_bad_samples_are_refused(dense, tmp_path, x, message):
         prune(dense, calibration=path)
 
 
+def test_a_flattened_image_is_refitted_without_its_covariance(tmp_path):
+    net = Net((1, 40, 40, 2), Precision.FLOAT32).conv(12, **RELU)
+    model = write(net.flatten().dense(8, zeros=0.0).model())
+    data, test = (save_samples(tmp_path / f"{s}.npz", net.model(), 60, s) for s in (0, 1))
+    tracemalloc.start()
+    plain, fitted = (prune(model, sparsity=0.8, eval=test, calibration=it) for it in (None, data))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert fitted.evaluation.output_error < 0.5 * plain.evaluation.output_error
+    assert peak < 100e6  # The covariance of 19,200 inputs would take 3 GB.
+
+
 def test_a_layer_too_wide_to_refit_is_refused(tmp_path):
-    model = Net((1, 16_385)).dense(2, zeros=0.0).model()
+    model = Net((1, 2)).dense(16_385, zeros=0.0).model()
     with pytest.raises(SparseError, match="Op 0 has over 16,384"):
-        prune(write(model), calibration=save_samples(tmp_path / "x.npz", model, 10))
+        trusting(write(model), calibration=save_samples(tmp_path / "x.npz", model, 10))
 
 
 def test_resnet8_keeps_its_accuracy(shared):

@@ -11,10 +11,11 @@ from tflm_sparse.base.errors import SparseError
 from tflm_sparse.ops import layers
 from tflm_sparse.pruning import patterns, real
 from tflm_sparse.pruning.gradients import Backward
-from tflm_sparse.pruning.moments import Moments
+from tflm_sparse.pruning.moments import Moments, Observations
 from tflm_sparse.pruning.probe import Probe
 from tflm_sparse.pruning.recipe import Cut
 from tflm_sparse.pruning.solver import Problem
+from tflm_sparse.pruning.spectrum import spectrum
 from tflm_sparse.pruning.views import Views
 from tflm_sparse.run import samples
 
@@ -73,6 +74,19 @@ def test_moments_stay_accurate_far_from_zero(rng):
     mean, covariance = moments.result()
     assert mean == pytest.approx(both.mean(0, np.float64), abs=1e-4)
     assert covariance[0] == pytest.approx(np.cov(both[:, 0].T, bias=True)[:, :3], abs=1e-4)
+
+
+@pytest.mark.parametrize("rank", [1024, 16])
+def test_kept_observations_give_what_their_moments_do(rng, monkeypatch, rank):
+    monkeypatch.setattr("tflm_sparse.pruning.spectrum._MOST_RANK", rank)
+    layer = random_layer(precision=layers.Precision.FLOAT32, channels=96, rows=4, zeros=0)
+    x = np.float32(rng.normal(size=(40, 1, 8)) @ rng.normal(size=(8, 96)) + rng.random((40, 1, 96)))
+    y, records = np.float32(x @ (2 * layer.weights.T) + 3), (Moments(), Observations())
+    for record in records:
+        record.add(x, y)
+    full, thin = (spectrum(layer, record, 400) for record in records)
+    for read in (lambda it: it.best), (lambda it: it.times(full.best)), (lambda it: it.folded(12)):
+        assert np.linalg.norm(read(thin) - read(full)) < 0.05 * np.linalg.norm(read(full))
 
 
 def test_the_solver_moves_weight_onto_a_twin_input(rng):

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import takewhile
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from tflm_sparse.pruning import operators, real
 from tflm_sparse.pruning.accuracy import LogitError
 from tflm_sparse.pruning.allocation import free, marginal
 from tflm_sparse.pruning.gradients import Backward
-from tflm_sparse.pruning.moments import Moments, Pixels
+from tflm_sparse.pruning.moments import Moments, Observations, Pixels, is_wide
 from tflm_sparse.pruning.patterns import Pattern
 from tflm_sparse.pruning.probe import Probe
 from tflm_sparse.pruning.progress import Track
@@ -29,6 +30,8 @@ _TRIAL_SHARE, _REFIT_MULTIPLE = 0.2, 5
 _OBSERVATIONS_A_COLUMN = 300
 _WIDEST = 16_384
 """A layer takes memory as the square of its rows and of its columns, and time as the cube."""
+_MOST_KEPT_VALUES = 1 << 25
+"""Of the inputs of a wide layer, which are kept whole."""
 _CLEAR_ERROR = 0.08
 """A relative squared error in the logits that stands well above the noise of quantisation."""
 _DEPTH_PENALTY = 4
@@ -45,14 +48,14 @@ class Calibration:
         self._trials: dict[Part, tuple[float, Array]] = {}
         self._parts = [part for part in parts if part.is_editable]
         for part in self._parts:
-            if max(part.layer.weights.shape) > _WIDEST:
+            if max(part.layer.rows, 0 if is_wide(part.layer) else part.layer.columns) > _WIDEST:
                 raise SparseError(
                     f"Op {part.site.op_index} has over {_WIDEST:,} inputs or outputs, which is too "
                     "many to refit. Prune the model with --magnitude."
                 )
         macs = sum(part.layer.macs for part in parts)
         self._effort = int(np.clip(_SURVEY_MACS / macs, _FEWEST_VIEWS, _MOST_VIEWS))
-        self._inputs = {part: Moments() for part in self._parts}
+        self._inputs = {part: _record(part.layer) for part in self._parts}
         self._gradients = self._survey()
 
     def prices(self) -> Prices:
@@ -71,9 +74,9 @@ class Calibration:
         problem = self._problem(part, self._inputs[part])
         return problem.rounding_cost() * self._trial(part, problem)[0]
 
-    def input_harm(self, part: Part) -> tuple[Array, Array]:
+    def input_harm(self, part: Part, period: int) -> tuple[Array, Array]:
         problem = self._problem(part, self._inputs[part])
-        covariance, importance = problem.input_cost()
+        covariance, importance = problem.input_cost(period)
         return covariance, self._trial(part, problem)[0] * importance
 
     def prune(self, recipe: Recipe) -> Model:
@@ -114,7 +117,7 @@ class Calibration:
             self._trials[part] = _slope(costs, errors) * _DEPTH_PENALTY**depth, np.array(costs)
         return self._trials[part]
 
-    def _problem(self, part: Part, moments: Moments) -> Problem:
+    def _problem(self, part: Part, moments: Moments | Observations) -> Problem:
         return Problem(part.layer, moments, self._gradients[part], len(self.views.order))
 
     def _survey(self) -> dict[Part, Array]:
@@ -128,7 +131,8 @@ class Calibration:
             stored = probe(*self.views[number])
             pixels = {part: _pixels(part, len(numbers), rng) for part in self._parts}
             for part, moments in self._inputs.items():
-                moments.add(pixels[part].inputs(stored[part.source], part.source))
+                if _has_room(moments, part.layer):
+                    moments.add(pixels[part].inputs(stored[part.source], part.source))
             for operator, gradient in backward(stored):
                 if operator in inner and operator.outputs[0] not in backward.logits:
                     gradients[inner[operator]].add(pixels[inner[operator]].outputs(gradient))
@@ -137,7 +141,7 @@ class Calibration:
             for part, moments in gradients.items()
         }
 
-    def _observe(self, part: Part, pruned: Model) -> Moments:
+    def _observe(self, part: Part, pruned: Model) -> Moments | Observations:
         """The layer's inputs in the pruned model, beside the outputs that it should give."""
         layer, source, skip = part.layer, part.source, _skip(self.model, part)
         wanted = _OBSERVATIONS_A_COLUMN * layer.columns // layer.geometry.pixels
@@ -146,8 +150,8 @@ class Calibration:
         groups = layer.geometry.groups
         weights = real.weights(layer).reshape(groups, -1, layer.columns).swapaxes(1, 2)
         bias = real.bias(layer).reshape(groups, -1)
-        rng, moments = np.random.default_rng(self.views.seed), Moments()
-        for number in numbers:
+        rng, moments = np.random.default_rng(self.views.seed), _record(layer)
+        for number in takewhile(lambda _: _has_room(moments, layer), numbers):
             view, pixels = self.views[number], _pixels(part, len(numbers), rng)
             was, now = (probe(*view) for probe in probes)
             inputs = pixels.inputs(was[source], source)
@@ -157,6 +161,14 @@ class Calibration:
                 targets -= real.values(pixels.outputs(now[tensor]), tensor)
             moments.add(pixels.inputs(now[source], source), targets)
         return moments
+
+
+def _record(layer: Layer) -> Moments | Observations:
+    return Observations() if is_wide(layer) else Moments()
+
+
+def _has_room(record: Moments | Observations, layer: Layer) -> bool:
+    return isinstance(record, Moments) or record.count * layer.columns < _MOST_KEPT_VALUES
 
 
 def _pixels(part: Part, views: int, rng: np.random.Generator) -> Pixels:

@@ -12,6 +12,7 @@ from tflm_sparse.compiler.passes.bundles import Bundle, find_bundles
 from tflm_sparse.compiler.passes.editing import own_layers
 from tflm_sparse.compiler.passes.ranges import channel_ranges
 from tflm_sparse.model import Model, Operator, Tensor
+from tflm_sparse.pruning.moments import is_wide
 from tflm_sparse.pruning.real import Array
 from tflm_sparse.pruning.recipe import Kept, Method
 from tflm_sparse.pruning.scope import Part
@@ -145,7 +146,13 @@ class _Ranking:
 
     @cached_property
     def _readers(self) -> list["_Reader"]:
-        return [_Reader(self.columns(part), *self._method.input_harm(part)) for part in self._parts]
+        readers = []
+        for part in self._parts:
+            groups = self.columns(part)
+            if is_wide(part.layer):  # One pixel of the flattened image stands for them all.
+                groups = groups[: np.argmax(np.diff(groups, append=-1) < 0) + 1]
+            readers.append(_Reader(groups, *self._method.input_harm(part, len(groups))))
+        return readers
 
     def harm_of(self, position: int) -> float:
         """The harm of removing one more group, after `position` others."""

@@ -37,9 +37,9 @@ class Magnitude:
         was, now = real.weights(part.layer), real.weights(_rounded(part.layer))
         return float(np.sum((now - was) ** 2) / (np.sum(was**2) + _TINY))
 
-    def input_harm(self, part: Part) -> tuple[Array, Array]:
-        weights = real.weights(part.layer).astype(np.float64)
-        return np.eye(part.layer.columns), weights.T @ weights / (np.sum(weights**2) + _TINY)
+    def input_harm(self, part: Part, period: int) -> tuple[Array, Array]:
+        weights = real.weights(part.layer).astype(np.float64).reshape(-1, period)
+        return np.eye(period), weights.T @ weights / (np.sum(weights**2) + _TINY)
 
     def prune(self, recipe: Recipe) -> Model:
         layers, cuts = {}, recipe.cuts

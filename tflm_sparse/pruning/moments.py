@@ -1,4 +1,4 @@
-"""Running sums over streamed samples, whose size does not depend on how many there are."""
+"""What is kept of streamed samples, which is mostly running sums."""
 
 from dataclasses import dataclass
 
@@ -9,7 +9,7 @@ from tflm_sparse.ops.layers import Layer
 from tflm_sparse.pruning import real, windows
 from tflm_sparse.pruning.real import Array
 
-_ROWS_AT_ONCE = 2048
+_ROWS_AT_ONCE, _MOST_COLUMNS = 2048, 2048
 
 
 class Moments:
@@ -47,6 +47,29 @@ class Moments:
         self._sums = self._sums + batch.sum(axis=0, dtype=np.float64)
         products = batch.transpose(1, 2, 0) @ batch[..., : self._width].swapaxes(0, 1)
         self._products = self._products + products.astype(np.float64)
+
+
+class Observations:
+    """Takes what `Moments` does, for one group, and keeps it whole."""
+
+    def __init__(self) -> None:
+        self.count = 0
+        self._rows: list[Array] = []
+
+    def add(self, x: Array, *y: Array) -> None:
+        self.count += len(x)
+        self._rows.append(np.concatenate([x, *y], axis=-1)[:, 0])
+
+    def result(self) -> tuple[Array, Array]:
+        """The mean of `[x, y]`, and each observation less that."""
+        rows = np.concatenate(self._rows)
+        rows -= (mean := rows.mean(axis=0, dtype=np.float64, keepdims=True))
+        return mean, rows
+
+
+def is_wide(layer: Layer) -> bool:
+    """Whether its inputs are cheaper to keep as `Observations` than as `Moments`."""
+    return layer.columns > _MOST_COLUMNS and layer.geometry.pixels == layer.geometry.groups == 1
 
 
 class Spread:

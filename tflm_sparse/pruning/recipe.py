@@ -71,10 +71,11 @@ class Method(Protocol):
     def rounding_harm(self, part: Part) -> float:
         """The harm of rounding the dense layer to four bits."""
 
-    def input_harm(self, part: Part) -> tuple[Array, Array]:
+    def input_harm(self, part: Part, period: int) -> tuple[Array, Array]:
         """The covariance `A` of the layer's columns, and `M = Wᵀ G W` for its weights `W`.
 
-        A change `D` in the weights does the harm `trace(G D A Dᵀ)`.
+        A change `D` in the weights does the harm `trace(G D A Dᵀ)`. Runs of `period` columns are
+        taken as independent and alike, and both matrices have that size.
         """
 
     def prune(self, recipe: Recipe) -> Model:

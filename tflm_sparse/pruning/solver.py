@@ -13,10 +13,11 @@ import numpy as np
 
 from tflm_sparse.ops.layers import Layer
 from tflm_sparse.pruning import real
-from tflm_sparse.pruning.moments import Moments
+from tflm_sparse.pruning.moments import Moments, Observations
 from tflm_sparse.pruning.patterns import Pattern
 from tflm_sparse.pruning.real import Array
 from tflm_sparse.pruning.recipe import Cut
+from tflm_sparse.pruning.spectrum import TINY, decompose, diagonal, spectrum, variances
 
 _SOLVE_MACS, _FEWEST_STEPS, _MOST_STEPS = 1e11, 250, 600
 """A solution takes as many steps as these multiplies pay for, within bounds."""
@@ -26,44 +27,36 @@ _FEWEST_ROUNDS, _MOST_ROUNDS, _ROUND_STEPS, _ROUND_PENALTY = 24, 96, 8, 0.5
 _QUICK_ROUNDS, _QUICK_ROUND_STEPS = 6, 4
 _CLIPPINGS = np.geomspace(1, 0.25, 25)
 """The shares of its largest weight at which a grid may end."""
-_DAMPING, _CLASS_PRIOR = 12, 0.4
-"""How many samples the dense weights count for: in all, and for each input of a classifier."""
-_INPUT_FLOOR, _GRADIENT_FLOOR = 2, 10
-"""Imagined samples in which each channel is as lively as the average. Rare ones matter too."""
+_GRADIENT_FLOOR = 10
+"""Imagined samples in which each row matters as much as the average."""
 _MOST_GAIN = 1.3
-_TINY = 1e-20
 
 
 class Problem:
-    """`moments` has the layer's inputs and, if they differ from the dense ones, its targets."""
+    """`seen` has the layer's inputs and, if they differ from the dense ones, its targets."""
 
-    def __init__(self, layer: Layer, moments: Moments, gradients: Array, samples: int) -> None:
-        self._layer = layer
-        dense = real.weights(layer).reshape(layer.geometry.groups, -1, layer.columns)
-        mean, covariance = moments.result()
-        self._mean_input, self._mean_output = np.split(mean, [layer.columns], axis=1)
-        inputs, cross = np.split(covariance, [layer.columns], axis=1)
-        self._inputs = inputs + (prior := _prior(layer, dense, inputs, moments.count, samples))
-        if cross.size:
-            best = _t(np.linalg.solve(self._inputs, _t(cross + dense @ prior)))
-        else:
-            best = dense
-            self._mean_output = _apply(dense, self._mean_input) + real.bias(layer).reshape(
-                len(dense), -1
-            )
+    def __init__(
+        self, layer: Layer, seen: Moments | Observations, gradients: Array, samples: int
+    ) -> None:
+        self._layer, self._inputs = layer, (inputs := spectrum(layer, seen, samples))
+        self._mean_output = inputs.mean_target
+        if not self._mean_output.size:
+            bias = real.bias(layer).reshape(len(inputs.best), -1)
+            self._mean_output = _apply(inputs.best, inputs.mean_input) + bias
 
         # ADMM works on weights scaled so that each one alone costs its square.
-        column_scales, column_values, self._columns = _decompose(self._inputs)
-        self._gradients = _shrunk(layer, gradients, samples)
-        row_scales, row_values, self._rows = _decompose(self._gradients)
-        self._scales = row_scales[:, :, None] * column_scales[:, None, :]
-        self._curvature = row_values[:, :, None] * column_values[:, None, :]
-        self._best = (best * self._scales).astype(np.float32)
+        self._gradients, self._columns = _shrunk(layer, gradients, samples), inputs.vectors
+        row_scales, row_values, self._rows = decompose(self._gradients)
+        self._scales = row_scales[:, :, None] * inputs.scales[:, None, :]
+        self._curvature = row_values[:, :, None] * inputs.values[:, None, :]
+        self._rest = row_values[:, :, None] * inputs.rest
+        """The curvature in the directions that `_columns` leaves out, if there are any."""
+        self._best = (inputs.best * self._scales).astype(np.float32)
         self._sparse, self._dual, self._penalty = self._best, np.zeros_like(self._best), 1.0
 
     def solve(self, pattern: Pattern, cut: Cut) -> Layer:
         """The layer refitted to this cut. The zeros that it has stay, and so do four bits."""
-        macs = 2 * self._best.size * sum(self._best.shape[1:])
+        macs = 2 * self._best.size * (self._rows.shape[2] + self._columns.shape[2])
         steps = int(np.clip(_SOLVE_MACS / macs, _FEWEST_STEPS, _MOST_STEPS))
         for penalty in np.geomspace(_PENALTY_FROM, _PENALTY_TO, steps if cut.removes else 1):
             kept = self._project(self._relax(float(penalty)), pattern, cut)
@@ -88,10 +81,11 @@ class Problem:
         (trial := copy(self))._round(_QUICK_ROUNDS, _QUICK_ROUND_STEPS)
         return trial._cost()
 
-    def input_cost(self) -> tuple[Array, Array]:
-        """`A`, and `Wᵀ G W` for the best weights `W`, of a layer with one group."""
-        best = self._best / self._scales
-        return self._inputs[0], (_t(best) @ self._gradients @ best)[0]
+    def input_cost(self, period: int) -> tuple[Array, Array]:
+        """`A`, and `Wᵀ G W` for the best weights `W`, within each run of `period` columns."""
+        best = (self._best / self._scales)[0]
+        importance = (self._gradients[0] @ best).reshape(-1, period)
+        return self._inputs.folded(period), best.reshape(-1, period).T @ importance
 
     def layer(self) -> Layer:
         """The latest solution, requantised."""
@@ -102,18 +96,20 @@ class Problem:
         sparse, best = self._sparse / self._scales, self._best / self._scales
         # Least squares shrinks what it cannot fit, and most of all the peaks that a ReLU lets
         # through and that decide a class. Restoring each row's slope beats a lower cost.
-        response = best @ self._inputs
-        gain = ((response * best).sum(2) + _TINY) / ((response * sparse).sum(2) + _TINY)
+        response = self._inputs.times(best)
+        gain = ((response * best).sum(2) + TINY) / ((response * sparse).sum(2) + TINY)
         sparse *= gain.clip(1, _MOST_GAIN)[..., None] ** (1 if self._layer.activation else 0.6)
         return np.asarray(sparse)
 
     def _requantized(self, weights: Array, grid: Array | None = None) -> Layer:
-        bias = self._mean_output - _apply(weights, self._mean_input)
+        bias = self._mean_output - _apply(weights, self._inputs.mean_input)
         matrix = weights.reshape(self._layer.rows, -1)
         return real.requantized(self._layer, matrix, bias.ravel(), grid)
 
     def _cost(self) -> float:
-        return float((self._rotated(self._sparse - self._best) ** 2 * self._curvature).sum())
+        change = _t(self._rows) @ (self._sparse - self._best)
+        along = (change @ self._columns) ** 2 * (self._curvature - self._rest)
+        return float(along.sum() + (change**2 * self._rest).sum())
 
     def _round(self, rounds: int, steps: int) -> Array:
         """Moves the best weights onto a four-bit grid, and returns the grid's steps.
@@ -122,7 +118,7 @@ class Problem:
         """
         grid = _grid(self._layer, self._best / self._scales, self._scales)
         rows = np.broadcast_to(grid, self._layer.rows).reshape(len(self._best), -1, 1)
-        unit = (np.maximum(rows, _TINY) * self._scales).astype(np.float32)
+        unit = (np.maximum(rows, TINY) * self._scales).astype(np.float32)
         loose, reach = self._best != 0, real.LARGEST_NIBBLE * unit
         self._sparse, self._dual = self._best.clip(-reach, reach), np.zeros_like(self._best)
         order = np.flatnonzero(loose)[np.argsort(-unit[loose], kind="stable")]
@@ -136,16 +132,18 @@ class Problem:
                 self._dual = weights - self._sparse
         return grid
 
-    def _rotated(self, weights: Array) -> Array:
-        return np.asarray(_t(self._rows) @ weights @ self._columns)
-
     def _relax(self, penalty: float) -> Array:
         """Dense weights between the best ones and the sparse ones, plus the dual variable."""
         self._dual *= self._penalty / penalty
         self._penalty = penalty
-        pull = self._rotated(self._sparse - self._dual - self._best)
-        pull *= penalty / (self._curvature + penalty)
-        return np.asarray(self._best + self._rows @ pull @ _t(self._columns) + self._dual)
+        pull = _t(self._rows) @ (self._sparse - self._dual - self._best)
+        along, shares = pull @ self._columns, penalty / (self._curvature + penalty)
+        if self._inputs.rest:
+            rest = penalty / (self._rest + penalty)
+            pull = self._rows @ (along * (shares - rest) @ _t(self._columns) + pull * rest)
+        else:
+            pull = self._rows @ (along * shares) @ _t(self._columns)
+        return np.asarray(self._best + pull + self._dual)
 
     def _project(self, weights: Array, pattern: Pattern, cut: Cut) -> Array:
         alive = self._layer.weights != 0
@@ -166,14 +164,6 @@ def _apply(matrices: Array, vectors: Array) -> Array:
     return np.asarray((matrices * vectors[:, None]).sum(axis=2))
 
 
-def _variances(covariance: Array) -> Array:
-    return covariance.diagonal(axis1=1, axis2=2)
-
-
-def _diagonal(values: Array) -> Array:
-    return values[..., None] * np.eye(values.shape[1])
-
-
 def _grid(layer: Layer, weights: Array, importance: Array) -> Array:
     """For each of the layer's scales, the four-bit step with the least weighted error."""
     peaks = real.peaks(layer, weights)
@@ -182,38 +172,17 @@ def _grid(layer: Layer, weights: Array, importance: Array) -> Array:
     grids = np.outer(_CLIPPINGS, peaks / largest).astype("f4")
 
     def error(grid: Array) -> Array:
-        step = np.maximum(grid, _TINY)[:, None]
+        step = np.maximum(grid, TINY)[:, None]
         rounded = np.rint(weights / step).clip(-largest, largest) * step
         return np.asarray((((rounded - weights) * importance) ** 2).sum(axis=1))
 
     return np.asarray(grids[np.argmin([*map(error, grids)], axis=0), np.arange(len(peaks))])
 
 
-def _prior(layer: Layer, dense: Array, inputs: Array, observations: int, samples: int) -> Array:
-    """The covariance of imagined inputs, on which the dense weights are right."""
-    variances = _variances(inputs)
-    damping = _DAMPING / samples + 0.1 * layer.columns / observations
-    prior = _diagonal(damping * variances + _INPUT_FLOOR / samples * variances.mean() + _TINY)
-    if layer.geometry.pixels == 1:
-        # A classifier may get no sample of most classes, but its rows show what they are like.
-        centred = dense - dense.mean(axis=1, keepdims=True)
-        classes = _t(centred) @ centred
-        weight = _CLASS_PRIOR * layer.columns / samples * variances.sum()
-        prior += classes * (weight / (_variances(classes).sum() + _TINY))
-    return prior
-
-
 def _shrunk(layer: Layer, gradients: Array, samples: int) -> Array:
     """The gradients' covariance, trusted less between rows where samples are few."""
     scarcity = layer.rows / samples / layer.geometry.pixels**0.5
     trust = 0.97 / (1 + scarcity)
-    gradients = gradients / (_variances(gradients).mean() + _TINY)
-    own = (1 - trust) * _variances(gradients) + _GRADIENT_FLOOR / samples
-    return np.asarray(trust * gradients + _diagonal(own))
-
-
-def _decompose(covariance: Array) -> tuple[Array, Array, Array]:
-    """The standard deviations, and the eigenvalues and eigenvectors of the correlation."""
-    scales = np.sqrt(_variances(covariance))
-    values, vectors = np.linalg.eigh(covariance / scales[:, :, None] / scales[:, None, :])
-    return scales, values.clip(0).astype(np.float32), vectors.astype(np.float32)
+    gradients = gradients / (variances(gradients).mean() + TINY)
+    own = (1 - trust) * variances(gradients) + _GRADIENT_FLOOR / samples
+    return np.asarray(trust * gradients + diagonal(own))
