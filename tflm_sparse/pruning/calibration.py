@@ -1,6 +1,7 @@
 """Pruning with unlabelled samples: measure each layer's sensitivity, then refit layer by layer."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from itertools import takewhile
 
@@ -8,7 +9,7 @@ import numpy as np
 
 from tflm_sparse.base.errors import SparseError
 from tflm_sparse.model import Model, Op, Operator, Tensor
-from tflm_sparse.ops.layers import Layer
+from tflm_sparse.ops.layers import Layer, find
 from tflm_sparse.pruning import operators, real
 from tflm_sparse.pruning.accuracy import LogitError
 from tflm_sparse.pruning.allocation import free, marginal
@@ -89,6 +90,18 @@ class Calibration:
                 cut = cuts.get(part.operator, Cut())
                 fitted[part.operator] = self._problem(part, moments).solve(self._pattern, cut)
         return real.with_layers(self.model, fitted)
+
+    def rounded_like(self, pruned: Model, tuned: Model) -> Model:
+        """`tuned`, fitted to itself with four bits wherever `pruned` has them."""
+        own, parts, four_bits = {part.operator: part for part in self._parts}, [], set()
+        for dense, was, now in zip(*map(find, (self.model, pruned, tuned)), strict=True):
+            if dense.operator in own and was.layer and now.layer:
+                parts.append(replace(own[dense.operator], site=now, layer=now.layer))
+                four_bits |= {now.operator} if real.bits(was.layer) == 4 else set()
+        if not four_bits:
+            return tuned
+        again = Calibration(tuned, parts, self._pattern, self.views, self.track)
+        return again.prune(Recipe(four_bits=frozenset(four_bits)))
 
     def mean_inputs(self) -> dict[Operator, Array]:
         """What each weight is multiplied by, on average."""

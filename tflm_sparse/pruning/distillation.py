@@ -19,14 +19,16 @@ from tflm_sparse.pruning.views import Views
 
 _BATCH = 32
 _LEARNING_RATE, _WARM_UP = 0.006, 0.03
-_SCALE_UNIT, _NIBBLE_REACH = 0.3, real.LARGEST_NIBBLE + 0.49
 _TEMPERATURE = 5
 _FEATURE_WEIGHT = 4
 _BLENDED_SHARE = 0.5
 
 
 def distill(network: Network, calibration: Calibration, pruned: Model, steps: int) -> Model:
-    """Tunes the layers that `calibration` may refit, and the depthwise ones between them."""
+    """Tunes the layers that `calibration` may refit, and the depthwise ones between them.
+
+    Four-bit layers are tuned as real values and rounded again, which beats training them rounded.
+    """
     dense, views, means = calibration.model, calibration.views, calibration.mean_inputs()
     with quietly():
         learners = {
@@ -40,7 +42,7 @@ def distill(network: Network, calibration: Calibration, pruned: Model, steps: in
     softened = {op.inputs[0] for op in dense.operators if op.code == Op.SOFTMAX}
 
     def loss(batch: Value) -> Value:
-        student = teacher | {op: learner.values()[:2] for op, learner in learners.items()}
+        student = teacher | {op: learner.values() for op, learner in learners.items()}
         was, now = network(batch, teacher), network(batch, student)
         answers = (
             (_divergence if t in softened else _error)(was[t], now[t]) for t in network.logits
@@ -58,48 +60,35 @@ def distill(network: Network, calibration: Calibration, pruned: Model, steps: in
     for step in calibration.track(range(steps), "Distilling"):
         with nullcontext() if step else quietly():
             trainer.train_on_batch(_batch(views, rng))
-    return real.with_layers(dense, {op: learner.tuned() for op, learner in learners.items()})
+    tuned = real.with_layers(dense, {op: learner.tuned() for op, learner in learners.items()})
+    return calibration.rounded_like(pruned, tuned)
 
 
 @dataclass(frozen=True, eq=False)
 class _Learner:
     """A layer's trainable changes. Their unit is the RMS of the row, and 0 for a pruned weight.
 
-    The bias takes back what they do to the mean output, so that Adam sees centred inputs. Four-bit
-    weights are rounded on the way forward only, and their scales learn too.
+    The bias takes back what they do to the mean output, so that Adam sees centred inputs.
     """
 
     layer: Layer
     mean_input: real.Array
-    units: list[real.Array]
+    units: tuple[real.Array, real.Array]
     changes: list[keras.Variable]
-    """Those of the weights, of the bias and, for four bits, of the scales."""
 
     @staticmethod
     def of(layer: Layer, mean_input: real.Array) -> "_Learner":
         kept = layer.weights != 0
         rms = np.linalg.norm(real.weights(layer), axis=1) / np.sqrt(kept.sum(1).clip(1), dtype="f4")
-        units = [kept * rms[:, None], rms]
-        if layer.quantization and real.bits(layer) == 4:
-            units.append(np.full_like(layer.quantization.weight_scales, _SCALE_UNIT))
+        units = kept * rms[:, None], rms
         return _Learner(
             layer, mean_input, units, [keras.Variable(np.zeros_like(unit)) for unit in units]
         )
 
-    def values(self) -> tuple[Any, ...]:
-        """The weights, the bias and, for four bits, the steps between weights."""
-        start = real.weights(self.layer)
-        change, bias, *growths = map(ops.multiply, self.units, self.changes)
-        weights, steps = ops.add(start, change), []
-        for growth in growths:
-            assert self.layer.quantization is not None
-            scales = self.layer.quantization.weight_scales
-            levels = ops.clip(weights / scales[:, None], -_NIBBLE_REACH, _NIBBLE_REACH)
-            levels += ops.stop_gradient(ops.round(levels) - levels)
-            steps.append(ops.multiply(scales, ops.exp(growth)))
-            weights = levels * steps[0][:, None]
-        bias -= ops.sum(ops.multiply(weights - start, self.mean_input), axis=1)
-        return weights, ops.add(real.bias(self.layer), bias), *steps
+    def values(self) -> tuple[Value, Value]:
+        weights, bias = map(ops.multiply, self.units, self.changes)
+        bias -= ops.sum(ops.multiply(weights, self.mean_input), axis=1)
+        return ops.add(real.weights(self.layer), weights), ops.add(real.bias(self.layer), bias)
 
     def tuned(self) -> Layer:
         return real.requantized(self.layer, *map(ops.convert_to_numpy, self.values()))
