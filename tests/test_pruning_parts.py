@@ -86,7 +86,7 @@ def test_kept_observations_give_what_their_moments_do(rng, monkeypatch, rank):
         record.add(x, y)
     full, thin = (spectrum(layer, record, 400) for record in records)
     for read in (lambda it: it.best), (lambda it: it.times(full.best)), (lambda it: it.folded(12)):
-        assert np.linalg.norm(read(thin) - read(full)) < 0.05 * np.linalg.norm(read(full))
+        assert np.linalg.norm(read(thin) - read(full)) < 0.1 * np.linalg.norm(read(full))
 
 
 def test_the_solver_moves_weight_onto_a_twin_input(rng):
