@@ -8,7 +8,7 @@ from program_cases import bulging, converted, padded_swish, programs
 
 import tflm_sparse
 from tflm_sparse import SparseError
-from tflm_sparse.compiler import load
+from tflm_sparse.compiler import load, passes
 from tflm_sparse.compiler.footprint import footprint
 from tflm_sparse.model import Op, Scales, Tensor, read, write
 from tflm_sparse.packed.program import MAX_TENSORS, Command, Program, Verb, read_program
@@ -147,3 +147,27 @@ def test_a_damaged_program_is_refused_or_read_and_never_a_traceback(seed):
         except SparseError:
             refused += 1
     assert 20 < refused < 150
+
+
+def test_a_densified_streaming_model_verifies_against_its_original(tmp_path):
+    model = streaming_model()
+    for operator in model.operators:
+        if operator.code == Op.VAR_HANDLE:
+            operator.options.sharedName += b" of my own"
+    tflm_sparse.densify(converted(model).data, tmp_path / "back.tflite")
+    assert tflm_sparse.verify(write(model), tmp_path / "back.tflite").passed
+
+
+def test_a_file_with_nothing_to_strip_may_grow_if_the_firmware_shrinks_and_is_much_faster():
+    net = Net((1, 256))
+    for _ in range(3):
+        net.dense(256, zeros=0, per_channel=False)
+        net.op(Op.LOGISTIC, quantization=Scales.of(1 / 256, -128))
+    model = net.model()
+    passes.tidy(model, keep_names=False)
+    fast, small = (
+        tflm_sparse.convert(write(model), optimize=goal) for goal in ("balanced", "size")
+    )
+    assert small.flash.converted <= small.flash.dense < fast.flash.converted
+    assert fast.image.converted.total < fast.image.dense.total
+    assert fast.speed.converted < 0.8 * fast.speed.dense

@@ -13,12 +13,13 @@ from tflm_sparse.compiler.opened import opened
 from tflm_sparse.compiler.origin import Origin
 from tflm_sparse.compiler.plan import objective
 from tflm_sparse.compiler.settings import Settings
-from tflm_sparse.model import Model, TensorType, read, write
+from tflm_sparse.model import Model, Operator, TensorType, read, write
 from tflm_sparse.targets import costs
 from tflm_sparse.targets.arena import Arena
 from tflm_sparse.targets.cores import TARGETS
 
 _NO_GAIN = "no rewrite kept the promises"
+_MUCH_FASTER = 1.25
 
 
 @dataclass(frozen=True)
@@ -51,6 +52,7 @@ def conversions(
     A plan rests on estimates of the file and the arena. Here both are worked out from the bytes.
     """
     baseline = baseline or Origin(len(dense_data), {})
+    most_bytes = max(len(dense_data), baseline.file_bytes)
     dropped: list[str] = []
 
     def attempt(base: Model, settings: Settings, keeps_layers: bool) -> Converted:
@@ -77,7 +79,7 @@ def conversions(
             except CheckFailed as failure:
                 dropped.append(f"A rewrite was left out, because {failure}.")
                 continue
-            if kept := [r for r in results if _keeps_promises(r, dense, len(dense_data), settings)]:
+            if kept := [r for r in results if _keeps_promises(r, dense, most_bytes, settings)]:
                 best = min(kept, key=lambda result: _badness(result, settings))
                 sentences = tuple(dict.fromkeys([*base.dropped, *dropped]))
                 yield replace(best, dead_channel_bytes=base.dead_channel_bytes, dropped=sentences)
@@ -116,13 +118,27 @@ def _bases(dense: Model, settings: Settings, plans_memory: bool) -> Iterator[pas
 
 
 def _saved_cycles(before: Model, after: Model) -> dict[int, int]:
-    cores = (target for name, target in TARGETS.items() if target.timing == name)
+    """By each core's number, the stock cycles that a rewrite has removed."""
+    gone, new = _only_in(before, after), _only_in(after, before)
     saved = {
-        core.code: costs.total_builtin_cycles(before.operators, core)
-        - costs.total_builtin_cycles(after.operators, core)
-        for core in (cores if before is not after else ())
+        core.code: costs.total_builtin_cycles(gone, core) - costs.total_builtin_cycles(new, core)
+        for name, core in TARGETS.items()
+        if core.timing == name
     }
     return {code: cycles for code, cycles in saved.items() if cycles}
+
+
+def _only_in(model: Model, other: Model) -> list[Operator]:
+    """The operators that `other` lacks, or has with other shapes or types."""
+
+    def outlines(model: Model) -> Iterator[tuple[object, Operator]]:
+        for number, subgraph in enumerate(model.subgraphs):
+            for op in subgraph.operators:
+                forms = tuple((tensor.shape, tensor.type) for tensor in op.tensors)
+                yield (number, op.index, op.code, forms) if op.index is not None else op, op
+
+    shared = dict(outlines(other))
+    return [operator for outline, operator in outlines(model) if outline not in shared]
 
 
 def _note_origin(model: Model, shrunk: Model, dense: Model, baseline: Origin) -> None:
@@ -149,8 +165,21 @@ def _badness(result: Converted, settings: Settings) -> tuple[float, ...]:
     return excess, objective.value(usage.cycles, usage.image.total, settings.optimize)
 
 
+def _earns_its_bytes(result: Converted, settings: Settings) -> bool:
+    """Whether a larger file makes a smaller firmware that is much faster.
+
+    A file with no names and no per-channel scales has nothing to pay for a program's tables with.
+    """
+    usage = result.usage
+    if not (usage and settings.promises_speed and settings.target.timing):
+        return False
+    is_smaller = usage.image.total < usage.dense_image.total
+    return is_smaller and usage.cycles * _MUCH_FASTER <= usage.dense_cycles
+
+
 def _keeps_promises(result: Converted, dense: Model, dense_bytes: int, settings: Settings) -> bool:
-    if settings.promises_size and len(result.data) > dense_bytes:
+    is_larger = len(result.data) > dense_bytes
+    if settings.promises_size and is_larger and not _earns_its_bytes(result, settings):
         return False
     for machine in settings.arenas_promised:
         if Arena(result.model, machine).size() > Arena(dense, machine).size():

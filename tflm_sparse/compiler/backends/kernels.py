@@ -35,7 +35,8 @@ _WORTH_HOST_ARENA = 1.25
 def rewrite(model: Model, dense: Model, settings: Settings) -> Outcome:
     """Converts the model in place. `dense` is what it was before any pass shrank it."""
     main = model.subgraphs[0]
-    plannable = _is_plannable(main)
+    obstacle = _why_no_program(main)
+    plannable = not obstacle
     if plannable and settings.target.timing:
         unshare_paddings(main, set(results_of(main)))
     plan = make_plan(model, settings, dense, plannable)
@@ -51,20 +52,24 @@ def rewrite(model: Model, dense: Model, settings: Settings) -> Outcome:
                 records[choice.site.operator] = choice.fitted, record
             else:
                 _make_lone_layer(model.subgraphs[choice.site.subgraph], choice, record)
-    outcome = Outcome(stored, plan)
+    outcome = Outcome(
+        stored, plan, declined=dict.fromkeys(main.operators, obstacle) if obstacle else {}
+    )
     if plannable and (records or settings.target.timing or settings.takes_all):
         return _make_programs(model, dense, records, settings, outcome)
     return outcome
 
 
-def _is_plannable(subgraph: Subgraph) -> bool:
-    """Whether each tensor has one value in an inference, and a program can address them all."""
+def _why_no_program(subgraph: Subgraph) -> str:
+    """Returns "" if each tensor has one value in an inference, and a program can address all."""
     writes = Counter(tensor for operator in subgraph.operators for tensor in operator.outputs)
     writes.update(subgraph.inputs)
     values = [tensor for tensor in subgraph.tensors if tensor.data is None]
     unset = (t.nbytes and not t.is_variable and t not in writes for t in values)
     total = sum(tensor.nbytes for tensor in values)
-    return max(writes.values(), default=0) == 1 and not any(unset) and total < MAX_SPACE_BYTES
+    if max(writes.values(), default=0) != 1 or any(unset):
+        return "a tensor of the graph is written twice, or never"
+    return f"the graph has over {MAX_SPACE_BYTES >> 20} MiB of tensors" * (total >= MAX_SPACE_BYTES)
 
 
 def _record(choice: Choice, target: Target) -> LayerRecord:

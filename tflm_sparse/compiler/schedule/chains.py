@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -53,6 +54,7 @@ class Chains:
 
     def __init__(self, tasks: Sequence[Task], lives: Lives, prices: ChainPrices) -> None:
         self.tasks, self.lives, self._prices = tasks, lives, prices
+        self._banding = cache(self._best_banding)
 
     def whole(self, number: int) -> Iterator[Chain]:
         """The task in one call, with each amount of scratch. The last is the fastest."""
@@ -91,20 +93,32 @@ class Chains:
                 need = self._held(number) - saving + variant.scratch_bytes + _carried(task)
                 yield Chain(number, (variant,), need, variant.cycles, best, is_banded=True)
 
-    def fused(self, first: int, price: float, most_need: int, spare: float) -> Iterator[Chain]:
-        """Chains of several tasks, with the bands that suit a byte that is worth `price` cycles.
+    def fused(
+        self, first: int, prices: Sequence[float], most_need: int, spare: float
+    ) -> Iterator[Chain]:
+        """Chains of several tasks, with the bands that suit each price of a byte in cycles.
 
         The search ends at `most_need` bytes, or at `spare` cycles more than whole calls take.
         """
+        numbers = range(first, self._reach(first))
+        choices = (tuple(self._banding(number, price) for number in numbers) for price in prices)
+        for variants in dict.fromkeys(choices):
+            yield from self._fused(first, variants, most_need, spare)
+
+    def can_roll(self, buffer: Buffer, rhythm: Rhythm) -> bool:
+        """Whether a buffer that the chain is the last to read needs only its current lines."""
+        return buffer in rhythm.writers and not buffer.tensor and buffer not in self.lives.pieced
+
+    def _fused(
+        self, first: int, variants: Sequence[Variant | None], most_need: int, spare: float
+    ) -> Iterator[Chain]:
         rhythm, lives = Rhythm(), self.lives
         held, scratch, cycles, fastest, inner = lives.cut[first], 0, 0, 0, 0
         rolling: set[Buffer] = set()
-        for number in range(first, self._reach(first)):
+        for number, variant in enumerate(variants, first):
             task = self.tasks[number]
-            variants = self._bandings(task)
-            if not variants or not self._can_follow(task, rhythm):
+            if not variant or not self._can_follow(task, rhythm):
                 return
-            variant = min(variants, key=lambda v: v.cycles + price * _bytes(task, v))
             stage = rhythm.add(task, variant)
             cycles += stage.cycles() + round(self._prices.turn * len(stage.rows))
             fastest += task.whole[-1].cycles
@@ -123,10 +137,6 @@ class Chains:
                 chosen = tuple(stage.variant for stage in rhythm.stages)
                 yield Chain(first, chosen, held + scratch - saving, cycles, overlap, is_banded=True)
             inner = max(inner, lives.cut[number + 1])
-
-    def can_roll(self, buffer: Buffer, rhythm: Rhythm) -> bool:
-        """Whether a buffer that the chain is the last to read needs only its current lines."""
-        return buffer in rhythm.writers and not buffer.tensor and buffer not in self.lives.pieced
 
     def _reach(self, first: int) -> int:
         """The end of the longest chain from here that hides a cut larger than both of its own."""
@@ -154,6 +164,15 @@ class Chains:
 
     def _bandings(self, task: Task) -> list[Variant]:
         return [v for v in task.banded if v.band * _MOST_CALLS >= task.shape.rows]
+
+    def _best_banding(self, number: int, price: float) -> Variant | None:
+        """A variant adds to a chain about its own lines, and a share of the common scratch."""
+        task = self.tasks[number]
+        if not (variants := self._bandings(task)):
+            return None
+        accesses = (*task.shape.inputs, task.shape.output)
+        line = sum(access.bytes * access.stride / access.repeat for access in accesses)
+        return min(variants, key=lambda v: v.cycles + price * (v.band * line + v.scratch_bytes) / 2)
 
     def _held(self, number: int) -> int:
         return self.lives.cut[number] + self.lives.born[number]
@@ -195,10 +214,3 @@ class Chains:
 
 def _carried(task: Task) -> int:
     return round_up(task.shape.carried_bytes, 4)
-
-
-def _bytes(task: Task, variant: Variant) -> float:
-    """About what a variant adds to a chain: its own lines, and a share of the common scratch."""
-    accesses = (*task.shape.inputs, task.shape.output)
-    line = sum(access.bytes * access.stride / access.repeat for access in accesses)
-    return (variant.band * line + variant.scratch_bytes) / 2

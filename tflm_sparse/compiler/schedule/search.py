@@ -28,7 +28,8 @@ class Search:
         self._chains = chains
         self._whole = [list(chains.whole(number)) for number in range(len(chains.tasks))]
         self.fastest: Schedule = [options[-1] for options in self._whole]
-        self._spare = slack * cycles_of(self.fastest)
+        self._fewest_cycles, self._most_need = cycles_of(self.fastest), need_of(self.fastest)
+        self._spare = slack * self._fewest_cycles
         self._found: dict[tuple[int, bool], list[Chain]] = {}
 
     def fastest_within(self, most_bytes: float) -> Schedule | None:
@@ -45,7 +46,7 @@ class Search:
             for chain in options:
                 if chain.need <= most_bytes and cycles[first] + chain.cycles < cycles[chain.end]:
                     cycles[chain.end], last[chain.end] = cycles[first] + chain.cycles, chain
-        if cycles[count] == inf or cycles[count] > cycles_of(self.fastest) + self._spare:
+        if cycles[count] == inf or cycles[count] > self._fewest_cycles + self._spare:
             return None
         schedule: Schedule = []
         while count:
@@ -73,8 +74,8 @@ class Search:
 
     def _fused(self, first: int) -> list[Chain]:
         if (first, True) not in self._found:
-            peak = need_of(self.fastest)
-            prices = (cycles_of(self.fastest) / 100 / (peak * trade) for trade in _TRADES)
-            found = (c for p in prices for c in self._chains.fused(first, p, peak, self._spare))
+            peak = self._most_need
+            prices = [self._fewest_cycles / 100 / (peak * trade) for trade in _TRADES]
+            found = self._chains.fused(first, prices, peak, self._spare)
             self._found[first, True] = list(dict.fromkeys(found))
         return self._found[first, True]

@@ -7,7 +7,7 @@ from functools import partial
 from tflm_sparse.base.errors import CheckFailed, DamagedOperator, SparseError
 from tflm_sparse.compiler import load, passes
 from tflm_sparse.compiler.program import state
-from tflm_sparse.model import Model, Operator
+from tflm_sparse.model import Model, Op, Operator
 from tflm_sparse.ops import layers
 from tflm_sparse.ops.layers import Layer, Site
 from tflm_sparse.run import host
@@ -94,8 +94,8 @@ class _Comparison:
         """A rewritten graph is first proved equal to the dense one, and then stands for it."""
         seen = self._seen_through()
         dense, rewritten = self.dense, load.made_plain(seen)
-        if any(tensor.is_variable for each in seen.opened for tensor in each.spaces):
-            dense = state.renamed(dense)
+        if any(operator.code == Op.VAR_HANDLE for operator in dense.operators):
+            dense, rewritten = state.renamed(dense), state.renamed(rewritten)
         sites, own = layers.find(dense), layers.find(rewritten)
         found = {site.operator: site.layer for site in (*sites, *own)}
         if len(sites) != len(own):
