@@ -68,6 +68,13 @@ def matrix_shape(rng):
     )
 
 
+def panel_shape(rng):
+    pick = partial(choose, rng)
+    narrow = {"kind": Kind.CONV_2D, "channels": pick(1, 3, 8, 16, 32), "rows": pick(3, 8, 16, 30)}
+    deep = {"kind": Kind.CONV_2D, "size": pick(3, 4, 5), "channels": pick(500, 900), "rows": 8}
+    return pick(matrix_shape(rng), deep, {**narrow, **_window(rng, 1, 1)})
+
+
 def depthwise_shape(rng):
     usual = {"kind": Kind.DEPTHWISE_CONV_2D, **_window(rng, (9, 9))}
     small = {**usual, "kernel": 3, "stride": 1, "size": choose(rng, 2, 3, 3)}
@@ -83,6 +90,7 @@ PARTS = {
     **{f"depthwise_{p.name.lower()}": (depthwise_shape, p, DEPTHWISE) for p in Precision},
     **{f"csc_{p.name.lower()}": (matrix_shape, p, [Scheme.CSC]) for p in Precision},
     "dense": (matrix_shape, Precision.INT8, ROW_WISE),
+    "panels": (panel_shape, Precision.INT8, [Scheme.DENSE]),
 }
 
 

@@ -23,6 +23,7 @@ from tflm_sparse.targets.loops.table import instruction_sets, table
 
 TIMED = [name for name, target in TARGETS.items() if target.timing == name]
 FAMILIES = ["cortex-m3", "cortex-m4", "cortex-m55"]
+DRIVERS_LOOPS = {"tfs_helium_dense_rows", "tfs_dsp_multiply_panels"}
 
 
 def calls_of(layer, encoding, target):
@@ -75,6 +76,7 @@ def made_up_header(rng, template):
         limits=(pick(-128, 0), 127),
         wide_rows=wide_rows,
         small_wide_exponents=(pick(-1, 3),) * wide_rows,
+        stretch=pick(1, 3, 20),
         int64_sums=pick(True, False),
     )
 
@@ -122,7 +124,7 @@ def test_the_prices_and_plans_match_todays_kernels(core):
         plan = loops.plan(calls.call(c.count, c.scratch_bytes, c.first))
         planned = {s.tiling.function for s in getattr(plan, "sweeps", ()) if s.tiling.lanes > 1}
         assert planned == {t.function for t in tilings} & set(run.profile)
-        assert hasattr(plan, "driver") == ("tfs_helium_dense_rows" in run.profile)
+        assert hasattr(plan, "driver") == bool(DRIVERS_LOOPS & set(run.profile))
     median, most = np.percentile(errors, (50, 80))
     assert median < 0.1 and most < 0.25
 

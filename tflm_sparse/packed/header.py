@@ -54,6 +54,8 @@ class Header:
     float_product_shift: int
     wide_rows: int
     scratch_bytes: int
+    stretch: int = 1
+    """The layer's `longest_stretch`. Only the dense scheme stores it."""
     small_wide_exponents: tuple[int, ...] = field(default=(), compare=False)
     """Of a depthwise layer's wide rows whose bias is small. Prices need it, from the tables."""
 
@@ -67,6 +69,10 @@ class Header:
         """Whether int8 outputs need more of a clamp than saturation gives."""
         return self.precision is Precision.INT8 and self.limits != (-128, 127)
 
+    @property
+    def stored_block(self) -> tuple[int, int]:
+        return (1, self.stretch) if self.encoding.scheme is Scheme.DENSE else self.encoding.block
+
     def to_bytes(self) -> bytes:
         g = self.geometry
         flags = (
@@ -79,7 +85,7 @@ class Header:
             *(_MAGIC, VERSION, self.kind, self.precision, self.encoding.scheme, flags),
             *(self.target, self.activation, *self.zero_points, self.float_product_shift),
             *(*g.stride, *g.dilation, *g.input, *g.output, *g.kernel, *g.padding, g.groups),
-            *(*self.encoding.block, g.batches, g.channels, self.rows, *self.limits),
+            *(*self.stored_block, g.batches, g.channels, self.rows, *self.limits),
             *(*self.multipliers, self.wide_rows, self.scratch_bytes),
         )
 
@@ -121,6 +127,7 @@ def parse_header(blob: bytes) -> Header:
     sizes = *stride, *dilation, *input_size, *output_size, *kernel, *block
     if min(*sizes, batches, channels, rows, groups) == 0 or channels % groups or rows % groups:
         raise damaged("impossible shape")
+    stretch, block = (block[1], (1, 1)) if scheme == Scheme.DENSE else (1, block)
     same = bool(flags & Flag.SAME_PADDING)
     try:
         header = Header(
@@ -142,6 +149,7 @@ def parse_header(blob: bytes) -> Header:
             float_product_shift=float_product_shift,
             wide_rows=wide_rows,
             scratch_bytes=scratch_bytes,
+            stretch=stretch,
         )
     except ValueError as error:
         raise damaged("unknown operator, type or format") from error

@@ -2,7 +2,7 @@
  * ITEMS columns, and takes the rest as whole bodies. lr counts the columns left. */
 #include "tfs_dsp_tile.h"
 
-#if TFS_DSP && TFS_WITH(DENSE_TILE)
+#if TFS_DSP && TFS_WITH(DENSE_SMALL_TILE)
 
 #define ITEMS 16
 

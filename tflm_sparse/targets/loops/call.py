@@ -31,7 +31,7 @@ class Call:
         """The `tfs_layer` that a table's limits test."""
         h, g = self.header, self.header.geometry
         f = SimpleNamespace(kind=h.kind, scheme=h.encoding.scheme, scratch_bytes=self.scratch_bytes)
-        f.block_rows, f.block_columns = h.encoding.block
+        f.block_rows, f.block_columns = h.stored_block
         (f.input_h, f.input_w), (f.output_h, f.output_w) = g.input, g.output
         (f.kernel_h, f.kernel_w), (f.pad_top, f.pad_left) = g.kernel, g.padding
         (f.stride_y, f.stride_x), (f.dilation_y, f.dilation_x) = g.stride, g.dilation

@@ -7,7 +7,7 @@ from tflm_sparse import packed
 from tflm_sparse.ops.layers import Kind
 from tflm_sparse.packed.formats import Scheme
 from tflm_sparse.targets.cores import Target, target_numbered
-from tflm_sparse.targets.loops import dense, depthwise, tiles
+from tflm_sparse.targets.loops import dense, depthwise, panels, tiles
 from tflm_sparse.targets.loops.call import Call
 from tflm_sparse.targets.loops.table import Row, instruction_sets, table
 
@@ -44,7 +44,7 @@ class CscPlan:
     main_switches = switches
 
 
-_DRIVERS: dict[str, Driver] = {"tfs_helium_dense": dense}
+_DRIVERS: dict[str, Driver] = {"tfs_helium_dense": dense, "tfs_dsp_panels": panels}
 
 
 def _fixed_plan(call: Call) -> Plan | None:
