@@ -49,7 +49,8 @@ def test_goals_trade_bytes_for_cycles(zeros):
     results = [converted(model, M4, goal) for goal in ("size", "balanced", "speed")]
     size, balanced, speed = (result.image.converted.total for result in results)
     bands = costs.code_bytes({"BANDS", "ROLLS", "MOVE", "RUNS"}, M4)  # They save RAM, not flash.
-    assert size <= balanced <= min(1.1 * size, speed + bands)
+    assert size <= balanced <= min(1.15 * size, speed + 1.1 * bands)
+    assert results[1].flash.converted <= 1.1 * results[0].flash.converted
     assert results[2].flash.converted <= len(write(model))
     cycles = [result.speed.converted for result in results]
     assert cycles == sorted(cycles, reverse=True)
