@@ -76,7 +76,7 @@ def made_up_header(rng, template):
         limits=(pick(-128, 0), 127),
         wide_rows=wide_rows,
         small_wide_exponents=(pick(-1, 3),) * wide_rows,
-        stretch=pick(1, 3, 20),
+        stretch=pick(0, 3, 20) * (scheme in (Scheme.DENSE, Scheme.BITMAP)),
         int64_sums=pick(True, False),
     )
 

@@ -10,22 +10,23 @@ from test_bands import assert_same, random_band, repadded
 from tflm_sparse import packed
 from tflm_sparse.ops.layers import Kind
 from tflm_sparse.packed.formats import Encoding, Scheme
-from tflm_sparse.packed.stretches import NO_STRETCH, longest_stretch
+from tflm_sparse.packed.stretches import longest_stretch, stretch_for
 from tflm_sparse.run import emulator
 from tflm_sparse.targets import costs, loops
 from tflm_sparse.targets.cores import TARGETS
 from tflm_sparse.targets.loops.panels import PanelPlan
 
 M4 = TARGETS["cortex-m4"]
-DENSE = Encoding(Scheme.DENSE)
+DENSE, BITMAP = Encoding(Scheme.DENSE), Encoding(Scheme.BITMAP)
 LOOP = "tfs_dsp_multiply_panels"
 
 
 def test_any_band_is_exact_in_any_scratch_and_runs_as_planned():
     rng, chosen, taken = np.random.default_rng(0), [], 0
     for seed in range(600):
-        case = repadded(random_case(seed, Scheme.DENSE, kind=Kind.CONV_2D), rng)
-        if case.layer.macs > 400_000 or longest_stretch(case.layer) == NO_STRETCH:
+        scheme = Scheme.BITMAP if seed % 2 else Scheme.DENSE
+        case = repadded(random_case(seed, scheme, kind=Kind.CONV_2D), rng)
+        if case.layer.macs > 400_000 or not stretch_for(case.layer, case.encoding):
             continue
         call, values, expected = random_band(case, rng)
         calls = costs.LayerCalls(packed.read_header(case.blob), 0, M4)
@@ -39,6 +40,13 @@ def test_any_band_is_exact_in_any_scratch_and_runs_as_planned():
         assert (LOOP in run.profile) == is_planned
         taken += is_planned
     assert taken > 60
+
+
+def assert_exact_in_panels(cases):
+    runs = emulator.run_layers(M4, [(case.blob, case.input.tobytes()) for case in cases])
+    for case, run in zip(cases, runs, strict=True):
+        case.check(run.output)
+        assert LOOP in run.profile
 
 
 def at_the_limit(columns, total, signs):
@@ -61,10 +69,7 @@ def test_the_largest_sums_that_a_stretch_allows_are_exact():
         for pixels in np.random.default_rng(0).choice([-128, 127], (6, 8, 1)):
             values = np.broadcast_to(np.int8(pixels), (8, layer.columns)).copy()
             cases.append(Case(layer, DENSE, 64 * layer.columns, values))
-    runs = emulator.run_layers(M4, [(case.blob, case.input.tobytes()) for case in cases])
-    for case, run in zip(cases, runs, strict=True):
-        case.check(run.output)
-        assert LOOP in run.profile
+    assert_exact_in_panels(cases)
 
 
 def test_a_stretch_holds_for_taps_in_either_order():
@@ -74,12 +79,19 @@ def test_a_stretch_holds_for_taps_in_either_order():
     assert longest_stretch(replace(layer, weights=weights.reshape(1, -1))) == 5
 
 
-def test_a_layer_with_a_large_scale_has_no_stretch():
-    layer = random_layer(batches=8)
-    scales = layer.quantization.weight_scales.copy()
-    scales[3] = 0.4 * layer.quantization.output_scale / layer.quantization.input_scale
-    large = replace(layer, quantization=replace(layer.quantization, weight_scales=scales))
-    assert longest_stretch(layer) > NO_STRETCH == longest_stretch(large)
-    case = Case(large, DENSE, 64 * layer.columns, random_input(large))
-    (run,) = emulator.run_layers(M4, [(case.blob, case.input.tobytes())])
-    case.check(run.output)
+def test_rows_of_any_scale_are_exact():
+    layer = random_layer(rows=42, channels=2, zeros=0, batches=60, bias=False)
+    q, factors = layer.quantization, 0.7 * 2.0 ** np.arange(-34, 8)
+    scales = np.float32(factors * q.output_scale / q.input_scale)
+    cases = []
+    for zero_point in (-128, 5):
+        q = replace(q, weight_scales=scales, input_zero_point=0, output_zero_point=zero_point)
+        scaled = replace(layer, weights=layer.weights // 40, quantization=q)
+        cases.append(Case(scaled, DENSE, 2000, random_input(scaled) // 16))
+    assert_exact_in_panels(cases)
+
+
+def test_a_bitmap_states_a_stretch_only_if_it_is_full_enough():
+    layers = [random_layer(batches=8, zeros=zeros) for zeros in (0.5, 0.8)]
+    headers = [packed.read_header(packed.pack(layer, BITMAP, 0)) for layer in layers]
+    assert [(h.encoding, h.stretch) for h in headers] == [(BITMAP, 3), (BITMAP, 0)]

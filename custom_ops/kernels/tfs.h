@@ -53,7 +53,7 @@ typedef struct {
   uint16_t input_h, input_w, output_h, output_w;
   uint16_t kernel_h, kernel_w, pad_top, pad_left;
   uint16_t groups;
-  uint8_t block_rows, block_columns; /* N and M for N:M; 1 and 1 where unused */
+  uint8_t block_rows, block_columns; /* N and M for N:M; 0 and a stretch; or 1 and 1 */
   uint32_t batches;
   uint32_t channels; /* of the input, over all groups */
   uint32_t rows;     /* output channels */

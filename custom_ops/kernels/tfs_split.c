@@ -8,11 +8,12 @@
 #include <string.h>
 
 #include "portable/tfs_portable.h"
+#include "tfs_bitmap.h"
 #include "tfs_drivers.h"
 
 #if TFS_WITH(INT8) && (TFS_WITH(SPLIT) || TFS_WITH(VECTOR_SPLIT))
 
-enum { ROWS = TFS_DOT_ROWS, MASK_BITS = 32 };
+enum { ROWS = TFS_DOT_ROWS, MASK_BITS = TFS_MASK_BITS };
 
 typedef struct {
   const tfs_image *image;
@@ -99,28 +100,12 @@ static void add_run(const walk *w, uint32_t column, uint32_t length) {
   }
 }
 
-/* Reads a bitmap's next mask, in a row that has `left` columns to go. */
-TFS_INLINE uint32_t take_mask(const uint8_t **at, uint32_t left) {
-  const uint32_t bytes = (tfs_min(left, MASK_BITS) + 7) / 8;
-  const uint32_t mask = bytes == 4 ? tfs_load32(*at) : tfs_load(*at, bytes);
-  *at += bytes;
-  return mask;
-}
-
-/* A piece of a bitmap's row starts at a mask, and is laid out like a row of its own. */
-static const uint8_t *expand_bitmap(const uint8_t *at, uint32_t columns, int8_t *weights) {
-  for (; columns; columns -= tfs_min(columns, MASK_BITS), weights += MASK_BITS)
-    for (uint32_t mask = take_mask(&at, columns); mask; mask &= mask - 1)
-      weights[tfs_lowest_bit(mask)] = (int8_t)*at++;
-  return at;
-}
-
 /* Adds row `row`'s weights from column `start` to `end` into zeroed `weights`. The cursor is left
  * before the entries that reach beyond them, which the next piece decodes again. */
 TFS_OUT_OF_LINE static void expand(tfs_cursor *cursor, uint32_t row, uint32_t start, uint32_t end,
                                    int8_t *weights) {
   if (TFS_WITH(BITMAP) && cursor->layer->scheme == TFS_BITMAP) {
-    cursor->at = expand_bitmap(cursor->at, end - start, weights);
+    cursor->at = tfs_expand_bitmap(cursor->at, end - start, weights);
     return;
   }
   for (int is_beyond = 0; cursor->row == row && !is_beyond;) {
@@ -187,7 +172,7 @@ TFS_OUT_OF_LINE static const uint8_t *skip(const tfs_layer *l, const uint8_t *at
   if (l->scheme == TFS_DENSE) return at + l->columns;
   if (TFS_WITH(BITMAP) && l->scheme == TFS_BITMAP) {
     for (uint32_t left = l->columns; left; left -= tfs_min(left, MASK_BITS)) {
-      const uint32_t mask = take_mask(&at, left);
+      const uint32_t mask = tfs_take_mask(&at, left);
       at += tfs_count_bits(mask);
     }
     return at;

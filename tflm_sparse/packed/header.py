@@ -18,6 +18,7 @@ HEADER_BYTES = struct.calcsize(_LAYOUT.format(limit="i"))
 MAX_ELEMENTS = 1 << 28
 """The most weights in a layer, and the most elements in its input or output."""
 MAX_COLUMNS = 1 << 24
+_STRETCHED = (Scheme.DENSE, Scheme.BITMAP)
 
 
 class Flag(IntFlag):
@@ -54,8 +55,8 @@ class Header:
     float_product_shift: int
     wide_rows: int
     scratch_bytes: int
-    stretch: int = 1
-    """The layer's `longest_stretch`. Only the dense scheme stores it."""
+    stretch: int = 0
+    """From `stretch_for`, or 0 for none."""
     small_wide_exponents: tuple[int, ...] = field(default=(), compare=False)
     """Of a depthwise layer's wide rows whose bias is small. Prices need it, from the tables."""
 
@@ -71,7 +72,8 @@ class Header:
 
     @property
     def stored_block(self) -> tuple[int, int]:
-        return (1, self.stretch) if self.encoding.scheme is Scheme.DENSE else self.encoding.block
+        states = self.stretch and self.encoding.scheme in _STRETCHED
+        return (0, self.stretch) if states else self.encoding.block
 
     def to_bytes(self) -> bytes:
         g = self.geometry
@@ -124,10 +126,11 @@ def parse_header(blob: bytes) -> Header:
     stride, dilation, input_size, output_size, kernel, padding = (take(2) for _ in range(6))
     groups, block, (batches, channels, rows) = next(fields), take(2), take(3)
     limits, multipliers, (wide_rows, scratch_bytes) = take(2), take(2), take(2)
+    has_stretch = not block[0] and scheme in _STRETCHED
+    stretch, block = (block[1], (1, 1)) if has_stretch else (0, block)
     sizes = *stride, *dilation, *input_size, *output_size, *kernel, *block
     if min(*sizes, batches, channels, rows, groups) == 0 or channels % groups or rows % groups:
         raise damaged("impossible shape")
-    stretch, block = (block[1], (1, 1)) if scheme == Scheme.DENSE else (1, block)
     same = bool(flags & Flag.SAME_PADDING)
     try:
         header = Header(

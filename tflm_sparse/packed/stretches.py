@@ -1,31 +1,35 @@
-"""How many columns of a dense int8 layer can be summed in 21 bits, whatever the input."""
+"""How many columns of an int8 layer can be summed in 21 bits, whatever the input."""
 
 import numpy as np
 
-from tflm_sparse.ops.layers import arithmetic
 from tflm_sparse.ops.layers.layer import Layer, Precision
-from tflm_sparse.packed.tables import LARGEST_TUNED_EXPONENT
+from tflm_sparse.packed.formats import Encoding, Scheme
 
 GROUP = 16
 """Columns. A stretch is a number of such groups, which are counted from a row's end."""
-NO_STRETCH = 1
+_FULL_BITMAP = 0.35
+"""With a smaller share of its weights left, a bitmap is quicker in tiles."""
 _ALWAYS = 3
 _MOST = 255
 _WEIGHT_LIMIT = (1 << 20) // 128
 
 
+def stretch_for(layer: Layer, encoding: Encoding) -> int:
+    """The stretch that the layer's header states, or 0 if no core has a use for one."""
+    g = layer.geometry
+    if layer.precision is not Precision.INT8 or g.pixels == 1 or g.groups > 1:
+        return 0
+    is_full = np.count_nonzero(layer.weights) >= _FULL_BITMAP * layer.weights.size
+    suits = encoding == Encoding(Scheme.DENSE) or (encoding == Encoding(Scheme.BITMAP) and is_full)
+    return longest_stretch(layer) if suits else 0
+
+
 def longest_stretch(layer: Layer) -> int:
     """The most neighbouring groups whose weights' magnitudes always add up to under 8,192.
 
-    That holds with the taps in order of rows and of columns. Returns NO_STRETCH for a layer that
-    has no use for one, or has a row whose exponent is above -2.
+    That holds with the taps in order of rows and of columns.
     """
     g = layer.geometry
-    if layer.precision is not Precision.INT8 or g.pixels == 1 or g.groups > 1:
-        return NO_STRETCH
-    exponent = max(arithmetic.multipliers(layer, old)[1].max() for old in (False, True))
-    if exponent > LARGEST_TUNED_EXPONENT:
-        return NO_STRETCH
     taps = np.abs(layer.weights).view(np.uint8).reshape(layer.rows, *g.kernel, -1)
     orders = [taps, taps.swapaxes(1, 2)] if min(g.kernel) > 1 else [taps]
     backwards = np.concatenate([each.reshape(layer.rows, -1)[:, ::-1] for each in orders])

@@ -26,7 +26,7 @@ _LANE_LIMIT = 1 << 22
 """The DSP loops keep two pixels' sums in one 64-bit accumulator, 23 bits apart."""
 _BIAS_LIMIT = 1 << 23
 _SMALL_BIAS = 1 << 21
-LARGEST_TUNED_EXPONENT = -2
+_LARGEST_TUNED_EXPONENT = -2
 _WIDE_ROW = np.dtype([("row", "<u4"), ("bias", "<i4")])
 _WORDS = {Precision.INT8: "<i4", Precision.INT16X8: "<i8", Precision.FLOAT32: "<f4"}
 
@@ -60,7 +60,7 @@ def wide_rows(layer: Layer) -> Array:
     _, float_exponent = arithmetic.multipliers(layer, float_product=True)
     folded = layer.bias + folded_offset(layer.weights, q.input_zero_point)
     wide = np.maximum(abs(folded), abs(layer.bias)) >= _BIAS_LIMIT
-    wide |= (q31 == 0) | (exponent > LARGEST_TUNED_EXPONENT) | (exponent != float_exponent)
+    wide |= (q31 == 0) | (exponent > _LARGEST_TUNED_EXPONENT) | (exponent != float_exponent)
     if layer.geometry.pixels > 1:
         low, high = arithmetic.accumulator_bounds(layer)
         wide |= np.maximum(-low, high) >= _LANE_LIMIT

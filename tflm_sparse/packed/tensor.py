@@ -7,9 +7,9 @@ import numpy as np
 from tflm_sparse.ops.layers import arithmetic
 from tflm_sparse.ops.layers.layer import Kind, Layer, Precision, Quantization
 from tflm_sparse.packed import formats, tables
-from tflm_sparse.packed.formats import Encoding, Scheme
+from tflm_sparse.packed.formats import Encoding
 from tflm_sparse.packed.header import HEADER_BYTES, Header, beyond_limits, damaged, parse_header
-from tflm_sparse.packed.stretches import NO_STRETCH, longest_stretch
+from tflm_sparse.packed.stretches import stretch_for
 
 SLACK = 4
 """Zero bytes after the weights, so that a kernel may fetch a whole word at their end."""
@@ -67,7 +67,7 @@ def make_header(layer: Layer, encoding: Encoding, target: int, scratch_bytes: in
         float_product_shift=shift,
         wide_rows=int(tables.wide_rows(layer).sum()),
         scratch_bytes=scratch_bytes,
-        stretch=longest_stretch(layer) if encoding.scheme is Scheme.DENSE else NO_STRETCH,
+        stretch=stretch_for(layer, encoding),
     )
     if not _has_wide_channels(header):
         return header

@@ -2,7 +2,7 @@
 #include "tfs_dsp_loop.h"
 #include "tfs_dsp_panels.h"
 
-#if TFS_DSP && TFS_WITH(DENSE_PANELS)
+#if TFS_DSP_PANELS
 
 /* r10 to lr are the two accumulators of the first two rows, and r6 to r9 those of the others. The
  * two pointers lie one word before their body's first column. */
@@ -32,15 +32,17 @@ tile    .req    r1
 #define TILE_STEP 68
 #define OUTPUT_STEP 72
 #define ZERO_POINT 76
-#define FINISH 80
+#define LEAST_FINISH 80
 #define SUMS 84 /* three for each row, between stretches */
 #define SAVED_TILE (SUMS + 48)
-#define FRAME (SAVED_TILE + 8)
+#define FINISH (SUMS + 52) /* of this panel */
+#define FRAME (FINISH + 4)
 
-/* Fields of a row's tfs_panel_scale, once `panel` has passed the columns. */
+/* Fields of the tfs_panel_end, once `panel` has passed the columns. */
 #define BIAS(row) (4 + 12 * (row))
 #define MULTIPLIER(row) (8 + 12 * (row))
 #define SCALE(row) (12 + 12 * (row))
+#define OWN_FINISH PANEL_END_BYTES
 
 .macro STEP left
         .set    .Lat, 4 + BODY_BYTES - COLUMN_BYTES * \left
@@ -210,7 +212,7 @@ tile    .req    r1
         subs    r5, r6
         push    {r9-r12, lr}
         mov     r9, r7
-        add     r7, r8, #PANEL_SCALE_BYTES
+        add     r7, r8, #PANEL_END_BYTES
         push    {r0-r5, r7, r9}
         add     r8, r6
         add     r8, r5
@@ -230,8 +232,6 @@ tile    .req    r1
         sub     sp, sp, #SEED
         mov     r7, r2
         mov     r2, r8
-        cmp     lr, #PANEL_GENERAL
-        bne     .Lpanel
         movs    r3, #0
 .irp sum, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11
         str     r3, [sp, #SUMS + 4 * \sum]
@@ -259,6 +259,10 @@ tile    .req    r1
         str     r2, [sp, #ROW_END]
         ldr     tile, [sp, #TILE]
         ldr     r5, [sp, #PANEL]
+        ldr     r3, [r2, #OWN_FINISH]
+        ldr     r4, [sp, #LEAST_FINISH]
+        orrs    r3, r4
+        str     r3, [sp, #FINISH]
         BEGIN_STRETCH r5
         START_STEP
 .Lleave:
@@ -313,7 +317,10 @@ tile    .req    r1
         add     r4, r1
         add     r5, r1
         add     r6, r1
+        cmp     r3, #0
+        bmi     .Llarge_scale
         REQUANTISE 1, r10, r4, r5, r6
+.Lscaled:
         strb    r4, [r7], #1
         strb    r5, [r8], #1
         strb    r6, [r9], #1
@@ -325,6 +332,23 @@ tile    .req    r1
         ldr     r7, [sp, #OUTPUT]
         LOAD_STEP
         NEXT_STEP
+
+.Llarge_scale:                          /* shifts left by r3, and right by r1, which is 0 or 1 */
+        mvn     r3, r3
+        subs    r3, #1
+        lsr     r1, r3, #31
+        add     r3, r1
+.irp sum, r4, r5, r6
+        lsl     \sum, r3
+        smmlar  \sum, \sum, r2, \sum
+        bic     lr, r1, \sum, lsr #31
+        add     \sum, lr
+        asr     \sum, r1
+        qadd    \sum, \sum, r10
+        ssat    \sum, #8, \sum
+.endr
+        mov     lr, #0
+        b       .Lscaled
         END_FUNCTION tfs_dsp_multiply_panels
 
 /* One column from three sources or four. The first source's load moves them all on. */

@@ -1,18 +1,20 @@
-/* The panel driver, for dense int8 layers. tfs_dsp_panels.h explains its words, and
+/* The panel driver, for int8 layers with few zeros. tfs_dsp_panels.h explains its words, and
  * tflm_sparse/targets/loops/panels.py predicts what it does.
  *
  * The scratch holds weights, spread into panels of four rows, and a tile of strips. In a strip,
  * three pixels step along the image's longer axis together. They lie on three lines, or else in the
  * thirds of one. Columns go by the tap along that axis first, so that neighbouring steps' windows
  * overlap in the tile, and each input is spread once. If all the panels fit they are spread once
- * too, and otherwise one at a time for each tile.
+ * too, and otherwise one at a time for each tile. A bitmap's rows are first made dense, at the
+ * start of the scratch.
  */
 #include "tfs_dsp_panels.h"
 
 #include "../portable/tfs_portable.h"
+#include "../tfs_bitmap.h"
 #include "../tfs_drivers.h"
 
-#if TFS_DSP && !TFS_HELIUM && TFS_WITH(INT8) && TFS_WITH(DENSE_PANELS)
+#if TFS_DSP_PANELS && !TFS_HELIUM && TFS_WITH(INT8)
 
 enum { PANEL_ROWS = 4, LANES = 3 };
 
@@ -28,55 +30,82 @@ typedef struct {
   uint32_t advance;     /* places from one step to the next */
   uint32_t place_bytes; /* in the tile or a panel */
   uint32_t seeded;      /* what the loop starts a row's sums from, over all its stretches */
+  const uint8_t *next_panel, *last_panel; /* where they start in a bitmap */
+  uint8_t *panels;
   tfs_panel_job job;
   tfs_spread_job spread;
   /* The inputs at which the three pixels' windows start, which wrap around if they are negative. */
   uint32_t xs[LANES], ys[LANES];
 } walk;
 
-TFS_OUT_OF_LINE static void write_wide_scale(const walk *w, const uint32_t *scaler,
-                                             tfs_panel_scale *to) {
-  const tfs_scale scale = tfs_row_scale(w->layer, tfs_wide_rows(w->layer)[*scaler >> 8].row);
+static inline int is_bitmap(const tfs_layer *l) {
+  return TFS_WITH(BITMAP_PANELS) && l->scheme == TFS_BITMAP;
+}
+
+TFS_OUT_OF_LINE static void write_wide_scale(const walk *w, uint32_t word, tfs_panel_scale *to,
+                                             tfs_panel_end *end) {
+  const tfs_scale scale = tfs_row_scale(w->layer, tfs_wide_rows(w->layer)[word >> 8].row);
   to->bias = (uint32_t)scale.bias - w->seeded;
   to->multiplier = (uint32_t)scale.multiplier << 1;
   to->scale = (uint32_t)(scale.multiplier != 0) << (scale.exponent & 31);
+  if (scale.multiplier && scale.exponent > -2)
+    to->scale = (uint32_t)(-2 - scale.exponent), end->finish = PANEL_GENERAL;
 }
 
-TFS_OUT_OF_LINE static void write_scales(const walk *w, uint32_t row, uint32_t count, uint8_t *at) {
+TFS_OUT_OF_LINE static void write_ends(const walk *w, uint32_t row, uint32_t count, uint8_t *at) {
   const tfs_layer *l = w->layer;
   const uint32_t *scaler = tfs_scaler(l, row), shared = tfs_shared_multiplier(l);
   const uint32_t rows = tfs_min(l->rows, PANEL_ROWS), words = tfs_scaler_words(l);
-  for (const uint32_t seeded = w->seeded; count; --count, at += PANEL_SCALE_BYTES) {
-    tfs_panel_scale *to = (tfs_panel_scale *)(void *)(at += w->job.row_bytes);
-    for (const tfs_panel_scale *const end = to + rows; to != end; ++to, scaler += words) {
+  for (const uint32_t seeded = w->seeded; count; --count, at += PANEL_END_BYTES) {
+    tfs_panel_end *const end = (tfs_panel_end *)(void *)(at += w->job.row_bytes);
+    end->finish = 0;
+    for (tfs_panel_scale *to = end->rows; to != end->rows + rows; ++to, scaler += words) {
       const uint32_t word = scaler[0], own = scaler[1];
       *to = (tfs_panel_scale){(uint32_t)((int32_t)word >> 8) - seeded, shared ? shared : own,
                               1u << word % 32};
-      if (__builtin_expect(word & TFS_WIDE, 0)) write_wide_scale(w, scaler, to);
+      if (__builtin_expect(word & TFS_WIDE, 0)) write_wide_scale(w, word, to, end);
     }
   }
 }
 
+/* Returns a panel's rows of a bitmap, made dense. Panels must come in order. */
+TFS_OUT_OF_LINE static const uint8_t *expand(walk *w, uint32_t row) {
+  const tfs_layer *l = w->layer;
+  const uint32_t rows = tfs_min(l->rows, PANEL_ROWS), columns = l->columns;
+  const uint8_t *at = !row ? tfs_stream(l) : row % PANEL_ROWS ? w->last_panel : w->next_panel;
+  volatile uint32_t *word = (uint32_t *)(void *)l->scratch; /* as memset may go byte by byte */
+  for (uint32_t left = columns; left; --left) *word++ = 0;
+  for (uint32_t i = 0; i < rows; ++i) {
+    if (row + i == l->rows - rows) w->last_panel = at;
+    at = tfs_expand_bitmap(at, columns, (int8_t *)l->scratch + i * columns);
+  }
+  w->next_panel = at;
+  return l->scratch;
+}
+
 /* Spreads `count` panels, whose rows follow each other from `row` on. */
-static void spread_panels(const walk *w, uint32_t row, uint32_t count, uint8_t *to) {
+static void spread_panels(walk *w, uint32_t row, uint32_t count, uint8_t *to) {
   const tfs_layer *l = w->layer;
   const uint32_t last = tfs_min(l->rows, PANEL_ROWS) - 1, columns = l->columns, depth = l->channels;
-  const uint32_t panel_bytes = w->job.row_bytes + PANEL_SCALE_BYTES;
+  const uint32_t panel_bytes = w->job.row_bytes + PANEL_END_BYTES;
   tfs_spread_job job = {to,
-                        tfs_stream(l) + row * columns,
+                        tfs_stream(l),
                         columns,
-                        {count, PANEL_ROWS * columns, panel_bytes},
+                        {1, PANEL_ROWS * columns, panel_bytes},
                         {last ? columns : 0, last / 2 * 2 * columns, last * columns},
                         {1, w->across.weight_step, depth * COLUMN_BYTES}};
-  write_scales(w, row, count, to);
-  if (w->across.weight_step == depth || w->across.taps == 1) {
-    tfs_dsp_spread_rows(&job); /* the columns keep their order */
-    return;
+  write_ends(w, row, count, to);
+  if (w->across.weight_step != depth && w->across.taps > 1) { /* the taps change their order */
+    job.columns = depth, job.outer.count = w->across.taps;
+    job.inner = (tfs_spread_steps){w->along.taps, w->along.weight_step, w->place_bytes};
+  } else if (!is_bitmap(l)) {
+    job.inner.count = count, count = 1;
   }
-  job.columns = depth, job.outer.count = w->across.taps;
-  job.inner = (tfs_spread_steps){w->along.taps, w->along.weight_step, w->place_bytes};
-  for (; count; --count, job.from += PANEL_ROWS * columns, job.to += panel_bytes)
+  for (const uint8_t *const stream = job.from; count; --count, row += PANEL_ROWS) {
+    job.from = is_bitmap(l) ? expand(w, row) : stream + row * columns;
     tfs_dsp_spread_rows(&job);
+    job.to += panel_bytes;
+  }
 }
 
 /* Spreads places `place` up to `end` of one tap across, where some pixel may read the padding. */
@@ -157,13 +186,13 @@ static void multiply(walk *w, const tfs_strip *strips, const tfs_strip *end) {
   const uint32_t rows = w->layer->rows;
   for (uint32_t row = 0; row < rows; row += w->job.rows) {
     if (w->job.rows < rows)
-      spread_panels(w, w->job.row = tfs_min(row, rows - PANEL_ROWS), 1, w->layer->scratch);
+      spread_panels(w, w->job.row = tfs_min(row, rows - PANEL_ROWS), 1, w->panels);
     for (const tfs_strip *strip = strips; strip < end; ++strip)
       tfs_dsp_multiply_panels(strip, &w->job);
   }
 }
 
-static void begin(walk *w, const tfs_layer *l) {
+static void begin(walk *w, const tfs_layer *l, uint32_t before) {
   const uint32_t depth = l->channels, rows = l->rows, stretch = l->block_columns * BODY_COLUMNS;
   const int goes_down = l->output_h > l->output_w;
   *(goes_down ? &w->across : &w->along) = (axis){
@@ -181,7 +210,7 @@ static void begin(walk *w, const tfs_layer *l) {
   w->spread.inner.to_step = w->place_bytes;
   w->spread.outer.from_step = w->across.dilation * w->across.input_step;
   w->spread.outer.to_step = depth * COLUMN_BYTES;
-  w->job.panels = l->scratch;
+  w->job.panels = w->panels = l->scratch + before;
   w->job.row = 0, w->job.rows = PANEL_ROWS;
   w->job.row_bytes = l->columns * COLUMN_BYTES;
   w->job.stretch_bytes = stretch * COLUMN_BYTES;
@@ -192,26 +221,28 @@ static void begin(walk *w, const tfs_layer *l) {
   if (l->columns > stretch || rows < PANEL_ROWS) w->job.finish = PANEL_GENERAL;
 }
 
-/* Spreads all the panels if they leave `least` bytes of the scratch. Returns the bytes that panels
- * take. */
-static uint32_t hold_panels(walk *w, uint32_t least) {
+/* Spreads all the panels if they fit in `room`. Returns the bytes that panels take. */
+static uint32_t hold_panels(walk *w, uint32_t room) {
   const tfs_layer *l = w->layer;
   const uint32_t panels = (l->rows + PANEL_ROWS - 1) / PANEL_ROWS, whole = l->rows / PANEL_ROWS;
-  const uint32_t panel_bytes = w->job.row_bytes + PANEL_SCALE_BYTES;
-  if ((l->scratch_bytes - least) / panel_bytes < panels) return panel_bytes;
+  const uint32_t panel_bytes = w->job.row_bytes + PANEL_END_BYTES;
+  if (room / panel_bytes < panels) return panel_bytes;
   w->job.rows = l->rows;
-  if (whole) spread_panels(w, 0, whole, l->scratch);
+  if (whole) spread_panels(w, 0, whole, w->panels);
   if (whole < panels)
-    spread_panels(w, whole ? l->rows - PANEL_ROWS : 0, 1, l->scratch + whole * panel_bytes);
+    spread_panels(w, whole ? l->rows - PANEL_ROWS : 0, 1, w->panels + whole * panel_bytes);
   return panels * panel_bytes;
 }
 
 int tfs_dsp_panels(const tfs_layer *l) {
+  const uint32_t before = is_bitmap(l) ? PANEL_ROWS * l->columns : 0;
   walk w;
-  begin(&w, l);
+  if (l->scratch_bytes < before) return 0;
+  begin(&w, l, before);
   const uint32_t row_bytes = w.job.row_bytes, tile_step = w.job.tile_step, lines = w.across.outputs;
-  if (l->scratch_bytes < 2 * row_bytes + PANEL_SCALE_BYTES + tile_step) return 0;
-  const uint32_t held = hold_panels(&w, row_bytes + tile_step), room = l->scratch_bytes - held;
+  const uint32_t bytes = l->scratch_bytes - before, least_tile = row_bytes + tile_step;
+  if (bytes < row_bytes + PANEL_END_BYTES + least_tile) return 0;
+  const uint32_t held = hold_panels(&w, bytes - least_tile), room = bytes - held;
   uint32_t most = lines < LANES ? (w.along.outputs + LANES - 1) / LANES : w.along.outputs;
   most = tfs_min(most, (room - row_bytes) / tile_step + 1);
   if (w.hop * w.advance != w.along.stride) most = 1; /* its windows share no evenly spaced places */
@@ -222,7 +253,7 @@ int tfs_dsp_panels(const tfs_layer *l) {
     const uint32_t are_apart = line + LANES <= lines;
     for (uint32_t left = start_line(&w, line, are_apart, &next), steps; left; left -= steps) {
       if (end == last) multiply(&w, strips, last), end = strips;
-      uint8_t *const tile = l->scratch + held + (uint32_t)(end - strips) * strip_bytes;
+      uint8_t *const tile = w.panels + held + (uint32_t)(end - strips) * strip_bytes;
       steps = tfs_min(left, most);
       spread_strip(&w, steps, tile);
       next.tile = tile, next.tile_end = tile + steps * tile_step;

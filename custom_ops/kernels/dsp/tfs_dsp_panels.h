@@ -12,15 +12,17 @@
 #ifndef TFS_DSP_PANELS_H_
 #define TFS_DSP_PANELS_H_
 
+#define TFS_DSP_PANELS (TFS_DSP && (TFS_WITH(DENSE_PANELS) || TFS_WITH(BITMAP_PANELS)))
+
 #define FIELD_BITS 21
 #define COLUMN_BYTES 8
 #define BODY_COLUMNS 16
-#define PANEL_SCALE_BYTES 48 /* after a panel's columns: a tfs_panel_scale for each row */
+#define PANEL_END_BYTES 52 /* of the tfs_panel_end that follows a panel's columns */
 
 /* tfs_panel_job.finish */
 #define PANEL_RECTIFIED 0 /* the zero point is -128, so negative results need no rounding */
 #define PANEL_SIGNED 1
-#define PANEL_GENERAL 2 /* for rows of several stretches, or fewer than four rows */
+#define PANEL_GENERAL 2 /* for rows of several stretches, large scales, or fewer than four rows */
 
 #ifndef __ASSEMBLER__
 
@@ -29,8 +31,13 @@
 typedef struct {
   uint32_t bias;       /* less 2^20 for each stretch, which keeps the fields positive */
   uint32_t multiplier; /* doubled */
-  uint32_t scale;      /* 2^(32 + exponent) */
+  uint32_t scale;      /* 2^(32 + exponent), or if that is not below 2^31, -2 - exponent */
 } tfs_panel_scale;
+
+typedef struct {
+  tfs_panel_scale rows[4];
+  uint32_t finish; /* PANEL_GENERAL if it has a large scale, or else 0 */
+} tfs_panel_end;
 
 /* Steps of three pixels, whose windows are evenly spaced in the tile. */
 typedef struct {
@@ -72,6 +79,7 @@ void tfs_dsp_spread_rows(const tfs_spread_job *job);
 #if TFS_DSP
 TFS_ASSERT_AT(tfs_strip, lane_offsets, 12);
 TFS_ASSERT_AT(tfs_panel_job, finish, 32);
+TFS_ASSERT_AT(tfs_panel_end, finish, PANEL_END_BYTES - 4);
 TFS_ASSERT_AT(tfs_spread_job, outer, 36);
 #endif
 

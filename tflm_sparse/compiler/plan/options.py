@@ -8,6 +8,7 @@ from tflm_sparse.model import Tensor
 from tflm_sparse.ops.layers import Kind, Layer
 from tflm_sparse.packed import formats
 from tflm_sparse.packed.formats import Encoding, Scheme, Size
+from tflm_sparse.packed.stretches import stretch_for
 from tflm_sparse.targets import costs
 from tflm_sparse.targets.cores import Target
 
@@ -51,7 +52,8 @@ def packed_options(
     runner = round(costs.runner_prices(target)["whole"])
     options = []
     for encoding, size in sizes.items():
-        calls = costs.LayerCalls(replace(header, encoding=encoding), size.entries, target)
+        own = replace(header, encoding=encoding, stretch=stretch_for(layer, encoding))
+        calls = costs.LayerCalls(own, size.entries, target)
         cycles = {s: calls.cycles(None, s) for s in calls.scratch_sizes() if s <= most_scratch}
         scratch = next(s for s in cycles if cycles[s] * _WORTH_MORE_SCRATCH <= min(cycles.values()))
         figures = overhead + size.bytes, cycles[scratch] + runner, scratch

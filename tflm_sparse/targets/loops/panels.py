@@ -11,7 +11,7 @@ from tflm_sparse.targets.loops.table import Row
 LANES = 3
 PANEL_ROWS = 4
 _COLUMN_BYTES = 8
-_SCALE_BYTES = 48
+_END_BYTES = 52
 _STEPS_OFFERED = (2, 3, 4, 6, 9, 16, 32)
 
 
@@ -31,7 +31,8 @@ class Walk:
             self.longest = 1
         self.panels = ceil_div(header.rows, PANEL_ROWS)
         self.row_bytes = header.columns * _COLUMN_BYTES
-        self.panel_bytes = self.row_bytes + _SCALE_BYTES
+        self.panel_bytes = self.row_bytes + _END_BYTES
+        self.expanded_bytes = PANEL_ROWS * header.columns * (not header.encoding.is_dense)
         self.step_bytes = self.row_bytes // self.taps * self.advance
 
     @cached_property
@@ -66,11 +67,12 @@ class PanelPlan:
 def plan(call: Call, driver: Row) -> PanelPlan | None:
     """None if the driver declines for want of room."""
     walk = Walk(call.header)
-    held = (call.scratch_bytes - walk.strip_bytes(2)) // walk.panel_bytes
+    scratch_bytes = call.scratch_bytes - walk.expanded_bytes
+    held = (scratch_bytes - walk.strip_bytes(2)) // walk.panel_bytes
     if held < 1:
         return None
     holds_all = held >= walk.panels
-    room = call.scratch_bytes - walk.panel_bytes * (walk.panels if holds_all else 1)
+    room = scratch_bytes - walk.panel_bytes * (walk.panels if holds_all else 1)
     most = min(walk.longest, (room - walk.row_bytes) // walk.step_bytes + 1)
     slots = min(room // walk.strip_bytes(most), call.table.number("PANEL_STRIPS"))
     strips = walk.strips(most)
@@ -88,7 +90,7 @@ def scratch_sizes(call: Call) -> set[int]:
         count = min(slots, steps // length) if length == walk.longest else 1
         return max(count * walk.strip_bytes(length), walk.strip_bytes(2))
 
-    tiles = sorted({tile_bytes(steps) for steps in _STEPS_OFFERED})
+    tiles = sorted({walk.expanded_bytes + tile_bytes(steps) for steps in _STEPS_OFFERED})
     all_panels = walk.panels * walk.panel_bytes
     one = {walk.panel_bytes + tile for tile in tiles}
     if walk.steps <= _STEPS_OFFERED[-1] and max(one) < all_panels:

@@ -15,7 +15,7 @@ _IGNORED = re.compile(r"/\*.*?\*/|\\\n|^#if.*?^#endif", re.DOTALL | re.MULTILINE
 _STATEMENT = re.compile(
     r'^#include "(?P<path>.+)"'
     r"|^#define (?P<name>\w+) (?P<value>.+)"
-    r"|^TFS_(?P<kind>\w+)\((?P<cells>(?:.*[,&|]\n)*.*)\)$",
+    r"|^TFS_(?P<kind>\w+)\((?P<cells>(?:.*,\n)*.*)\)$",
     re.MULTILINE,
 )
 _SCHEMES = {f"TFS_{scheme.name}": str(scheme.value) for scheme in Scheme}
@@ -112,7 +112,7 @@ def _rows(path: Path, defined: dict[str, str]) -> Iterator[tuple[str, list[str]]
 
 def _row(precision: str, switch: str, function: str, limits: str, traits: str = "0") -> _Fields:
     """The fields of a `Row`. The limits are our own source code, so they are run as such."""
-    python = limits.replace("\n", " ").replace("&&", "and").replace("||", "or").replace("l->", "l.")
+    python = limits.replace("&&", "and").replace("||", "or").replace("l->", "l.")
     suits = eval("lambda l: " + re.sub(r"(?<=\d)u\b", "", python), {"__builtins__": {}})
     names = frozenset(re.findall(r"TFS_(\w+)", traits))
     return Precision[precision], switch, function, suits, names

@@ -19,6 +19,7 @@ def work(call: Call, plan: PanelPlan, entries: int) -> dict[str, float]:
     runs = places * walk.taps_across
     edges = min(runs, sides + tops * places * LANES / max(walk.lines, LANES))
     is_reordered = walk.along == 1 and min(g.kernel) > 1
+    expansions = plan.sweeps * (not header.encoding.is_dense)
     return {
         "call": 1,
         "strip": plan.strips,
@@ -33,6 +34,9 @@ def work(call: Call, plan: PanelPlan, entries: int) -> dict[str, float]:
         "panel alone": spread * (not plan.holds_all),
         "panel reordered": spread * is_reordered,
         "panel tap": spread * is_reordered * walk.taps * walk.taps_across,
+        "expanded panel": expansions * walk.panels,
+        "expanded column": expansions * walk.panels * columns,
+        "expanded entry": expansions * entries * walk.panels * PANEL_ROWS / header.rows,
         "wide row": plan.sweeps * header.wide_rows,
         "panel column": spread * columns,
         "block": blocks,
