@@ -90,7 +90,7 @@ PARTS = {
     **{f"depthwise_{p.name.lower()}": (depthwise_shape, p, DEPTHWISE) for p in Precision},
     **{f"csc_{p.name.lower()}": (matrix_shape, p, [Scheme.CSC]) for p in Precision},
     "dense": (matrix_shape, Precision.INT8, ROW_WISE),
-    "panels": (panel_shape, Precision.INT8, [Scheme.DENSE, Scheme.BITMAP]),
+    "panels": (panel_shape, Precision.INT8, sorted(packed.STRETCHED)),
 }
 
 

@@ -170,6 +170,36 @@ def int16_limits():
         yield Case(layer, encoding, 16 * layer.columns, values)
 
 
+def nibble_limits():
+    """The largest sums of four-bit rows, at lengths around each point where a loop carries them,
+    enters its body or changes its count. Each goes through tiles of every width, and one pixel."""
+    lengths = [*range(18), 31, 32, 33, 47, 48, 49, 64, 65, 254, 255, 256, 257, 511, 512, 513]
+    shapes = [(lengths, 515), ([32, 17], 32), ([33, 64], 64), ([4095, 4096], 4096), ([4200], 4200)]
+    for scheme in (scheme for scheme in Scheme if scheme.has_nibbles):
+        for counts, columns in shapes:
+            kept = np.arange(columns) < np.array(counts)[:, None]
+            weights = np.int8(np.concatenate([-8 * kept, 7 * kept[:, ::-1]]))
+            layer = random_layer(rows=len(weights), channels=columns, batches=21, bias=False)
+            q = replace(layer.quantization, input_zero_point=0, output_zero_point=0)
+            factors = 1 / np.maximum(10 * np.tile(counts, 2), 16)
+            q = replace(q, weight_scales=np.float32(factors * q.output_scale / q.input_scale))
+            layer = replace(layer, weights=weights, quantization=q)
+            inputs = random_input(layer)
+            inputs[::3], inputs[1::3] = -128, 127
+            for scratch in 16, 8, 0:
+                yield Case(layer, Encoding(scheme), scratch * columns, inputs)
+
+
+def nibble_panels():
+    """Dense four-bit layers with room for panels, whose runs start and end within a byte."""
+    for channels, kernel in (1, 3), (2, 3), (3, 3), (7, (2, 3)), (9, 1), (14, 1), (135, 3):
+        for size, rows in ((4, 7), 3), ((7, 4), 10):
+            shape = {"size": size, "rows": rows, "channels": channels, "kernel": kernel}
+            layer = random_layer(rows, Kind.CONV_2D, zeros=0, nibbles=True, **shape)
+            for scratch in 26 * layer.columns + 48, 80 * layer.columns + 200:
+                yield Case(layer, Encoding(Scheme.NIBBLES), scratch, random_input(layer))
+
+
 def wide_rows():
     """Rows whose sums overflow a DSP lane several times over, for tiles of eight and of four."""
     encodings = [

@@ -3,7 +3,16 @@
 import subprocess
 
 import pytest
-from kernel_cases import cases, int16_limits, long_rows, narrow_ranges, short_of_room, wide_rows
+from kernel_cases import (
+    cases,
+    int16_limits,
+    long_rows,
+    narrow_ranges,
+    nibble_limits,
+    nibble_panels,
+    short_of_room,
+    wide_rows,
+)
 
 from tflm_sparse.base.sources import KERNELS
 from tflm_sparse.run import emulator, host
@@ -22,7 +31,8 @@ CASES_BY_CORE = {
 
 
 def edge_cases():
-    return *long_rows(), *wide_rows(), *int16_limits(), *short_of_room(), *narrow_ranges()
+    yield from (*nibble_limits(), *nibble_panels())
+    yield from (*long_rows(), *wide_rows(), *int16_limits(), *short_of_room(), *narrow_ranges())
 
 
 def test_host_kernels_equal_the_reference():

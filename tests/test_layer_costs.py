@@ -20,6 +20,7 @@ from tflm_sparse.targets.cores import TARGETS
 from tflm_sparse.targets.costs import prices
 from tflm_sparse.targets.costs.layers import code, parts
 from tflm_sparse.targets.loops.table import instruction_sets, table
+from tflm_sparse.targets.loops.tiles import TilePlan
 
 TIMED = [name for name, target in TARGETS.items() if target.timing == name]
 FAMILIES = ["cortex-m3", "cortex-m4", "cortex-m55"]
@@ -122,7 +123,8 @@ def test_the_prices_and_plans_match_todays_kernels(core):
         calls, c = calls_of(case.layer, case.encoding, target), request[2]
         errors.append(abs(calls.cycles(c.count, c.scratch_bytes, c.first) / run.cycles - 1))
         plan = loops.plan(calls.call(c.count, c.scratch_bytes, c.first))
-        planned = {s.tiling.function for s in getattr(plan, "sweeps", ()) if s.tiling.lanes > 1}
+        sweeps = plan.sweeps if isinstance(plan, TilePlan) else ()
+        planned = {sweep.tiling.function for sweep in sweeps if sweep.tiling.lanes > 1}
         assert planned == {t.function for t in tilings} & set(run.profile)
         assert hasattr(plan, "driver") == bool(DRIVERS_LOOPS & set(run.profile))
     median, most = np.percentile(errors, (50, 80))

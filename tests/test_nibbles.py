@@ -35,7 +35,7 @@ def conv(zeros, precision=Precision.INT8, **options):
     [
         (Scheme.NIBBLES, "80 00 00 00 00 00 00 00 00 70 0f"),
         (Scheme.NIBBLE_BITMAP, "02 00 18 78 0f"),
-        (Scheme.NIBBLE_CSR4, "04 81 0f 71 f0"),
+        (Scheme.NIBBLE_CSR4, "04 18 f0 17 0f"),
         (Scheme.NIBBLE_CSR8, "03 00 80 f7 00 01 12 01"),
     ],
 )

@@ -23,8 +23,8 @@ LOOP = "tfs_dsp_multiply_panels"
 
 def test_any_band_is_exact_in_any_scratch_and_runs_as_planned():
     rng, chosen, taken = np.random.default_rng(0), [], 0
-    for seed in range(600):
-        scheme = Scheme.BITMAP if seed % 2 else Scheme.DENSE
+    for seed in range(800):
+        scheme = packed.STRETCHED[seed % len(packed.STRETCHED)]
         case = repadded(random_case(seed, scheme, kind=Kind.CONV_2D), rng)
         if case.layer.macs > 400_000 or not stretch_for(case.layer, case.encoding):
             continue

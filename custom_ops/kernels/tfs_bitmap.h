@@ -22,4 +22,28 @@ TFS_INLINE const uint8_t *tfs_expand_bitmap(const uint8_t *at, uint32_t columns,
   return at;
 }
 
+/* The same for a whole row with four-bit values. */
+TFS_INLINE const uint8_t *tfs_expand_nibble_bitmap(const uint8_t *masks, uint32_t columns,
+                                                   int8_t *weights) {
+  const uint8_t *at = masks + (columns + 7) / 8;
+  int is_halfway = 0; /* through the byte before `at` */
+  for (; columns; columns -= tfs_min(columns, TFS_MASK_BITS), weights += TFS_MASK_BITS) {
+    uint32_t mask = tfs_take_mask(&masks, columns);
+    if (is_halfway && mask) {
+      weights[tfs_lowest_bit(mask)] = (int8_t)((int8_t)at[-1] >> 4);
+      mask &= mask - 1, is_halfway = 0;
+    }
+    for (; mask; mask &= mask - 1) {
+      const int32_t pair = (int8_t)*at++;
+      weights[tfs_lowest_bit(mask)] = (int8_t)tfs_low_nibble((uint32_t)pair);
+      if (!(mask &= mask - 1)) {
+        is_halfway = 1;
+        break;
+      }
+      weights[tfs_lowest_bit(mask)] = (int8_t)(pair >> 4);
+    }
+  }
+  return at;
+}
+
 #endif

@@ -239,7 +239,8 @@ static tfs_entry *nibble_csr4(tfs_cursor *cursor, tfs_entry *entry) {
   uint32_t count = claim(cursor, TFS_MAX_ENTRIES), column = cursor->position - 1;
   const uint8_t *at = take(cursor, count);
   if (!at) return NULL;
-  for (; count; --count, ++at) entry = put_value(entry, column += 1u + (*at & 15), (int8_t)*at >> 4);
+  for (; count; --count, ++at)
+    entry = put_value(entry, column += 1u + (*at >> 4), tfs_low_nibble(*at));
   cursor->position = column + 1;
   return entry;
 }

@@ -18,7 +18,8 @@ HEADER_BYTES = struct.calcsize(_LAYOUT.format(limit="i"))
 MAX_ELEMENTS = 1 << 28
 """The most weights in a layer, and the most elements in its input or output."""
 MAX_COLUMNS = 1 << 24
-_STRETCHED = (Scheme.DENSE, Scheme.BITMAP)
+STRETCHED = (Scheme.DENSE, Scheme.BITMAP, Scheme.NIBBLES, Scheme.NIBBLE_BITMAP)
+"""The schemes whose header may state a stretch."""
 
 
 class Flag(IntFlag):
@@ -72,7 +73,7 @@ class Header:
 
     @property
     def stored_block(self) -> tuple[int, int]:
-        states = self.stretch and self.encoding.scheme in _STRETCHED
+        states = self.stretch and self.encoding.scheme in STRETCHED
         return (0, self.stretch) if states else self.encoding.block
 
     def to_bytes(self) -> bytes:
@@ -126,7 +127,7 @@ def parse_header(blob: bytes) -> Header:
     stride, dilation, input_size, output_size, kernel, padding = (take(2) for _ in range(6))
     groups, block, (batches, channels, rows) = next(fields), take(2), take(3)
     limits, multipliers, (wide_rows, scratch_bytes) = take(2), take(2), take(2)
-    has_stretch = not block[0] and scheme in _STRETCHED
+    has_stretch = not block[0] and scheme in STRETCHED
     stretch, block = (block[1], (1, 1)) if has_stretch else (0, block)
     sizes = *stride, *dilation, *input_size, *output_size, *kernel, *block
     if min(*sizes, batches, channels, rows, groups) == 0 or channels % groups or rows % groups:

@@ -3,7 +3,8 @@
 import numpy as np
 
 from tflm_sparse.ops.layers.layer import Layer, Precision
-from tflm_sparse.packed.formats import Encoding, Scheme
+from tflm_sparse.packed.formats import Encoding
+from tflm_sparse.packed.header import STRETCHED
 
 GROUP = 16
 """Columns. A stretch is a number of such groups, which are counted from a row's end."""
@@ -19,9 +20,10 @@ def stretch_for(layer: Layer, encoding: Encoding) -> int:
     g = layer.geometry
     if layer.precision is not Precision.INT8 or g.pixels == 1 or g.groups > 1:
         return 0
+    if encoding.scheme not in STRETCHED or encoding.block != (1, 1):
+        return 0
     is_full = np.count_nonzero(layer.weights) >= _FULL_BITMAP * layer.weights.size
-    suits = encoding == Encoding(Scheme.DENSE) or (encoding == Encoding(Scheme.BITMAP) and is_full)
-    return longest_stretch(layer) if suits else 0
+    return longest_stretch(layer) if is_full or not encoding.scheme.has_masks else 0
 
 
 def longest_stretch(layer: Layer) -> int:

@@ -9,8 +9,8 @@
         ldrsb   r3, [\b, r2]
         ldrsb   r12, [\c, r2]
         ldrsb   lr, [\d, r2]
-        add     r1, r1, r3, lsl #LANE_BITS
-        add     r12, r12, lr, lsl #LANE_BITS
+        add     r1, r1, r3, lsl #.Llane_bits
+        add     r12, r12, lr, lsl #.Llane_bits
         str     r12, [r0, #-4]!
         str     r1, [r0, #-4]!
 .endm
@@ -24,7 +24,8 @@
 .endm
 
 /* There is at least one column. The first pass takes those beyond a multiple of four. */
-.macro GATHER name, words
+.macro GATHER name, words, lane_bits=LANE_BITS
+        .set    .Llane_bits, \lane_bits
         FUNCTION \name
         push    {r4-r11, lr}
 .if \words == 4
@@ -48,5 +49,7 @@
 
         GATHER    tfs_dsp_gather8, 4
         GATHER    tfs_dsp_gather4, 2
+        GATHER    tfs_dsp_gather_halves8, 4, 16
+        GATHER    tfs_dsp_gather_halves4, 2, 16
 
 #endif

@@ -38,8 +38,12 @@ typedef struct {
   uint32_t xs[LANES], ys[LANES];
 } walk;
 
+static inline int is_nibble_bitmap(const tfs_layer *l) {
+  return TFS_WITH(NIBBLE_BITMAP_PANELS) && l->scheme == TFS_NIBBLE_BITMAP;
+}
+
 static inline int is_bitmap(const tfs_layer *l) {
-  return TFS_WITH(BITMAP_PANELS) && l->scheme == TFS_BITMAP;
+  return (TFS_WITH(BITMAP_PANELS) && l->scheme == TFS_BITMAP) || is_nibble_bitmap(l);
 }
 
 TFS_OUT_OF_LINE static void write_wide_scale(const walk *w, uint32_t word, tfs_panel_scale *to,
@@ -77,10 +81,26 @@ TFS_OUT_OF_LINE static const uint8_t *expand(walk *w, uint32_t row) {
   for (uint32_t left = columns; left; --left) *word++ = 0;
   for (uint32_t i = 0; i < rows; ++i) {
     if (row + i == l->rows - rows) w->last_panel = at;
-    at = tfs_expand_bitmap(at, columns, (int8_t *)l->scratch + i * columns);
+    int8_t *const dense = (int8_t *)l->scratch + i * columns;
+    at = !TFS_WITH(BITMAP_PANELS) || is_nibble_bitmap(l)
+             ? tfs_expand_nibble_bitmap(at, columns, dense)
+             : tfs_expand_bitmap(at, columns, dense);
   }
   w->next_panel = at;
   return l->scratch;
+}
+
+/* Does a job of dense rows for `count` panels of four-bit ones, from `row` on. */
+static void spread_nibbles(const walk *w, const tfs_spread_job *job, uint32_t row, uint32_t count) {
+  const uint32_t columns = w->layer->columns, bytes = (columns + 1) / 2;
+  const uint32_t last = tfs_min(w->layer->rows, PANEL_ROWS) - 1, run = job->columns;
+  const uint32_t offsets[] = {last ? bytes : 0, last / 2 * 2 * bytes, last * bytes};
+  const uint32_t step = run < columns ? job->outer.from_step : run;
+  const uint8_t *from = job->from + row * bytes;
+  for (uint8_t *to = job->to; count; --count, from += PANEL_ROWS * bytes, to += PANEL_END_BYTES)
+    for (uint32_t first = 0; first < step; first += run)
+      for (uint32_t column = first; column < columns; column += step, to += run * COLUMN_BYTES)
+        tfs_dsp_spread_nibbles((uint32_t *)(void *)to, from, offsets, column, run);
 }
 
 /* Spreads `count` panels, whose rows follow each other from `row` on. */
@@ -98,9 +118,12 @@ static void spread_panels(walk *w, uint32_t row, uint32_t count, uint8_t *to) {
   if (w->across.weight_step != depth && w->across.taps > 1) { /* the taps change their order */
     job.columns = depth, job.outer.count = w->across.taps;
     job.inner = (tfs_spread_steps){w->along.taps, w->along.weight_step, w->place_bytes};
-  } else if (!is_bitmap(l)) {
-    job.inner.count = count, count = 1;
   }
+  if (TFS_WITH(NIBBLES_PANELS) && l->scheme == TFS_NIBBLES) {
+    spread_nibbles(w, &job, row, count);
+    return;
+  }
+  if (job.outer.count == 1 && !is_bitmap(l)) job.inner.count = count, count = 1;
   for (const uint8_t *const stream = job.from; count; --count, row += PANEL_ROWS) {
     job.from = is_bitmap(l) ? expand(w, row) : stream + row * columns;
     tfs_dsp_spread_rows(&job);

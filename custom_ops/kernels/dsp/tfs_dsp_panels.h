@@ -12,7 +12,9 @@
 #ifndef TFS_DSP_PANELS_H_
 #define TFS_DSP_PANELS_H_
 
-#define TFS_DSP_PANELS (TFS_DSP && (TFS_WITH(DENSE_PANELS) || TFS_WITH(BITMAP_PANELS)))
+#define TFS_DSP_PANELS                                               \
+  (TFS_DSP && (TFS_WITH(DENSE_PANELS) || TFS_WITH(BITMAP_PANELS) || \
+               TFS_WITH(NIBBLES_PANELS) || TFS_WITH(NIBBLE_BITMAP_PANELS)))
 
 #define FIELD_BITS 21
 #define COLUMN_BYTES 8
@@ -75,6 +77,10 @@ typedef struct {
 void tfs_dsp_multiply_panels(const tfs_strip *strip, const tfs_panel_job *job);
 void tfs_dsp_spread_pixels(const tfs_spread_job *job);
 void tfs_dsp_spread_rows(const tfs_spread_job *job);
+
+/* Spreads `count` columns, from `column` on, of the four-bit row at `from` and of three more. */
+void tfs_dsp_spread_nibbles(uint32_t *to, const uint8_t *from, const uint32_t *offsets,
+                            uint32_t column, uint32_t count);
 
 #if TFS_DSP
 TFS_ASSERT_AT(tfs_strip, lane_offsets, 12);

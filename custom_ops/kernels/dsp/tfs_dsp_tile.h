@@ -44,7 +44,9 @@ weight  .req    r12
 #define LOW 32 /* these two only if TFS_CLAMPS_STORES */
 #define TOP 36 /* 255 less the highest output */
 #define SPARE(n) (32 + 8 * TFS_CLAMPS_STORES + 4 * (n)) /* SPARES words for the format */
+#ifndef SPARES
 #define SPARES 6
+#endif
 #define JOB SPARE(SPARES)
 
 /* The tile's bytes in a column are 2^COLUMN_SHIFT. */
@@ -210,6 +212,11 @@ weight  .req    r12
 /* Requantises and stores the row. Goes on, with the next bias word in r12, if there is another. */
 .macro FINISH_ROW name, words
         SPLIT_SUMS \words
+        FINISH_SUMS \name, \words
+.endm
+
+/* The same, for sums that have a register each. */
+.macro FINISH_SUMS name, words
         ldr     lr, [sp, #SCALER]
         ldr     r3, [sp, #FINISH]
         ldr     r1, [sp, #OUTPUT]

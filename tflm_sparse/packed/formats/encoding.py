@@ -29,6 +29,11 @@ class Scheme(IntEnum):
         """Whether its values take four bits, so that it holds only integers from -8 to 7."""
         return Scheme.NIBBLES <= self <= Scheme.NIBBLE_CSR8
 
+    @property
+    def has_masks(self) -> bool:
+        """Whether it has a bit for each weight."""
+        return self in (Scheme.BITMAP, Scheme.NIBBLE_BITMAP)
+
 
 Shape = tuple[int, int]
 

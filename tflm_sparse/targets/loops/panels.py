@@ -32,7 +32,7 @@ class Walk:
         self.panels = ceil_div(header.rows, PANEL_ROWS)
         self.row_bytes = header.columns * _COLUMN_BYTES
         self.panel_bytes = self.row_bytes + _END_BYTES
-        self.expanded_bytes = PANEL_ROWS * header.columns * (not header.encoding.is_dense)
+        self.expanded_bytes = PANEL_ROWS * header.columns * header.encoding.scheme.has_masks
         self.step_bytes = self.row_bytes // self.taps * self.advance
 
     @cached_property

@@ -1,6 +1,7 @@
 """The work of the panel driver, as named counts."""
 
 from tflm_sparse.base.rounding import ceil_div
+from tflm_sparse.packed.formats import Scheme
 from tflm_sparse.packed.stretches import GROUP
 from tflm_sparse.targets.loops import Call
 from tflm_sparse.targets.loops.panels import LANES, PANEL_ROWS, PanelPlan
@@ -19,7 +20,8 @@ def work(call: Call, plan: PanelPlan, entries: int) -> dict[str, float]:
     runs = places * walk.taps_across
     edges = min(runs, sides + tops * places * LANES / max(walk.lines, LANES))
     is_reordered = walk.along == 1 and min(g.kernel) > 1
-    expansions = plan.sweeps * (not header.encoding.is_dense)
+    scheme = header.encoding.scheme
+    expansions, nibble_panels = plan.sweeps * scheme.has_masks, spread * (scheme is Scheme.NIBBLES)
     return {
         "call": 1,
         "strip": plan.strips,
@@ -36,9 +38,11 @@ def work(call: Call, plan: PanelPlan, entries: int) -> dict[str, float]:
         "panel tap": spread * is_reordered * walk.taps * walk.taps_across,
         "expanded panel": expansions * walk.panels,
         "expanded column": expansions * walk.panels * columns,
-        "expanded entry": expansions * entries * walk.panels * PANEL_ROWS / header.rows,
+        f"{scheme.name} entry": expansions * entries * walk.panels * PANEL_ROWS / header.rows,
         "wide row": plan.sweeps * header.wide_rows,
         "panel column": spread * columns,
+        "nibble column": nibble_panels * columns,
+        "nibble run": nibble_panels * (walk.taps * walk.taps_across if is_reordered else 1),
         "block": blocks,
         "block column": blocks * columns,
         "block group": blocks * ceil_div(columns, GROUP),

@@ -14,7 +14,6 @@ from tflm_sparse.targets.loops.tiles import Sweep, TilePlan
 Counts = defaultdict[str, float]
 _BODY = 32
 """Entries that the decoder, or an unrolled loop, takes at a time."""
-_MASKED = (Scheme.BITMAP, Scheme.NIBBLE_BITMAP)
 _PADDING_BYTES = 64
 _STRETCH = 352
 """The longest int16x8 row that is finished in 32 bits."""
@@ -53,7 +52,7 @@ def _tuned(counts: Counts, header: Header, entries: int, sweep: Sweep, share: fl
     counts[f"{loop} entry"] += entries * tiles * filled
     counts[f"{loop} row"] += rows * filled
     counts[f"{loop} long row"] += rows * min(1, max(0, entries / header.rows / _BODY - 0.5))
-    if header.encoding.scheme in _MASKED:
+    if header.encoding.scheme.has_masks:
         counts[f"{loop} mask"] += rows * ceil_div(header.columns, 32)
     if header.encoding.scheme is Scheme.BLOCK:
         counts[f"{loop} block"] += entries * tiles / header.encoding.block[1]
@@ -93,7 +92,7 @@ def _tuned_int8(counts: Counts, header: Header, entries: int, sweep: Sweep, shar
 
 def _general(counts: Counts, header: Header, entries: int, lanes: str, tiles: float) -> None:
     scheme, rows = header.encoding.scheme, header.rows * tiles
-    length = header.columns if scheme in _MASKED else entries / header.rows
+    length = header.columns if scheme.has_masks else entries / header.rows
     decodes = rows * max(1, length / _BODY + 0.5)
     loop = f"general {lanes}"
     counts[f"{loop} entry"] += entries * tiles
