@@ -116,7 +116,7 @@ def fit_code(runner, tflm):
     """The interpreter is what is left of an exported RESHAPE without its model and its kernel."""
     kernels, ends = runner.kernel_bytes(), [Tensor((1,), INT8), Tensor((1,), INT8)]
     model = Model([Subgraph(ends[:1], ends[1:], [Operator(Op.RESHAPE, ends[:1], ends[1:])])])
-    files = folder.render({link.NAME: model}, runner.target).files
+    files = folder.render({link.NAME: write(model)}, runner.target).files
     with link.linked(files, runner.target, tflm) as firmware:
         interpreter = firmware.image_bytes() - len(write(model))
     interpreter -= sum(size for users, size in kernels.items() if "RESHAPE" in users.split())

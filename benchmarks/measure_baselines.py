@@ -63,7 +63,7 @@ def measure_layers(target, tflm, arguments):
 
 def measure_model(target, tflm, name, path):
     model, place = read(path), {"core": target.name, "model": name}
-    export = folder.render({link.NAME: model}, target)
+    export = folder.render({link.NAME: path.read_bytes()}, target)
     inputs = b"".join(values.tobytes() for values in made_up.for_model(model, steps=1)[0])
     with link.linked(export.files, target, tflm) as firmware:
         whole, operators, _ = firmware.run(inputs, None)
@@ -73,10 +73,7 @@ def measure_model(target, tflm, name, path):
             "cycles": whole.cycles,
             "flash_cycles": behind_flash.cycles if behind_flash else "",
             "arena_bytes": firmware.smallest_arena(),
-            # The stock image holds the file as it is, whatever an export makes of it.
-            "image_bytes": firmware.image_bytes()
-            - export.models[0].model_bytes
-            + path.stat().st_size,
+            "image_bytes": firmware.image_bytes(),
         }
     print(*row.values(), flush=True)
     update("models.csv", [row], "core", "model")

@@ -1,4 +1,4 @@
-// Adds the TFLM_SPARSE operator to TensorFlow Lite for Microcontrollers, mid-2023 or later:
+// Adds the TFLM_SPARSE operator to TensorFlow Lite for Microcontrollers, early 2023 or later:
 //
 //   tflite::MicroMutableOpResolver<3> resolver;  // one slot is ours
 //   resolver.AddReshape();
@@ -10,7 +10,7 @@
 #ifndef TFLM_SPARSE_H_
 #define TFLM_SPARSE_H_
 
-#include "kernels/tfs.h"
+#include "kernels/program/tfs_program.h"
 #include "tensorflow/lite/micro/micro_mutable_op_resolver.h"
 
 namespace tflite {
@@ -26,13 +26,23 @@ using namespace ::tflite::micro;
 
 using Status = TfLiteStatus;
 
-const TFLMRegistration* Registration();
+// TFLMRegistration, or TfLiteRegistration in a TFLM from before mid-2023, as Arduino's are.
+template <typename T>
+T PointeeOf(const T*);
+const MicroOpResolver& AnyResolver();
+using OpRegistration = decltype(PointeeOf(AnyResolver().FindOp(TFS_OP_NAME)));
+
+OpRegistration* Registration();
 
 // Fails if `resolver`, a MicroMutableOpResolver, is full or has the operator already.
 template <typename Resolver>
 Status AddOps(Resolver& resolver) {
   return resolver.AddCustom(TFS_OP_NAME, Registration());
 }
+
+// For the self-test: how this TFLM multiplies scales, and the operator's Invoke with a watcher.
+tfs_product ProductOfTflm(TfLiteContext* context);
+Status InvokeWatched(TfLiteContext* context, TfLiteNode* node, tfs_watcher* watcher);
 
 }  // namespace tflm_sparse
 

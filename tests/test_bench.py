@@ -5,7 +5,7 @@ import json
 import numpy as np
 import pytest
 from builders import Net, small_cnn
-from test_firmware import pack_all
+from firmware_cases import pack_all
 
 import tflm_sparse
 from tflm_sparse.base.errors import CheckFailed, SparseError

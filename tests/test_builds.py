@@ -4,9 +4,10 @@ import subprocess
 
 import pytest
 from elftools.elf.elffile import ELFFile
+from firmware_cases import WARNINGS
 
 from tflm_sparse.base.sources import KERNELS
-from tflm_sparse.run.emulator import toolchain
+from tflm_sparse.run.emulator import toolchain, tools
 from tflm_sparse.targets.cores import TARGETS
 
 TUNED = "cortex-m4", "cortex-m55"
@@ -66,3 +67,10 @@ def test_flags_that_the_assembly_cannot_honour_choose_plain_c(flag, loops):
     command = "clang", *core, flag, "-E", "-P", "-include", KERNELS / "tfs_isa.h", "-"
     printed = subprocess.run(command, input=b"TFS_LOOPS", capture_output=True, check=True).stdout
     assert printed.decode().split() == [f'"{loops}"']
+
+
+@pytest.mark.parametrize("core", ["cortex-m0plus", *TUNED, "rv32imc"])
+def test_every_kernel_is_free_of_warnings(core):
+    chain = TARGETS[core].toolchain
+    flags = *chain.flags, "-std=c99", "-O2", "-fsyntax-only", *WARNINGS
+    tools.output(chain.tool("gcc"), *flags, *KERNELS.rglob("*.c"))

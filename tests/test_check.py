@@ -11,6 +11,7 @@ from tflm_sparse.cli import main
 from tflm_sparse.model import Op, write
 from tflm_sparse.ops import layers
 from tflm_sparse.run import host
+from tflm_sparse.targets.costs import builtin
 
 DATA = Path(__file__).parent / "data"
 
@@ -37,7 +38,7 @@ def save_baseline(capsys, *arguments, encoding="utf-8"):
     Path("baseline.json").write_text(capsys.readouterr().out, encoding)
 
 
-@pytest.mark.parametrize("name", ["flash", "arena", "cycles"])
+@pytest.mark.parametrize("name", ["image", "flash", "arena", "cycles"])
 def test_a_limit_holds_to_the_unit(name):
     used = getattr(check("sparse.tflite").models[0], name).used
     assert main(["check", "sparse.tflite", f"--max-{name}", str(used)]) == 0
@@ -51,6 +52,24 @@ def test_flash_is_the_model_and_the_kernels_it_links(converted):
     assert sparse.flash.used == len(converted) + usage.kernel_code_bytes > len(converted)
     assert sparse.flash.basis == "estimated"
     assert usage.stock_code_freed_bytes > 10_000 > dense.footprint.stock_code_freed_bytes
+
+
+def test_a_model_whose_flash_fits_can_overflow_as_an_image(capsys):
+    (model,) = check("sparse.tflite").models
+    limit = str(model.flash.used)
+    assert main(["check", "sparse.tflite", "--max-flash", limit]) == 0
+    assert f"leaves out {model.image.used - model.flash.used:,} B" in capsys.readouterr().out
+    Path("tflm-sparse.toml").write_text(f"max-image = {limit}")
+    assert main(["check", "sparse.tflite"]) == 1
+    assert capsys.readouterr().out.startswith("FAILED: 1 of 1 model. sparse.tflite: image over by")
+    Path("tflm-sparse.toml").write_text(f"max-image = {limit}\nstandalone = true")
+    assert main(["check", "sparse.tflite"]) == 0
+
+
+def test_an_operator_with_no_price_is_named(monkeypatch):
+    monkeypatch.setattr(builtin, "is_priced", lambda operator, _: operator.code == Op.CONV_2D)
+    assert "measured for AVERAGE_POOL_2D," in check("dense.tflite").models[0].notes[0]
+    assert tflm_sparse.bench("dense.tflite").unpriced == ("AVERAGE_POOL_2D",)
 
 
 def test_the_host_arena_really_allocates():
@@ -185,7 +204,9 @@ def test_a_foreign_operator_is_checked_with_a_warning():
     net.operators[0].custom_code = "Mine"
     (model,) = check(write(net.model()), max_arena="1MB").models
     assert (model.passed, model.host_arena_bytes) == (True, None)
-    assert model.notes == ("Custom operator Mine: its arena is a guess, and no cycles count.",)
+    assert [note.partition(",")[0] for note in model.notes] == [
+        "Custom operator Mine: its arena is a guess"
+    ]
 
 
 def test_json_has_used_limit_and_headroom(capsys):

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from builders import Net, small_cnn
-from test_firmware import only_layers, pack_all
+from firmware_cases import only_layers, pack_all
 
 import tflm_sparse
 from tflm_sparse.base.errors import SparseError
@@ -60,6 +60,12 @@ def test_the_command_writes_the_model_and_exactly_its_operators(tmp_path, capsys
 )
 def test_any_file_name_gives_an_identifier(stem, name):
     assert identifier(stem) == name
+
+
+def test_a_dense_file_goes_in_as_it_is(tmp_path):
+    data = write(small_cnn()) + bytes(7)
+    source = tflm_sparse.export(data, tmp_path).files["src/sparse_model.cpp"].decode()
+    assert bytes.fromhex("".join(re.findall("0x(..),", source))) == data
 
 
 def test_int8_registrations_serve_only_int8_operators():

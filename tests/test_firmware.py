@@ -2,68 +2,45 @@
 
 import json
 import re
-import shutil
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pytest
 from builders import Net, random_layer
+from firmware_cases import (
+    FAKE,
+    M4,
+    WARNINGS,
+    fake_headers,
+    fake_tflm,
+    only_layers,
+    pack_all,
+    streaming,
+)
 
 import tflm_sparse
-from tflm_sparse import packed
 from tflm_sparse.base.errors import CheckFailed, SparseError
 from tflm_sparse.cli import main
-from tflm_sparse.compiler.opened import packed_operator
+from tflm_sparse.compiler import load
 from tflm_sparse.firmware import folder, link
-from tflm_sparse.model import write
+from tflm_sparse.model import Op, write
 from tflm_sparse.ops import layers
 from tflm_sparse.ops.layers import Kind, Precision, reference
-from tflm_sparse.packed import formats
 from tflm_sparse.run.emulator import machine, toolchain, tools
 from tflm_sparse.run.emulator.program import Program
 from tflm_sparse.run.parity import stress
 from tflm_sparse.targets.cores import EMULATED, TARGETS
 
-FAKE = Path(__file__).parent / "fake_tflm"
-HEADERS = "micro_context micro_interpreter micro_log micro_mutable_op_resolver"
-HEADERS += " kernels/fully_connected kernels/kernel_util"
-M4 = TARGETS["cortex-m4"]
-WARNINGS = "-Wall", "-Wextra", "-Wshadow", "-Wvla", "-Wdouble-promotion", "-Werror"
+GENERATIONS = {"cortex-m3": ["MOVED"], "cortex-m55": ["MOVED"], "cortex-m0plus": ["ARDUINO_TFLM"]}
 
 
 @pytest.fixture(scope="module")
 def include(tmp_path_factory):
-    root = tmp_path_factory.mktemp("tflm")
-    (root / "tensorflow/lite/micro/kernels").mkdir(parents=True)
-    shutil.copy(FAKE / "fake_tflm.h", root)
-    for name in HEADERS.split():
-        (root / f"tensorflow/lite/micro/{name}.h").write_text('#include "fake_tflm.h"\n')
-    return root
+    return fake_headers(tmp_path_factory.mktemp("tflm"))
 
 
-def fake_tflm(include, target=M4, *defines):
-    flags = [f"-D{define}" for define in defines]
-    library = toolchain.compile_source(target, FAKE / "fake_tflm.cpp", flags)
-    return link.Tflm([library], [include], defines)
-
-
-def pack_all(model, target=M4, format="csr", scratch_bytes=0):
-    for site in layers.find(model):
-        if site.kind is Kind.DEPTHWISE_CONV_2D:
-            encoding = formats.Encoding(formats.Scheme.TAPS)
-        else:
-            encoding = next(iter(formats.candidates(site.layer.weights, format)))
-        blob = packed.pack(site.layer, encoding, target.code, scratch_bytes)
-        ends = site.operator.inputs[:1], site.operator.outputs
-        model.subgraphs[0].replace(site.operator, packed_operator(blob, *ends))
-    return model
-
-
-def only_layers(target=M4, precision=Precision.INT8):
-    net = Net((2, 9, 7, 6), precision).conv(12, kernel=(3, 2), stride=2, groups=2)
-    net.depthwise(dilation=2).conv(16).dense(5, per_channel=False)
-    return pack_all(net.model(), target, scratch_bytes=256)
+def render(model):
+    return folder.render({link.NAME: write(model)}, M4)
 
 
 def run(files, model, tflm, target=M4):
@@ -73,7 +50,7 @@ def run(files, model, tflm, target=M4):
 @pytest.mark.parametrize("core", EMULATED)
 def test_an_export_builds_cleanly_and_passes_its_self_test(include, tmp_path, monkeypatch, core):
     target, model = TARGETS[core], only_layers(TARGETS[core])
-    tflm = fake_tflm(include, target, *["MOVED"] * (core in ("cortex-m3", "cortex-m55")))
+    tflm = fake_tflm(include, target, *GENERATIONS.get(core, ()))
     result = tflm_sparse.export(write(model), tmp_path, name="bench")
     (exported,) = result.models
     assert (exported.layers_checked, exported.outputs_checked) == (4, 1)
@@ -87,26 +64,60 @@ def test_an_export_builds_cleanly_and_passes_its_self_test(include, tmp_path, mo
 @pytest.mark.parametrize("precision", [Precision.INT16X8, Precision.FLOAT32])
 def test_other_types_pass_their_self_test(include, precision):
     model = only_layers(precision=precision)
-    export = folder.render({link.NAME: model}, M4)
-    assert export.models[0].layers_checked == (0 if precision is Precision.FLOAT32 else 4)
+    export = render(model)
+    assert export.models[0].layers_checked == 4
     run(export.files, model, fake_tflm(include))
 
 
 @pytest.mark.parametrize(
     ("file", "old", "new", "message"),
     [
-        ("bench_model_self_test.cpp", r"0x[0-9a-f]{8}u", "1u", "FAILED at op 0: a layer's output"),
-        ("bench_model_self_test.cpp", r"(kOutput0\[\] = \{\s+0x..)", r"\1 ^ 1", "model's output"),
+        ("bench_model_self_test.cpp", r"0x[0-9a-f]{8}u", "1u", r"op 0 \(CONV_2D\): its output"),
+        ("bench_model_self_test.cpp", r"0x[0-9a-f]{8}u,\n}", "1u}", "model's output"),
         ("kernels/tfs_config.h", "#define TFS_WITH_TAPS 1", "", "leaves out TFS_WITH_TAPS"),
         ("kernels/tfs_config.h", "#define TFS_WITH_INT8 1", "", "leaves out TFS_WITH_INT8"),
     ],
 )
 def test_a_wrong_answer_or_a_missing_kernel_is_named(include, file, old, new, message):
     model = only_layers()
-    files = dict(folder.render({link.NAME: model}, M4).files)
+    files = dict(render(model).files)
     files[f"src/{file}"] = re.sub(old, new, files[f"src/{file}"].decode(), count=1).encode()
     with pytest.raises(CheckFailed, match=message):
         run(files, model, fake_tflm(include))
+
+
+def test_programs_with_state_pass_their_self_test(include):
+    data = tflm_sparse.convert(streaming(), optimize="ram").data
+    assert tflm_sparse.bench(data, tflm=fake_tflm(include).libraries, include=[include]).firmware
+
+
+def test_a_stock_kernel_that_differs_is_named(include):
+    model = pack_all(Net((1, 4, 4, 8)).conv(8).flatten().dense(4).model())
+    run(render(model).files, model, fake_tflm(include))
+    with pytest.raises(CheckFailed, match=r"op 1 \(RESHAPE\): a stock kernel differs"):
+        run(render(model).files, model, fake_tflm(include, M4, "WRONG_RESHAPE"))
+
+
+def test_layers_are_checked_behind_an_operator_that_the_host_cannot_run(include, monkeypatch):
+    model = pack_all(Net((1, 4, 4, 8)).conv(8).flatten().dense(4).model())
+    monkeypatch.setattr(load, "is_foreign", lambda operator: operator.code == Op.RESHAPE)
+    export = render(model)
+    assert export.models[0].layers_checked == 2 and "RESHAPE" in export.models[0].notes[0]
+    run(export.files, model, fake_tflm(include, M4, "WRONG_RESHAPE"))
+
+
+@pytest.mark.parametrize("standalone", [False, True])
+def test_the_sketch_compiles(include, tmp_path, standalone):
+    tflm_sparse.export(write(only_layers()), tmp_path, name="wake", standalone=standalone)
+    (tmp_path / "Chirale_TensorFlowLite.h").touch()
+    (tmp_path / "Arduino.h").write_text(
+        "#include <string.h>\nunsigned long millis(), micros();\nvoid delay(int);\n"
+        "struct Port { operator bool(); void begin(int), print(long), println(const char*); };\n"
+        "extern Port Serial;"
+    )
+    flags = "-std=c++11", "-fsyntax-only", "-DARDUINO_TFLM", "-Isrc", "-I.", f"-I{include}"
+    sketch = "-include", "Arduino.h", "-x", "c++", "examples/wake_model/wake_model.ino"
+    tools.output(M4.toolchain.tool("g++"), *flags, *WARNINGS, *sketch, cwd=tmp_path)
 
 
 def test_models_of_one_firmware_share_their_kernels(include, tmp_path):
@@ -120,7 +131,7 @@ def test_models_of_one_firmware_share_their_kernels(include, tmp_path):
         tflm_sparse.export([tmp_path / "bench"] * 2, tmp_path / "out")
 
 
-def test_the_port_takes_the_scale_product_of_its_tflm(include, monkeypatch):
+def test_the_port_takes_the_scale_product_of_its_tflm(include):
     """The expected outputs are those of the double product, on a layer that tells them apart."""
     layer = random_layer(rows=4, channels=4, zeros=1.0, per_channel=False)
     for seed in range(1000):
@@ -133,25 +144,32 @@ def test_the_port_takes_the_scale_product_of_its_tflm(include, monkeypatch):
         if (reference.run(layer, zeros) != reference.run(layer, zeros, True)).any():
             break
     model = pack_all(layers.one_op_model(layer))
-    assert "October 2026" in folder.render({link.NAME: model}, M4).models[0].notes[0]
-    monkeypatch.setattr(reference, "run", lambda *_: 0)  # so that export does not notice
-    files = folder.render({link.NAME: model}, M4).files
-    run(files, model, fake_tflm(include))
-    with pytest.raises(CheckFailed, match="model's output differs"):
+    export = render(model)
+    assert "October 2026" in export.models[0].notes[0]
+    for defines in [], ["FLOAT_PRODUCT"]:
+        run(export.files, model, fake_tflm(include, M4, *defines))
+    with pytest.raises(CheckFailed, match="differs from the known answer"):
+        run(export.files, model, fake_tflm(include, M4, "TFS_PRODUCT=TFS_PRODUCT_FLOAT"))
+
+    files, path = dict(export.files), "src/bench_model_self_test.cpp"
+    files[path] = files[path].replace(b"TFS_PRODUCT_DOUBLE", b"TFS_PRODUCT_FLOAT")
+    with pytest.raises(CheckFailed, match="differs from the known answer"):
         run(files, model, fake_tflm(include, M4, "FLOAT_PRODUCT"))
 
 
-@pytest.mark.parametrize("define", ["TFLITE_SINGLE_ROUNDING=1", "CMSIS_NN_USE_SINGLE_ROUNDING"])
-def test_single_rounding_does_not_compile(include, define):
+@pytest.mark.parametrize(
+    "define", ["TFLITE_SINGLE_ROUNDING=1", "CMSIS_NN_USE_SINGLE_ROUNDING", "CONFIG_NN_SKIP_NUDGE"]
+)
+def test_other_rounding_does_not_compile(include, define):
     model = only_layers()
     with pytest.raises(SparseError, match="double rounding"):
-        run(folder.render({link.NAME: model}, M4).files, model, fake_tflm(include, M4, define))
+        run(render(model).files, model, fake_tflm(include, M4, define))
 
 
 @pytest.mark.parametrize("core", ["cortex-m3", "cortex-m55"])
 def test_another_core_family_does_not_compile_unless_asked(include, core):
     model, target = only_layers(), TARGETS[core]
-    files = folder.render({link.NAME: model}, M4).files
+    files = render(model).files
     with pytest.raises(SparseError, match="tflm-sparse convert MODEL --target"):
         run(files, model, fake_tflm(include, target), target)
     run(files, model, fake_tflm(include, target, "TFS_ANY_CORE"), target)

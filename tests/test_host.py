@@ -71,7 +71,7 @@ def test_the_smallest_arena_allocates_and_no_smaller_one_does(case):
 def test_activations_are_those_of_the_inner_tensors(case):
     _, values, _ = case
     model = small_cnn()
-    (found,) = host.activations(model, [values], model.operators[0].outputs)
+    ((found,),) = host.trace(model, [[values]], model.operators[0].outputs)
     np.testing.assert_array_equal(found, reference.run(layers.find(small_cnn())[0].layer, values))
 
 

@@ -13,10 +13,12 @@ static inline void add_taps(const tfs_layer *layer, tfs_sum *sum, const uint8_t 
                             uint32_t count) {
   if (tfs_is_float(layer)) {
     for (size_t i = 0; i < count; ++i)
-      sum->f += ((const float *)input)[i * input_step] * ((const float *)weights)[i * weight_step];
+      sum->f += ((const float *)(const void *)input)[i * input_step] *
+                ((const float *)(const void *)weights)[i * weight_step];
   } else if (tfs_is_int16(layer)) {
     for (size_t i = 0; i < count; ++i)
-      sum->i += ((const int16_t *)input)[i * input_step] * (int8_t)weights[i * weight_step];
+      sum->i += ((const int16_t *)(const void *)input)[i * input_step] *
+                (int8_t)weights[i * weight_step];
   } else {
     for (size_t i = 0; i < count; ++i)
       sum->i += ((int8_t)input[i * input_step] - layer->input_zero_point) *

@@ -70,7 +70,7 @@ static void slide(walk *w, const tfs_tiling *tiling) {
       uint32_t offset = 0, first_ky = 0;
       for (uint32_t pixel = top; pixel < batch + area; pixel += width, offset += advance) {
         if (offset + tile_bytes > layer->scratch_bytes) {
-          move_down((uint32_t *)scratch, (uint32_t *)(scratch + offset), kept_words);
+          move_down((uint32_t *)(void *)scratch, (uint32_t *)(void *)(scratch + offset), kept_words);
           offset = 0;
         }
         tfs_gather(&w->image, tiling, pixel, tiling->lanes, 0, first_ky, scratch + offset);

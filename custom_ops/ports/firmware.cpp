@@ -13,28 +13,20 @@
 TFLITE_SINGLE_ROUNDING and CMSIS_NN_USE_SINGLE_ROUNDING, or convert with --runtime stock."
 #endif
 
+#if defined(ESP_PLATFORM) && defined(__has_include)
+#if __has_include("sdkconfig.h")
+#include "sdkconfig.h"
+#endif
+#endif
+#if defined(CONFIG_NN_SKIP_NUDGE) || defined(SKIP_NUDGE)
+#error "tflm-sparse matches TFLM's default, double rounding. Turn off ESP-NN's \
+CONFIG_NN_SKIP_NUDGE, or convert with --runtime stock."
+#endif
+
 namespace tflm_sparse {
 namespace {
 
 tfs_product product;
-
-// TFLM took the product of a per-tensor FullyConnected layer's scales in float until October 2026,
-// and in double since. Its own code is asked, with a scale whose square does not fit a float.
-tfs_product AskForProduct(TfLiteContext* context) {
-#ifdef TFS_PRODUCT  // The build knows, or no layer cares, which saves linking TFLM's arithmetic.
-  (void)context;
-  return TFS_PRODUCT;
-#else
-  TfLiteTensor tensor = TfLiteTensor();
-  tensor.type = kTfLiteInt8;
-  tensor.params.scale = 1.0f + 1.0f / (1 << 12);
-  OpDataFullyConnected data = OpDataFullyConnected();
-  CalculateOpDataFullyConnected(context, kTfLiteActNone, kTfLiteInt8, &tensor, &tensor, nullptr,
-                                &tensor, &data);
-  const int32_t exact = (1 << 30) + (1 << 18);
-  return data.output_multiplier == exact ? TFS_PRODUCT_DOUBLE : TFS_PRODUCT_FLOAT;
-#endif
-}
 
 tfs_ints Ints(const TfLiteIntArray* array) {
   return array ? tfs_ints{array->size, array->data} : tfs_ints{0, nullptr};
@@ -52,21 +44,42 @@ TfLiteStatus Report(const char* fault) {
 
 TfLiteStatus Prepare(TfLiteContext* context, TfLiteNode* node) {
   const tfs_node view = Node(context, node);
-  product = AskForProduct(context);
+#ifdef TFS_PRODUCT  // The build knows, or no layer cares, which saves linking TFLM's arithmetic.
+  product = TFS_PRODUCT;
+#else
+  product = ProductOfTflm(context);
+#endif
   return Report(tfs_prepare(&view));
 }
 
 TfLiteStatus Invoke(TfLiteContext* context, TfLiteNode* node) {
-  const tfs_node view = Node(context, node);
-  return Report(tfs_invoke(&view, product, nullptr));
+  return InvokeWatched(context, node, nullptr);
 }
 
 MicroContext& Context(void* context) { return *static_cast<MicroContext*>(context); }
 
 }  // namespace
 
-const TFLMRegistration* Registration() {
-  static TFLMRegistration registration;
+// TFLM took the product of a per-tensor FullyConnected layer's scales in float until October 2026,
+// and in double since. Its own code is asked, with a scale whose square does not fit a float.
+tfs_product ProductOfTflm(TfLiteContext* context) {
+  TfLiteTensor tensor = TfLiteTensor();
+  tensor.type = kTfLiteInt8;
+  tensor.params.scale = 1.0f + 1.0f / (1 << 12);
+  OpDataFullyConnected data = OpDataFullyConnected();
+  CalculateOpDataFullyConnected(context, kTfLiteActNone, kTfLiteInt8, &tensor, &tensor, nullptr,
+                                &tensor, &data);
+  const int32_t exact = (1 << 30) + (1 << 18);
+  return data.output_multiplier == exact ? TFS_PRODUCT_DOUBLE : TFS_PRODUCT_FLOAT;
+}
+
+TfLiteStatus InvokeWatched(TfLiteContext* context, TfLiteNode* node, tfs_watcher* watcher) {
+  const tfs_node view = Node(context, node);
+  return Report(tfs_invoke(&view, product, watcher));
+}
+
+OpRegistration* Registration() {
+  static OpRegistration registration;
   registration = RegisterOp(nullptr, Prepare, Invoke);
   return &registration;
 }

@@ -1,97 +1,43 @@
 #include "self_test.h"
 
-#include <string.h>
-
-#include "../kernels/tfs_config.h"
+#include "../operator/tfs_operator.h"
+#include "tensorflow/lite/micro/micro_context.h"
 #include "tensorflow/lite/micro/micro_interpreter.h"
 #include "tensorflow/lite/micro/micro_log.h"
 
 namespace tflm_sparse {
 namespace {
 
-// Starts the DWT's counter and reads it, where the core has one and this code may touch it.
-uint32_t Cycles() {
-#if defined(__ARM_ARCH_PROFILE) && __ARM_ARCH_PROFILE == 'M' && __ARM_ARCH_ISA_THUMB == 2
-  volatile uint32_t* const demcr = reinterpret_cast<volatile uint32_t*>(0xE000EDFC);
-  volatile uint32_t* const dwt = reinterpret_cast<volatile uint32_t*>(0xE0001000);
-  enum { kControl, kCount, kLock = 0xFB0 / 4 };
-  enum { kUnprivileged = 1, kEnable = 1, kTrace = 1 << 24, kNoCounter = 1 << 25 };
-  uint32_t mode;
-  __asm__ volatile("mrs %0, control" : "=r"(mode));
-  if (mode & kUnprivileged) return 0;
-  *demcr = *demcr | kTrace;
-  if (dwt[kControl] & kNoCounter) return 0;
-  dwt[kLock] = 0xC5ACCE55;  // the M7 ignores writes until it is unlocked
-  dwt[kControl] = dwt[kControl] | kEnable;
-  return dwt[kCount];
-#else
-  return 0;
-#endif
+tfs_test* running;
+bool is_in_operator;  // those of other subgraphs run inside one of the main subgraph
+bool knows_product;
+
+tfs_fill FillFor(TfLiteType type) {
+  if (type == kTfLiteFloat32) return TFS_FILL_FLOATS;
+  const bool is_signal = type == kTfLiteInt8 || type == kTfLiteUInt8 || type == kTfLiteInt16;
+  return is_signal ? TFS_FILL_BYTES : TFS_FILL_ZEROS;
 }
 
-// Noise for what holds signals, and zeros for the rest, which may be indices.
-void Fill(TfLiteTensor& input, uint32_t seed) {
-  const bool is_signal =
-      input.type == kTfLiteInt8 || input.type == kTfLiteUInt8 || input.type == kTfLiteInt16;
-  for (uint32_t i = 0; i < input.bytes; ++i) {
-    input.data.uint8[i] = is_signal ? tfs_noise(seed + i) : 0;
-  }
-  for (uint32_t i = 0; input.type == kTfLiteFloat32 && i < input.bytes / sizeof(float); ++i) {
-    input.data.f[i] = static_cast<float>(tfs_noise(seed + i) - 128) / 128;
-  }
-}
-
-bool Matches(const TfLiteTensor& output, const KnownOutput& known) {
-  for (size_t i = 0; i < known.count; ++i) {
-    const uint8_t* expected = known.values + i * known.element_bytes;
-    const uint8_t* actual = output.data.uint8 + i * known.step * known.element_bytes;
-    if (memcmp(expected, actual, known.element_bytes) == 0) continue;
-    if (output.type != kTfLiteFloat32) return false;
-    float value;
-    memcpy(&value, expected, sizeof value);
-    const float error = output.data.f[i * known.step] - value;
-    if (!(-known.tolerance <= error && error <= known.tolerance)) return false;
-  }
-  return true;
-}
-
-const char* Check(const KnownModel& known, const MicroOpResolver& resolver, uint8_t* arena,
-                  size_t arena_bytes, SelfTestResult& result) {
-  if (reinterpret_cast<uintptr_t>(arena) % 16) return "the arena is not 16-byte aligned";
-  for (; result.layers_checked < known.layer_count; ++result.layers_checked) {
-    const tfs_known_answer& layer = known.layers[result.layers_checked];
-    if (const char* fault = tfs_check_answer(&layer, arena, arena_bytes)) {
-      result.op_index = layer.op_index;
-      return fault;
-    }
-  }
-
-  MicroAllocator* allocator = MicroAllocator::Create(arena, arena_bytes);
-  MicroResourceVariables* variables =
-      known.resource_variables ? MicroResourceVariables::Create(allocator, known.resource_variables)
-                               : nullptr;
-  MicroInterpreter interpreter(GetModel(known.data), resolver, allocator, variables);
+// Returns what kept the model from running to the end, or else what the test found.
+const char* Run(MicroInterpreter& interpreter, tfs_test& test) {
   if (interpreter.AllocateTensors() != kTfLiteOk) return "AllocateTensors() failed";
-  for (size_t i = 0; i < interpreter.inputs_size(); ++i) Fill(*interpreter.input(i), known.seed);
-  const uint32_t start = Cycles();
-  if (interpreter.Invoke() != kTfLiteOk) return "Invoke() failed";
-  result.cycles = Cycles() - start;
-  for (int& i = result.outputs_checked; i < known.output_count; ++i) {
-    if (!Matches(*interpreter.output(static_cast<size_t>(i)), known.outputs[i])) {
-      return "the model's output differs from the known answer";
+  while (tfs_test_next(&test)) {
+    for (size_t i = 0; i < interpreter.inputs_size(); ++i) {
+      TfLiteTensor& input = *interpreter.input(i);
+      tfs_test_fill(&test, input.data.data, input.bytes, FillFor(input.type));
+    }
+    if (interpreter.Invoke() != kTfLiteOk && !test.result.failure) return "Invoke() failed";
+    for (size_t i = 0; i < interpreter.outputs_size(); ++i) {
+      tfs_test_tensor(&test, interpreter.output(i)->data.data);
     }
   }
-  return nullptr;
+  return test.result.failure;
 }
 
-}  // namespace
-
-SelfTestResult RunSelfTest(const KnownModel& known, const MicroOpResolver& resolver,
-                           uint8_t* arena, size_t arena_bytes) {
-  SelfTestResult result = {nullptr, -1, 0, 0, TFS_LOOPS, 0};
-  result.failure = Check(known, resolver, arena, arena_bytes, result);
-  if (result.op_index >= 0) {
-    MicroPrintf("self-test FAILED at op %d: %s", result.op_index, result.failure);
+void Log(const SelfTestResult& result) {
+  if (result.op_name) {
+    MicroPrintf("self-test FAILED at op %d (%s): %s", result.op_index, result.op_name,
+                result.failure);
   } else if (result.failure) {
     MicroPrintf("self-test FAILED: %s", result.failure);
   } else {
@@ -99,7 +45,40 @@ SelfTestResult RunSelfTest(const KnownModel& known, const MicroOpResolver& resol
                 result.layers_checked, result.loops, result.outputs_checked,
                 static_cast<unsigned>(result.cycles));
   }
-  return result;
+}
+
+}  // namespace
+
+Status InvokeAndCompare(InvokeFunction invoke, TfLiteContext* context, TfLiteNode* node) {
+  if (is_in_operator) return invoke(context, node);
+  if (!knows_product) running->product = ProductOfTflm(context);
+  knows_product = is_in_operator = true;
+  const Status status = invoke == Registration()->invoke
+                            ? InvokeWatched(context, node, &running->watcher)
+                            : invoke(context, node);
+  is_in_operator = false;
+  for (int i = 0; status == kTfLiteOk && node->outputs && i < node->outputs->size; ++i) {
+    tfs_test_tensor(running, tfs_port_tensor(GetMicroContext(context), node->outputs->data[i]).data);
+  }
+  return status;
+}
+
+SelfTestResult RunSelfTest(const uint8_t* model, int resource_variables, const tfs_answers& answers,
+                           const MicroOpResolver& resolver, uint8_t* arena, size_t arena_bytes) {
+  tfs_test test;
+  tfs_test_begin(&test, &answers, arena, arena_bytes);
+  if (!test.result.failure) {
+    MicroAllocator* allocator = MicroAllocator::Create(arena, arena_bytes);
+    MicroResourceVariables* variables =
+        resource_variables ? MicroResourceVariables::Create(allocator, resource_variables) : nullptr;
+    MicroInterpreter interpreter(GetModel(model), resolver, allocator, variables);
+    running = &test;
+    test.result.failure = Run(interpreter, test);
+    running = nullptr;
+    knows_product = false;
+  }
+  Log(test.result);
+  return test.result;
 }
 
 }  // namespace tflm_sparse

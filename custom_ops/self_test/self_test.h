@@ -3,39 +3,32 @@
 #define TFLM_SPARSE_SELF_TEST_H_
 
 #include "../tflm_sparse.h"
-#include "tfs_known_answer.h"
+#include "tfs_test.h"
 
 namespace tflm_sparse {
 
-struct SelfTestResult {
-  const char* failure;  // null if the test passed
-  int op_index;         // of the layer that failed, or -1
-  int layers_checked;
-  int outputs_checked;
-  const char* loops;  // which inner loops ran: "portable", "dsp" or "helium"
-  uint32_t cycles;    // of one inference, by the DWT counter; 0 if the core has none
-};
+using SelfTestResult = tfs_test_result;
+using InvokeFunction = decltype(OpRegistration::invoke);
 
-// Every `step`th element of an output. Floats may differ by `tolerance`; other types are exact.
-struct KnownOutput {
-  const uint8_t* values;
-  size_t count, step, element_bytes;
-  float tolerance;
-};
+// Runs an operator with `invoke`, and gives its outputs to the self-test that is running.
+Status InvokeAndCompare(InvokeFunction invoke, TfLiteContext* context, TfLiteNode* node);
 
-struct KnownModel {
-  const uint8_t* data;
-  int resource_variables;
-  const tfs_known_answer* layers;
-  int layer_count;
-  uint32_t seed;  // of the noise that fills the inputs
-  const KnownOutput* outputs;
-  int output_count;
-};
+// Sends a registration through InvokeAndCompare(). It must be that of a resolver which is not const
+// and serves only the self-test. Each registration needs a `kSlot` of its own.
+template <int kSlot>
+void Intercept(const OpRegistration* registration) {
+  static InvokeFunction original;
+  if (!registration) return;
+  original = registration->invoke;
+  const_cast<OpRegistration*>(registration)->invoke = [](TfLiteContext* context, TfLiteNode* node) {
+    return InvokeAndCompare(original, context, node);
+  };
+}
 
-// Checks each layer alone, then the whole model, and logs the result through MicroPrintf.
-SelfTestResult RunSelfTest(const KnownModel& known, const MicroOpResolver& resolver,
-                           uint8_t* arena, size_t arena_bytes);
+// Runs the model with a resolver whose operators are all intercepted, and logs the result through
+// MicroPrintf. One test may run at a time.
+SelfTestResult RunSelfTest(const uint8_t* model, int resource_variables, const tfs_answers& answers,
+                           const MicroOpResolver& resolver, uint8_t* arena, size_t arena_bytes);
 
 }  // namespace tflm_sparse
 

@@ -1,5 +1,6 @@
-// A stand-in for the little of TFLM's interface that the firmware port uses. It runs models of
-// custom operators alone. With MOVED, its names lie in tflite::micro, as TFLM's do since 2026.
+// A stand-in for the little of TFLM's interface that the firmware port uses. It runs models of our
+// operator and RESHAPE. With MOVED, its names lie in tflite::micro, as TFLM's do since 2026. With
+// ARDUINO_TFLM, its registrations are those of Arduino's libraries.
 #pragma once
 #include <stddef.h>
 #include <stdint.h>
@@ -18,6 +19,14 @@ void MicroPrintf(const char* format, ...);
 #define TFLITE_END }
 #endif
 
+#ifdef ARDUINO_TFLM
+#define REGISTRATION TfLiteRegistration
+#define CUSTOM_REGISTRATION TfLiteRegistration
+#else
+#define REGISTRATION TFLMRegistration
+#define CUSTOM_REGISTRATION const TFLMRegistration
+#endif
+
 GLOBAL_BEGIN
 enum TfLiteStatus { kTfLiteOk, kTfLiteError };
 enum TfLiteType { kTfLiteFloat32 = 1, kTfLiteUInt8 = 3, kTfLiteInt16 = 7, kTfLiteInt8 = 9 };
@@ -34,7 +43,7 @@ struct TfLiteTensor {
 using TfLiteEvalTensor = TfLiteTensor;
 struct TfLiteNode { const TfLiteIntArray *inputs, *outputs; void* user_data; };
 struct TfLiteContext {};
-struct TFLMRegistration {
+struct REGISTRATION {
   TfLiteStatus (*prepare)(TfLiteContext*, TfLiteNode*);
   TfLiteStatus (*invoke)(TfLiteContext*, TfLiteNode*);
 };
@@ -42,10 +51,11 @@ GLOBAL_END
 
 namespace tflite {
 struct Model;
+enum BuiltinOperator { BuiltinOperator_RESHAPE = 22 };
 inline const Model* GetModel(const void* data) { return static_cast<const Model*>(data); }
 namespace micro {
-inline TFLMRegistration RegisterOp(decltype(nullptr), decltype(TFLMRegistration::prepare) prepare,
-                                   decltype(TFLMRegistration::invoke) invoke) {
+inline REGISTRATION RegisterOp(decltype(nullptr), decltype(REGISTRATION::prepare) prepare,
+                                   decltype(REGISTRATION::invoke) invoke) {
   return {prepare, invoke};
 }
 }  // namespace micro
@@ -58,11 +68,21 @@ TfLiteStatus CalculateOpDataFullyConnected(TfLiteContext*, TfLiteFusedActivation
                                            const TfLiteTensor* bias, TfLiteTensor* output,
                                            OpDataFullyConnected* data);
 
-struct MicroOpResolver { TFLMRegistration custom; };
+TfLiteStatus Reshape(TfLiteContext* context, TfLiteNode* node);
+
+struct MicroOpResolver {
+  const REGISTRATION* FindOp(const char*) const { return &custom; }
+  const REGISTRATION* FindOp(BuiltinOperator) const { return &reshape; }
+  REGISTRATION custom, reshape;
+};
 template <unsigned kSlots>
 struct MicroMutableOpResolver : MicroOpResolver {
-  TfLiteStatus AddCustom(const char*, const TFLMRegistration* registration) {
+  TfLiteStatus AddCustom(const char*, CUSTOM_REGISTRATION* registration) {
     custom = *registration;
+    return kTfLiteOk;
+  }
+  TfLiteStatus AddReshape() {
+    reshape = {nullptr, Reshape};
     return kTfLiteOk;
   }
 };
@@ -85,7 +105,7 @@ struct MicroContext : TfLiteContext {
   TfLiteStatus RequestScratchBufferInArena(size_t bytes, int* index);
   void* GetScratchBuffer(int index) { return allocator->start + index; }
   MicroAllocator* allocator;
-  TfLiteTensor tensors[16];
+  TfLiteTensor tensors[32];
 };
 inline MicroContext* GetMicroContext(TfLiteContext* context) {
   return static_cast<MicroContext*>(context);
@@ -94,19 +114,22 @@ inline MicroContext* GetMicroContext(TfLiteContext* context) {
 class MicroInterpreter : MicroContext {
  public:
   MicroInterpreter(const Model* model, const MicroOpResolver& resolver, MicroAllocator* memory,
-                   MicroResourceVariables*, MicroProfilerInterface* profiler = nullptr);
+                   MicroResourceVariables* = nullptr, MicroProfilerInterface* profiler = nullptr);
   TfLiteStatus AllocateTensors();
   TfLiteStatus Invoke();
-  size_t inputs_size() const { return 1; }
-  TfLiteTensor* input(size_t) { return &tensors[nodes_[0].inputs->data[0]]; }
-  TfLiteTensor* output(size_t) { return &tensors[nodes_[count_ - 1].outputs->data[0]]; }
+  size_t inputs_size() const { return static_cast<size_t>(inputs_->size); }
+  size_t outputs_size() const { return static_cast<size_t>(outputs_->size); }
+  TfLiteTensor* input(size_t i) { return &tensors[inputs_->data[i]]; }
+  TfLiteTensor* output(size_t i) { return &tensors[outputs_->data[i]]; }
   size_t arena_used_bytes() const { return static_cast<size_t>(allocator->next - allocator->start); }
 
  private:
   const Model* model_;
-  TFLMRegistration op_;
+  const MicroOpResolver& resolver_;
   MicroProfilerInterface* profiler_;
+  const TfLiteIntArray *inputs_, *outputs_;
   TfLiteNode nodes_[8];
+  const REGISTRATION* ops_[8];
   int count_;
 };
 TFLITE_END

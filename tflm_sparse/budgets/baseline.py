@@ -13,6 +13,7 @@ from tflm_sparse.base import files
 from tflm_sparse.base.errors import SparseError
 
 MEASURES = ("flash", "arena", "cycles")
+"""Those that each operator has a share of."""
 NEWEST_VERSION = 1
 MAX_FILE_BYTES = 64 << 20
 
@@ -43,11 +44,12 @@ def read_baselines(path: files.StrPath) -> list[Baseline]:
 
 def _baseline(model: Any) -> Baseline:
     totals = {measure: model[measure] and model[measure]["used"] for measure in MEASURES}
+    image = {"image": int(model["image"]["used"])} if "image" in model else {}  # 0.1.0 has none
     operators = {
         (row["subgraph"], row["op_index"], row["type"]): _amounts(row)
         for row in model["footprint"]["operators"]
     }
-    return Baseline(str(model["name"]), str(model["target"]), _amounts(totals), operators)
+    return Baseline(str(model["name"]), str(model["target"]), _amounts(totals) | image, operators)
 
 
 def _amounts(row: Any) -> dict[str, int]:

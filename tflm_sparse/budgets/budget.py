@@ -39,6 +39,9 @@ class Budget:
     eval: Path | None = None
     pixels: str | None = None
     max_drop: float | None = None
+    max_image: int | None = None
+    standalone: bool | None = None
+    """Whether the limits are for the firmware of `export --standalone`."""
 
     def overridden_by(self, other: "Budget") -> "Budget":
         return replace(self, **{k: v for k, v in vars(other).items() if v is not None})
@@ -154,6 +157,12 @@ def _path(value: object) -> Path:
     return Path(value)
 
 
+def _flag(value: object) -> bool:
+    if not isinstance(value, bool):
+        raise SparseError(f"{value!r} is not a switch; write true or false, with no quotes")
+    return value
+
+
 def _count(value: object) -> int:
     """TOML reads 2.5e6 as a float, which is exact at these magnitudes."""
     whole = isinstance(value, float) and value.is_integer() and value >= 1000
@@ -165,6 +174,8 @@ _READERS: dict[str, Callable[[Any], Any]] = {
     "dense": _path,
     "target": lambda name: target_named(str(name)).name,
     "max-flash": parse_size,
+    "max-image": parse_size,
+    "standalone": _flag,
     "max-arena": parse_size,
     "max-cycles": _count,
     "reference": _path,
@@ -172,13 +183,4 @@ _READERS: dict[str, Callable[[Any], Any]] = {
     "pixels": str,
     "max-drop": parse_points,
 }
-_SHARED_KEYS = (
-    "target",
-    "max-flash",
-    "max-arena",
-    "max-cycles",
-    "reference",
-    "eval",
-    "pixels",
-    "max-drop",
-)
+_SHARED_KEYS = [key for key in _READERS if key not in ("path", "dense")]

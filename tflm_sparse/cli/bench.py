@@ -1,6 +1,7 @@
 """`tflm-sparse bench`."""
 
 from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
 
 EXAMPLES = """\
 tflm-sparse bench model.sparse.tflite
+tflm-sparse bench model.tflite --standalone
 tflm-sparse bench model.sparse.tflite --wait-states 5 --flash-cache 1KiB
 tflm-sparse bench model.sparse.tflite --clock 400MHz --flash-bandwidth 40MB/s
 tflm-sparse bench model.tflite --tflm libtflm.a -I tflite-micro -I flatbuffers/include
@@ -23,6 +25,7 @@ tflm-sparse bench model.tflite --tflm libtflm.a -I tflite-micro -I flatbuffers/i
 def add_arguments(parser: ArgumentParser) -> None:
     options.add_model(parser)
     options.add_target(parser)
+    options.add_standalone(parser)
     parser.add_argument(
         "--data", metavar="FILE", type=Path, help=f"time on the first sample: {options.SAMPLES}"
     )
@@ -54,6 +57,7 @@ def run(arguments: Namespace, output: Output) -> "Bench":
     result = tflm_sparse.bench(
         arguments.model,
         target=arguments.target,
+        standalone=arguments.standalone,
         data=arguments.data,
         pixels=arguments.pixels,
         wait_states=arguments.wait_states,
@@ -74,11 +78,20 @@ def run(arguments: Namespace, output: Output) -> "Bench":
     _summarise(result, output)
     if result.inference:
         _show_inference(result, arguments, output)
-    if not result.layers:
-        output.fact(
-            "note", "Nothing ran: the model has no packed layer. Convert it, or give --tflm."
-        )
+    for note in _notes(result):
+        output.fact("note", note)
     return result
+
+
+def _notes(result: "Bench") -> Iterator[str]:
+    yield from result.notes
+    if result.unpriced:
+        yield (
+            f"No stock kernel was measured for {', '.join(result.unpriced)}, so the estimates "
+            "count no cycles there."
+        )
+    if not result.layers:
+        yield "Nothing ran: the model is not converted. Convert it, or give --standalone or --tflm."
 
 
 def _row(row: "OperatorCost") -> tuple[object, ...]:
@@ -89,7 +102,7 @@ def _row(row: "OperatorCost") -> tuple[object, ...]:
         "" if row.instructions is None else f"{row.instructions:,}",
         f"{row.cycles:,}",
         f"{row.dense_cycles:,}",
-        _gain(row.dense_cycles, row.cycles) if row.format else "",
+        _gain(row.dense_cycles, row.cycles) if row.format and row.cycles else "",
         "estimated" if row.instructions is None else "run",
     )
 
@@ -99,14 +112,13 @@ def _gain(dense: int, cycles: int) -> str:
 
 
 def _summarise(result: "Bench", output: Output) -> None:
-    target, run = result.target, sum(row.cycles for row in result.layers)
+    target, firmware = result.target, result.firmware
+    run = result.cycles if firmware else sum(row.cycles for row in result.layers)
     unit = "modelled cycles" if result.unit == "cycles" else "instructions"
     proxy = "" if target.timing == target.name else f", with {target.timing} timing as a proxy"
-    output.fact(
-        "total",
-        f"{result.cycles:,} {unit} on {target.name}{proxy}: {run:,} run under QEMU, "
-        f"{result.cycles - run:,} estimated",
-    )
+    how = f"{run:,} run under QEMU, {result.cycles - run:,} estimated"
+    how = "all run under QEMU" if firmware else how
+    output.fact("total", f"{result.cycles:,} {unit} on {target.name}{proxy}: {how}")
     if flash := result.flash:
         output.fact(
             "flash",
@@ -122,18 +134,17 @@ def _summarise(result: "Bench", output: Output) -> None:
         )
         output.fact(
             "parity",
-            f"the {result.loops} loops match the host on {result.inputs_checked} inputs to the "
-            "packed layers",
+            f"the {result.loops} loops match the host on {result.inputs_checked} inputs"
+            + ", and the self-test passed" * bool(firmware),
         )
         output.fact("inputs", f"activations: {result.activations}")
+    if firmware:
+        kind = "standalone" if firmware.standalone else "with your TFLM"
+        output.fact("image", f"{firmware.flash_bytes:,} B of flash, linked {kind}")
+        memory = f"{firmware.arena_bytes:,} B of arena and {firmware.stack_bytes:,} B of stack"
+        output.fact("ram", f"{memory}, measured")
+    elif result.inputs_checked:
         output.fact("stack", f"{result.stack_bytes:,} B in the kernels, measured")
-    if image := result.firmware:
-        output.fact(
-            "linked",
-            f"{image.flash_bytes:,} B of flash, {image.arena_bytes:,} B of arena and "
-            f"{image.stack_bytes:,} B of stack, measured; Invoke() takes {image.cycles:,} {unit}; "
-            "the self-test passed",
-        )
 
 
 def _show_inference(result: "Bench", arguments: Namespace, output: Output) -> None:

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from tflm_sparse.workflows.check import Check, Measure, ModelCheck, Share
 
 EXAMPLES = """\
-tflm-sparse check model.sparse.tflite --max-flash 256KiB --max-arena 64KiB
+tflm-sparse check model.sparse.tflite --max-image 256KiB --max-arena 64KiB
 tflm-sparse check model.sparse.tflite --reference model.tflite --eval test.npz --max-drop 2
 tflm-sparse check --json > baseline.json
 tflm-sparse check --baseline baseline.json --markdown >> "$GITHUB_STEP_SUMMARY"
@@ -27,11 +27,13 @@ _NUMBERS = _HEADER[1:5]
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("model", metavar="MODEL", type=Path, nargs="?", help="default: those in the budget file")
-    add("--max-flash", metavar="SIZE", help="for the model and its sparse kernels, such as 256KiB")
+    add("--max-image", metavar="SIZE", help="for the whole firmware's flash, such as 256KiB")
+    add("--max-flash", metavar="SIZE", help="for the model and our kernels alone, without TFLM")
     add("--max-arena", metavar="SIZE", help="for the tensor arena on the target")
     add("--max-cycles", metavar="N", help="for one inference, estimated, such as 2.5M")
     add("--dense", metavar="DENSE", type=Path, help="require the same outputs as this model")
     options.add_target(parser)
+    options.add_standalone(parser)
     add("--baseline", metavar="JSON", type=Path, help="show changes since an earlier check --json")
     add(
         "--config",
@@ -49,9 +51,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace, output: Output) -> "Check":
-    names = (
-        "max_flash max_arena max_cycles target dense reference eval pixels max_drop baseline config"
-    )
+    names = "max_image max_flash max_arena max_cycles standalone target dense"
+    names += " reference eval pixels max_drop baseline config"
     result = tflm_sparse.check(
         arguments.model, **{name: getattr(arguments, name) for name in names.split()}
     )
@@ -60,16 +61,23 @@ def run(arguments: Namespace, output: Output) -> "Check":
 
 
 def _show(result: "Check", output: Output) -> None:
+    output.line(_verdict(result))
     for model in result.models:
-        output.line(f"{model.name} on {model.target.name}")
-        output.table(_HEADER, _rows(model), right=_NUMBERS)
+        output.line()
+        output.line(f"{model.name} on {_device(model)}")
+        rows = [_HEADER, *_rows(model)]
+        used = [n for n in range(len(_HEADER)) if any(row[n] != "-" for row in rows[1:])]
+        header, *body = ([row[n] for n in used] for row in rows)
+        output.table(header, body, right=_NUMBERS)
         output.line()
         for label, text in _facts(model):
             output.fact(label, text)
-        output.line()
     if result.budget_file:
         output.fact("budgets", str(result.budget_file))
-    output.line(_verdict(result))
+
+
+def _device(model: "ModelCheck") -> str:
+    return model.target.name + ", standalone" * model.standalone
 
 
 def _show_markdown(result: "Check", output: Output) -> None:
@@ -79,7 +87,7 @@ def _show_markdown(result: "Check", output: Output) -> None:
     output.raw(f"### tflm-sparse check\n\n**{_escape(_verdict(result))}**\n")
     for model in result.models:
         mark = ":white_check_mark:" if model.passed else ":x:"
-        output.raw(f"#### {mark} {_escape(model.name)} on {model.target.name}\n")
+        output.raw(f"#### {mark} {_escape(model.name)} on {_device(model)}\n")
         row(_HEADER)
         row(["---:" if name in _NUMBERS else "---" for name in _HEADER])
         for *numbers, verdict in _rows(model):
@@ -96,7 +104,7 @@ def _escape(text: str) -> str:
 
 
 def _measures(model: "ModelCheck") -> dict[str, "Measure"]:
-    measures = {"flash": model.flash, "arena": model.arena}
+    measures = {"image": model.image, "flash": model.flash, "arena": model.arena}
     return measures | {model.target.unit: model.cycles} if model.cycles else measures
 
 
@@ -121,15 +129,18 @@ def _rows(model: "ModelCheck") -> Iterator[Sequence[str]]:
 
 def _facts(model: "ModelCheck") -> Iterator[tuple[str, str]]:
     usage = model.footprint
-    if usage.kernel_code_bytes:
-        parts = f"model {usage.model_bytes:,} B measured, kernels {usage.kernel_code_bytes:,} B"
-        freed = usage.stock_code_freed_bytes
-        beside = f"; about {freed:,} B of stock kernels can go" if freed else ""
-        yield "flash", f"{parts} estimated{beside}"
-    if model.host_arena_bytes:
-        yield "arena", f"{model.host_arena_bytes:,} B measured on the 64-bit host"
+    image, before = usage.image, usage.dense_image.total
+    rest = "start-up code" if model.standalone else "interpreter"
+    parts = {"model": image.model, "our kernels": image.kernels}
+    parts |= {"stock kernels": image.stock_kernels, rest: image.interpreter}
+    text = " + ".join(f"{name} {size:,}" for name, size in parts.items() if size) + " B"
+    yield "image", text + f"; the original is {before:,} B" * (before != image.total)
+    if model.flash.limit is not None:
+        left_out = " and ".join(name for name in ("stock kernels", rest) if parts[name])
+        size = image.total - model.flash.used
+        yield "flash", f"leaves out {size:,} B of {left_out}; --max-image counts that too"
     if usage.kernel_stack_bytes:
-        yield "stack", f"at most {usage.kernel_stack_bytes:,} B in the sparse kernels"
+        yield "stack", f"at most {usage.kernel_stack_bytes:,} B in our kernels"
     if model.parity and model.parity.mismatch:
         yield "parity", f"differs at {model.parity.mismatch}"
     elif model.parity and model.parity.not_run:
@@ -155,11 +166,22 @@ def _share(share: "Share") -> str:
 def _verdict(result: "Check") -> str:
     models = result.models
     if not result.passed:
-        failed = sum(not model.passed for model in models)
-        return f"FAILED: {failed} of {counted(len(models), 'model')}"
+        failed = [model for model in models if not model.passed]
+        faults = "; ".join(f"{model.name}: {', '.join(_faults(model))}" for model in failed[:3])
+        return f"FAILED: {len(failed)} of {counted(len(models), 'model')}. {faults}"
     limits = sum(m.limit is not None for model in models for m in _measures(model).values())
     if not limits and not any(model.parity or model.accuracy for model in models):
         return (
-            "No limits were set. Give --max-flash, --max-arena or --max-cycles, or a budget file."
+            "No limits were set. Give --max-image, --max-arena or --max-cycles, or a budget file."
         )
     return f"Passed: {counted(len(models), 'model')} within budget"
+
+
+def _faults(model: "ModelCheck") -> Iterator[str]:
+    for name, measure in _measures(model).items():
+        if measure.headroom is not None and measure.over:
+            yield f"{name} over by {-measure.headroom:,}{' B' * (measure is not model.cycles)}"
+    if model.parity and model.parity.mismatch:
+        yield "its outputs differ"
+    if model.accuracy and not model.accuracy.passed:
+        yield "it loses too much accuracy"

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
 EXAMPLES = """\
 tflm-sparse export model.sparse.tflite -o firmware/
+tflm-sparse export model.tflite -o firmware/ --standalone
 tflm-sparse export model.sparse.tflite -o lib/wake_word --name wake_word --section .qspi_flash
 """
 
@@ -24,9 +25,12 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "-o", "--output", metavar="DIR", type=Path, required=True, help="the folder to write"
     )
+    parser.add_argument(
+        "--standalone", action="store_true", help="write plain C that needs no TFLM, C++ or heap"
+    )
     options.add_target(parser)
     parser.add_argument(
-        "--name", help="write NAME_model.h and namespace NAME_model (default: the file's name)"
+        "--name", help="write NAME_model.h, whose names start alike (default: the file's name)"
     )
     parser.add_argument("--section", metavar="NAME", help="the linker section for the model")
 
@@ -35,21 +39,25 @@ def run(arguments: Namespace, output: Output) -> "Export":
     result = tflm_sparse.export(
         arguments.model,
         arguments.output,
+        standalone=arguments.standalone,
         target=arguments.target,
         name=arguments.name,
         section=arguments.section,
     )
     for model in result.models:
         layers, outputs = model.layers_checked, model.outputs_checked
-        output.fact("model", f"{model.model_bytes:,} B, as {model.name}::kData")
-        output.fact("arena", f"{model.arena_bytes:,} B, estimated for the 32-bit target")
+        if result.standalone:
+            output.fact("model", f"{model.model_bytes:,} B, run by {model.name}_invoke()")
+            output.fact("arena", f"{model.arena_bytes:,} B, exact")
+        else:
+            output.fact("model", f"{model.model_bytes:,} B, as {model.name}::kData")
+            output.fact("arena", f"{model.arena_bytes:,} B, estimated for the 32-bit target")
         output.fact("ops", ", ".join(model.operators))
         output.fact(
             "test", f"known answers for {counted(layers, 'layer')} and {counted(outputs, 'output')}"
         )
         for note in model.notes:
             output.fact("note", note)
-    output.fact("kernels", ", ".join(sorted(result.features)).lower() or "none: no layer is packed")
     output.fact("wrote", f"{len(result.files)} files in {result.output}, for {result.target.name}")
     output.fact("next", f"{result.output / 'README.md'} adds the folder to your build")
     return result

@@ -32,6 +32,14 @@ def add_verbose(parser: ArgumentParser) -> None:
     parser.add_argument("-v", "--verbose", action="store_true", help="show every layer, in detail")
 
 
+def add_standalone(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--standalone",
+        action="store_true",
+        help="take the firmware that `export --standalone` makes of the model",
+    )
+
+
 def add_data(parser: _ActionsContainer) -> None:
     parser.add_argument(
         "--data", metavar="FILE", type=Path, help=f"also compare on these samples: {SAMPLES}"

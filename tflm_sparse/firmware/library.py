@@ -8,26 +8,30 @@ from tflm_sparse.targets.cores import Target
 from tflm_sparse.targets.loops.table import instruction_sets
 
 _CONFIG = "kernels/tfs_config.h"
-_ALWAYS = (
-    *("CMakeLists.txt", "**/*.h", "**/*.def"),
-    *("ports/firmware.cpp", "operator/*.c", "self_test/*.c*"),
-)
+_ALWAYS = "CMakeLists.txt", "kernels/**/*.h", "kernels/**/*.def", "self_test/tfs_*"
+_FOR_TFLM = "tflm_sparse.h", "ports/firmware.cpp", "operator/*", "self_test/self_test.*"
 
 
-def files(features: Set[str], target: Target, asks_product: bool) -> dict[str, bytes]:
-    """By path. The switches are written into the sources, as Arduino builds take no defines."""
+def files(
+    features: Set[str], target: Target, standalone: bool, asks_product: bool
+) -> dict[str, bytes]:
+    """By path. The switches are written into the sources, as Arduino builds take no defines.
+
+    Unless it `asks_product` of a TFLM, the build multiplies scales in double, as TFLM does today.
+    """
     lines = [
         "#define TFS_ONLY_LISTED",
         *(f"#define TFS_WITH_{name} 1" for name in sorted(features)),
     ]
     if not asks_product:
-        lines.append("#define TFS_PRODUCT TFS_PRODUCT_DOUBLE")
+        lines += ["#ifndef TFS_PRODUCT", "#define TFS_PRODUCT TFS_PRODUCT_DOUBLE", "#endif"]
     if target.isa == "helium":
         lines.append("#define TFS_TUNED_FOR_HELIUM")
     if not target.any_core:
         lines += ["#ifdef TFS_ANY_CORE", "#define TFS_PORTABLE_ONLY 1", "#endif"]
 
-    paths = (path for pattern in _ALWAYS for path in CUSTOM_OPS.glob(pattern))
+    patterns = _ALWAYS if standalone else (*_ALWAYS, *_FOR_TFLM)
+    paths = (path for pattern in patterns for path in CUSTOM_OPS.glob(pattern))
     names = {path.relative_to(CUSTOM_OPS).as_posix() for path in paths}
     for isa in instruction_sets() if target.any_core else (target.isa, "portable"):
         names |= {f"kernels/{name}" for name in loops.sources(features, isa)}

@@ -9,6 +9,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from tflm_sparse.base.errors import CheckFailed, SparseError
 from tflm_sparse.run.emulator import machine, toolchain, tools
@@ -39,12 +40,13 @@ class LinkedRun:
     """Measured, but for the cycles, which are modelled."""
 
     flash_bytes: int
-    """The whole image: model, kernels, TFLM, small C library and start-up code; no self-test."""
+    """The whole image: model, kernels, any TFLM, small C library and start-up; no self-test."""
     arena_bytes: int
-    """The smallest that allocates."""
+    """The smallest that works."""
     stack_bytes: int
     instructions: int
     cycles: int
+    standalone: bool = False
 
 
 class Builder:
@@ -80,12 +82,8 @@ class Firmware:
         self, files: Mapping[str, bytes], target: Target, tflm: Tflm, folder: Path
     ) -> None:
         self._target, self._builder, self._folder = target, Builder(target, tflm), folder
-        for path, content in files.items():
-            (folder / path).parent.mkdir(parents=True, exist_ok=True)
-            (folder / path).write_bytes(content)
-        self._objects = [*map(self._builder.compile, toolchain.sources_in(folder))]
-        # Beside the export, the harness compiles to the same text each time, and is cached.
-        self._main = Path(shutil.copy(tools.NATIVE / "model.cpp", folder / "src"))
+        sources, self._main = unpack(files, folder, "model.cpp")
+        self._objects = [*map(self._builder.compile, sources)]
         self._program = Program(self._link("run"), toolchain_for(target))
         symbols = self._program.symbols
         self._room = symbols["board_free_end"] - symbols["board_free"]
@@ -103,7 +101,7 @@ class Firmware:
         The operators' list is empty if TFLM reports no events.
         """
         target, data = replace(self._target, flash=flash), _request(self._room, True) + inputs * 2
-        outcome = _succeed(target, self._program, data)
+        outcome = succeed(target, self._program, data)
         whole, *operators = (machine.cost(target, self._program, span) for span in outcome.spans)
         return whole, operators, struct.unpack("<2I", outcome.output)[1]
 
@@ -111,11 +109,11 @@ class Firmware:
         """Raises CheckFailed unless the export's self-test passes in an arena of this size."""
         path = self._link("self_test", defines=["-DSELF_TEST"])
         program = Program(path, toolchain_for(self._target))
-        _succeed(self._target, program, _request(arena_bytes, run=True))
+        succeed(self._target, program, _request(arena_bytes, run=True), timed=False)
 
     def smallest_arena(self) -> int:
         """Searches, since TFLM's own figure leaves out what it needs only while it allocates."""
-        reply = _succeed(self._target, self._program, _request(self._room)).output
+        reply = succeed(self._target, self._program, _request(self._room), timed=False).output
         used, _ = struct.unpack("<2I", reply)
         sizes = range(used // _ARENA_STEP * _ARENA_STEP, self._room + 1, _ARENA_STEP)
         enough = 1
@@ -127,7 +125,11 @@ class Firmware:
     def _allocates(self, size: int) -> bool:
         try:
             outcome = machine.execute(
-                self._target, self._program, _request(size), timeout=_ALLOCATION_SECONDS
+                self._target,
+                self._program,
+                _request(size),
+                timed=False,
+                timeout=_ALLOCATION_SECONDS,
             )
         except CheckFailed:  # in some arenas that are too small, TFLM runs wild
             return False
@@ -159,6 +161,23 @@ def run_linked(
             firmware.self_test(arena)
         image = firmware.image_bytes()
     return LinkedRun(image, arena, stack, whole.instructions, whole.cycles), operators
+
+
+def unpack(files: Mapping[str, bytes], folder: Path, harness: str) -> tuple[list[Path], Path]:
+    """Writes an export and one of the emulator's harnesses, and returns its sources and that."""
+    for path, content in files.items():
+        (folder / path).parent.mkdir(parents=True, exist_ok=True)
+        (folder / path).write_bytes(content)
+    sources = toolchain.sources_in(folder / "src")
+    return sources, Path(shutil.copy(tools.NATIVE / harness, folder / "src"))
+
+
+def succeed(target: Target, program: Program, data: bytes, **options: Any) -> machine.Outcome:
+    """As `machine.execute`, but raises CheckFailed if the program fails."""
+    outcome = machine.execute(target, program, data, **options)
+    if outcome.failed:
+        raise CheckFailed(f"The model failed on the emulated {target.name}: {outcome.log}")
+    return outcome
 
 
 def _match(target: Target, tflm: Tflm) -> tuple[Target, list[str]]:
@@ -196,10 +215,3 @@ def _match(target: Target, tflm: Tflm) -> tuple[Target, list[str]]:
 
 def _request(arena_bytes: int, run: bool = False) -> bytes:
     return struct.pack("<2I", arena_bytes, run)
-
-
-def _succeed(target: Target, program: Program, data: bytes) -> machine.Outcome:
-    outcome = machine.execute(target, program, data)
-    if outcome.failed:
-        raise CheckFailed(f"The model failed on the emulated {target.name}: {outcome.log}")
-    return outcome

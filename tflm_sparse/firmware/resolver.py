@@ -1,5 +1,6 @@
 """The calls that register a model's operators with a MicroMutableOpResolver."""
 
+import re
 from dataclasses import dataclass
 
 from tflm_sparse.model import Model, Op, support
@@ -26,6 +27,8 @@ class Resolver:
     """C++ expressions on a variable named `resolver`."""
     foreign: tuple[str, ...]
     """Custom operators that the firmware must register itself."""
+    keys: tuple[str, ...]
+    """For each operator, the C++ argument with which FindOp() finds it."""
 
     @property
     def slots(self) -> int:
@@ -38,6 +41,7 @@ def resolver_for(model: Model) -> Resolver:
     return Resolver(
         tuple(call for call in calls.values() if call),
         tuple(name for name, call in calls.items() if not call),
+        tuple(map(_key, calls)),
     )
 
 
@@ -59,3 +63,10 @@ def registering_call(registration: str) -> str | None:
     regular = name.title().replace("_", "") if name.isupper() else name.removeprefix("Signal")
     method = _METHODS.get(name, regular)
     return f"resolver.Add{method}({f'Register_{registration}()' if name != registration else ''})"
+
+
+def _key(name: str) -> str:
+    if name in _BUILTINS:
+        return f"BuiltinOperator_{name}"
+    data = name.encode(errors="surrogateescape")
+    return '"' + re.sub(rb"\W", lambda byte: b"\\%03o" % ord(byte[0]), data).decode() + '"'

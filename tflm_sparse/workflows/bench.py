@@ -1,4 +1,4 @@
-"""`bench`: a model's cost on an emulated Cortex-M."""
+"""`bench`: a model's cost on an emulated core."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -11,8 +11,9 @@ from tflm_sparse.base.quantities import parse_size
 from tflm_sparse.compiler import load, origin
 from tflm_sparse.compiler.opened import is_packed
 from tflm_sparse.firmware import folder, link
-from tflm_sparse.firmware.emulate import Emulated, emulate
-from tflm_sparse.model import Model, Operator, Source, read
+from tflm_sparse.firmware.emulate import Emulated, emulate, emulate_whole
+from tflm_sparse.firmware.standalone import is_all_programs
+from tflm_sparse.model import Model, Operator, Source, read_with_bytes
 from tflm_sparse.run import host, samples
 from tflm_sparse.run.emulator.boards import board_for
 from tflm_sparse.run.emulator.machine import Cost
@@ -22,6 +23,7 @@ from tflm_sparse.targets import costs
 from tflm_sparse.targets.cores import Target
 from tflm_sparse.targets.costs import power, reads
 from tflm_sparse.targets.flash import DEFAULT_CACHE_BYTES, Flash
+from tflm_sparse.workflows.standalone import as_programs
 
 
 @dataclass(frozen=True)
@@ -67,12 +69,17 @@ class Bench:
     """The most that a packed layer took."""
     inference: power.Inference | None
     firmware: link.LinkedRun | None
+    """With the user's TFLM, or else standalone if the model is all programs."""
+    unpriced: tuple[str, ...]
+    """The operators whose stock kernel counts as no cycles, since none was measured."""
+    notes: tuple[str, ...]
 
 
 def bench(
     model: Source,
     *,
     target: str | None = None,
+    standalone: bool = False,
     data: StrPath | None = None,
     pixels: str | None = None,
     wait_states: int | None = None,
@@ -85,11 +92,14 @@ def bench(
     include: Sequence[StrPath] = (),
     define: Sequence[str] = (),
 ) -> Bench:
-    """Runs each packed layer under QEMU, and estimates the other operators.
+    """Runs our operators under QEMU, and estimates the others.
 
-    Given `tflm`, prebuilt libraries, it links and runs the whole model too. Raises CheckFailed if
-    an output differs from the host's.
+    A model that is all programs runs whole, as standalone firmware, and `standalone` first makes it
+    so, as `export` does. Given `tflm`, prebuilt libraries, it links and runs the model with those.
+    Raises CheckFailed if an output differs from the host's.
     """
+    if standalone and tflm:
+        raise SparseError("--standalone links no TFLM. Drop it, or --tflm.")
     if flash_bandwidth is not None and clock is None:
         raise SparseError("--flash-bandwidth needs --clock, such as --clock 400MHz")
     if flash_cache is not None and wait_states is None:
@@ -100,22 +110,28 @@ def bench(
         raise SparseError("--include and --define need --tflm, your prebuilt TFLM library")
     energies = pj_per_cycle, pj_per_flash_byte
     device = None if clock is None else power.device(clock, flash_bandwidth, *energies)
-    graph = read(model)
+    graph, file = read_with_bytes(model)
     core = load.target_for(target, graph)
     board_for(core)
+    notes: tuple[str, ...] = ()
+    if standalone:
+        graph, file, notes = as_programs(graph, file, core)
     if wait_states is not None:
         cache = DEFAULT_CACHE_BYTES if flash_cache is None else parse_size(flash_cache)
         core = core.with_flash(Flash(wait_states, cache))
 
     seen, inputs = load.seen_through(graph), _model_inputs(graph, data, pixels)
-    activations, source = _activations(seen, inputs, data)
-    emulated = emulate(core, seen.opened, activations, flash_bandwidth is not None)
-    measured = _by_operator(emulated)
-    dispatch = len(seen.opened) * costs.dispatch_cycles(core)
-    firmware = None
+    counts_reads = flash_bandwidth is not None
+    if seen.opened and is_all_programs(graph) and not tflm:
+        source = f"the model's own, from {_origin_of_inputs(data)}"
+        emulated = emulate_whole(core, file, seen, inputs, counts_reads)
+    else:
+        activations, source = _activations(seen, inputs, data)
+        emulated = emulate(core, seen.opened, activations, counts_reads)
+    measured, firmware = _by_operator(seen, emulated), emulated.firmware
     if tflm:
         built = link.Tflm([*map(Path, tflm)], [*map(Path, include)], define)
-        files = folder.render({link.NAME: graph}, core).files
+        files = folder.render({link.NAME: file}, core).files
         firmware, spans = link.run_linked(files, core, built, b"".join(x.tobytes() for x in inputs))
         if len(spans) == len(main := seen.stored.subgraphs[0].operators):
             pairs = zip(main, spans, strict=True)
@@ -125,10 +141,9 @@ def bench(
         for number, subgraph in enumerate(seen.model.subgraphs)
         for operator in subgraph.operators
     ]
-    if firmware:
-        dispatch = firmware.cycles - sum(row.cycles for row in rows)
-    cycles = dispatch + sum(row.cycles for row in rows)
-    bytes_read = sum(run.bytes_read for run in emulated.timed.values()) + sum(
+    own = sum(row.cycles for row in rows)
+    cycles = firmware.cycles if firmware else own + len(seen.opened) * costs.dispatch_cycles(core)
+    bytes_read = emulated.bytes_read + sum(
         reads.builtin_bytes_read(op, core) for op in seen.model.operators if op not in seen.packed
     )
     noted = origin.origin_of(graph)
@@ -139,16 +154,18 @@ def bench(
         flash=core.flash,
         layers=tuple(row for row in rows if row.instructions is not None),
         estimated=tuple(row for row in rows if row.instructions is None),
-        dispatch_cycles=dispatch,
+        dispatch_cycles=cycles - own,
         cycles=cycles,
         dense_cycles=sum(row.dense_cycles for row in rows) + removed,
         removed_cycles=removed,
         loops=core.isa,
         inputs_checked=emulated.inputs_checked,
         activations=source,
-        stack_bytes=max((run.stack_bytes for run in emulated.timed.values()), default=0),
+        stack_bytes=emulated.stack_bytes,
         inference=power.inference(device, cycles, bytes_read) if device else None,
         firmware=firmware,
+        unpriced=costs.unpriced(seen.model.operators, core),
+        notes=notes,
     )
 
 
@@ -158,25 +175,29 @@ def _model_inputs(model: Model, data: StrPath | None, pixels: str | None) -> hos
     return samples.load(data, model, pixels)[0]
 
 
+def _origin_of_inputs(data: StrPath | None) -> str:
+    return "the first sample" if data else "random input"
+
+
 def _activations(seen: load.Seen, inputs: host.Arrays, data: StrPath | None) -> tuple[Values, str]:
     """Inputs for the main subgraph's programs, and where they came from."""
-    model, source = seen.stored, "the first sample" if data else "random input"
+    model = seen.stored
     values = dict(zip(model.inputs, inputs, strict=True))
     made = model.subgraphs[0].producers()
     wanted = [t for each in seen.opened for t in each.operator.inputs if t and t in made]
     try:
-        values.update(zip(wanted, host.activations(model, inputs, wanted), strict=True))
+        values.update(zip(wanted, host.trace(model, [inputs], wanted)[0], strict=True))
     except SparseError as error:
         return values, f"noise, as the whole model did not run here: {error}"
-    return values, f"the model's own, from {source}"
+    return values, f"the model's own, from {_origin_of_inputs(data)}"
 
 
-def _by_operator(emulated: Emulated) -> dict[Operator, list[Cost]]:
+def _by_operator(seen: load.Seen, emulated: Emulated) -> dict[Operator, list[Cost]]:
     """The costs of each operator's steps. A view, or one merged into another, has none."""
     found: dict[Operator, list[Cost]] = {}
-    for opened, run in emulated.timed.items():
+    for opened in seen.opened:
         found |= {operator: [] for operator in opened.outline.operators}
-        for role, cost in zip(opened.outline.roles, run.steps, strict=True):
+        for role, cost in zip(opened.outline.roles, emulated.steps[opened], strict=True):
             found[role.operator].append(cost)
     return found
 

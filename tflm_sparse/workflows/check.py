@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
@@ -21,12 +21,15 @@ from tflm_sparse.budgets.budget import (
 )
 from tflm_sparse.compiler import diagnose, load
 from tflm_sparse.compiler.footprint import Footprint, footprint
+from tflm_sparse.firmware.standalone import Standalone
 from tflm_sparse.model import Model, Source, path_of, read_with_bytes
 from tflm_sparse.run import host
 from tflm_sparse.run.parity import Parity
+from tflm_sparse.targets import costs
 from tflm_sparse.targets.arena import Arena
 from tflm_sparse.targets.cores import Target
 from tflm_sparse.workflows.check_accuracy import AccuracyCheck, accuracy_gate
+from tflm_sparse.workflows.standalone import as_programs
 from tflm_sparse.workflows.verify import verify
 
 MOST_RESPONSIBLE = 5
@@ -66,7 +69,12 @@ class ModelCheck:
     """The path from the budget file's folder, or else from the current one."""
     target: Target
     passed: bool
+    standalone: bool
+    """Whether the figures are those of the firmware of `export --standalone`."""
     flash: Measure
+    """The model and our kernels."""
+    image: Measure
+    """The whole firmware, whose parts are in `footprint.image`."""
     arena: Measure
     cycles: Measure | None
     """In `target.unit`; None for a target of unknown speed."""
@@ -89,8 +97,10 @@ def check(
     model: Source | None = None,
     *,
     max_flash: str | int | None = None,
+    max_image: str | int | None = None,
     max_arena: str | int | None = None,
     max_cycles: str | int | None = None,
+    standalone: bool = False,
     target: str | None = None,
     dense: StrPath | None = None,
     reference: StrPath | None = None,
@@ -107,6 +117,8 @@ def check(
     given = Budget(
         target=target,
         max_flash=None if max_flash is None else parse_size(max_flash),
+        max_image=None if max_image is None else parse_size(max_image),
+        standalone=standalone or None,
         max_arena=None if max_arena is None else parse_size(max_arena),
         max_cycles=None if max_cycles is None else parse_count(max_cycles),
         dense=None if dense is None else Path(dense),
@@ -168,15 +180,26 @@ def _check(
     if budget.max_cycles is not None:
         require_timing(target)
     accuracy = accuracy_gate(model, budget)
-    host_arena, notes = _allocate(model, budget)
+    if budget.standalone:
+        model, data, done = as_programs(model, data, target)
+        host_arena, notes = None, [*done]
+    else:
+        host_arena, notes = _allocate(model, budget)
     if recorded and recorded.isa != target.isa:
         notes.append(f"Tuned for {recorded.name}. Convert it again with --target {target.name}.")
     earlier = baseline_for(baselines or [], name, target.name, only_model)
     if baselines is not None and earlier is None:
         notes.append(f"The baseline does not have this model on {target.name}.")
 
-    usage = footprint(model, len(data), target)
+    seen = load.seen_through(model)
+    usage = footprint(model, len(data), target, seen)
+    if budget.standalone:
+        usage = Standalone.of(seen).footprint(usage, target)
+    stock = (op for op in seen.model.operators if op not in seen.packed and not load.is_foreign(op))
+    if unpriced := costs.unpriced(stock, target):
+        notes.append(f"No stock kernel was measured for {', '.join(unpriced)}, so no cycles count.")
     flash = _measure("flash", usage.flash_bytes, budget.max_flash, usage, earlier)
+    image = _measure("image", usage.image.total, budget.max_image, usage, earlier)
     arena = _measure("arena", usage.arena_bytes, budget.max_arena, usage, earlier)
     cycles = _measure("cycles", usage.cycles, budget.max_cycles, usage, earlier)
     parity = verify(budget.dense, data).parity if budget.dense else None
@@ -184,9 +207,11 @@ def _check(
     return ModelCheck(
         name=name,
         target=target,
-        passed=not (flash.over or arena.over or cycles.over or differs),
+        passed=not (flash.over or image.over or arena.over or cycles.over or differs),
+        standalone=bool(budget.standalone),
         flash=flash,
-        arena=arena,
+        image=image,
+        arena=replace(arena, basis="measured") if budget.standalone else arena,
         cycles=cycles if target.timing else None,
         host_arena_bytes=host_arena,
         parity=parity,
@@ -199,7 +224,7 @@ def _check(
 def _allocate(model: Model, budget: Budget) -> tuple[int | None, list[str]]:
     """The host's smallest arena, and what puts the model's figures in doubt.
 
-    A file that TFLM cannot run has no arena and no cycles, so limits on them are refused.
+    A file that TFLM cannot run has no image, arena or cycles, so limits on them are refused.
     """
     hazards = [finding for finding in diagnose.hazards(model) if finding.serious]
     misread = [finding for finding in hazards if finding.cured]
@@ -208,14 +233,15 @@ def _allocate(model: Model, budget: Budget) -> tuple[int | None, list[str]]:
     size = None
     if foreign := sorted({operator.name for operator in filter(load.is_foreign, model.operators)}):
         notes.append(
-            f"Custom operator {', '.join(foreign)}: its arena is a guess, and no cycles count."
+            f"Custom operator {', '.join(foreign)}: its arena is a guess, and neither its code "
+            "nor its cycles count."
         )
     elif host.available() and not problems:
         try:
             size = host.smallest_arena(model, near=Arena(model, None).size())
         except host.RunFailed as error:
             problems.append(f"It fails to allocate: {error}")
-    if problems and (budget.max_arena is not None or budget.max_cycles is not None):
+    if problems and {budget.max_image, budget.max_arena, budget.max_cycles} != {None}:
         raise SparseError(f"TFLM cannot run this file, so only flash can be checked. {problems[0]}")
     return size, problems + notes
 
@@ -223,11 +249,11 @@ def _allocate(model: Model, budget: Budget) -> tuple[int | None, list[str]]:
 def _measure(
     name: str, used: int, limit: int | None, usage: Footprint, earlier: Baseline | None
 ) -> Measure:
-    shares = []
+    shares, part = [], "flash" if name == "image" else name
     if limit is not None and used > limit:
         for row in usage.operators:
-            key, amount = (row.subgraph, row.op_index, row.type), getattr(row, name)
-            before = earlier.operators.get(key, {}).get(name, 0) if earlier else None
+            key, amount = (row.subgraph, row.op_index, row.type), getattr(row, part)
+            before = earlier.operators.get(key, {}).get(part, 0) if earlier else None
             shares.append(Share(*key, amount, None if before is None else amount - before))
         shares.sort(key=lambda share: (max(share.change or 0, 0), share.used), reverse=True)
     return Measure(

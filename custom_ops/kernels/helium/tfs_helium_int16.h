@@ -49,7 +49,7 @@ TFS_INLINE void tfs_helium_int16_gather(int16_t *tile, const uint8_t *const *sou
   for (uint32_t first = 0; first < columns; first += 8, tile += 8 * INT16_LANES) {
     const mve_pred16_t some = vctp16q(columns - first);
     TFS_REPEAT(i, INT16_LANES) {
-      const int16x8_t inputs = vldrhq_z_s16((const int16_t *)sources[i] + first, some);
+      const int16x8_t inputs = vldrhq_z_s16((const int16_t *)(const void *)sources[i] + first, some);
       vstrhq_scatter_shifted_offset_p_s16(tile + i, places, inputs, some);
     }
   }

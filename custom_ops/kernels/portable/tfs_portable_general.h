@@ -24,7 +24,7 @@ TFS_INLINE void multiply(const tfs_entries *entries, const uint8_t *tile, tfs_su
 TFS_INLINE void gather(uint8_t *tile, const uint8_t *const *sources, uint32_t columns, layout l) {
 #ifdef TFS_HOOK_INT16_GATHER
   if (is_int16(l) && l.lanes > 1) {
-    TFS_HOOK_INT16_GATHER((int16_t *)tile, sources, columns);
+    TFS_HOOK_INT16_GATHER((int16_t *)(void *)tile, sources, columns);
     return;
   }
 #endif
@@ -36,9 +36,9 @@ TFS_INLINE void gather(uint8_t *tile, const uint8_t *const *sources, uint32_t co
       TFS_REPEAT(i, together) {
         const size_t to = column * l.lanes + first + i;
         if (l.element == sizeof(float))
-          ((float *)tile)[to] = ((const float *)source[i])[column];
+          ((float *)(void *)tile)[to] = ((const float *)(const void *)source[i])[column];
         else if (is_int16(l))
-          ((int16_t *)tile)[to] = ((const int16_t *)source[i])[column];
+          ((int16_t *)(void *)tile)[to] = ((const int16_t *)(const void *)source[i])[column];
         else
           tile[to] = (uint8_t)(source[i][column] + lift(l));
       }

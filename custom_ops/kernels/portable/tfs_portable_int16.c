@@ -27,8 +27,8 @@ TFS_INLINE void int16_rows(tfs_job *job, uint32_t lanes, walk_function *walk) {
   TFS_REPEAT(lane, lanes) totals[lane].i = 0;
   w.totals = totals;
   w.carried = NULL;
-  for (int16_t *output = (int16_t *)job->output, *last = output + job->count; output != last;
-       ++output, scaler += words, multiplier += multiplier_step) {
+  for (int16_t *output = (int16_t *)(void *)job->output, *last = output + job->count;
+       output != last; ++output, scaler += words, multiplier += multiplier_step) {
     int16_finish f;
     walk(&w);
     next_row(&w);

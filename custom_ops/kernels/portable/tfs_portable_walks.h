@@ -58,9 +58,10 @@ TFS_INLINE void add_column(row_sums *s, layout l, const uint8_t *column, const u
   const int32_t weight = l.weight == 1 ? *(const int8_t *)stored : (int32_t)tfs_load32(stored);
   const uint32_t lanes = l.lanes;
   if (l.element == sizeof(float)) {
-    TFS_EACH_LANE(i, lanes) s->float_sum[i] += ((const float *)column)[i] * tfs_as_float(weight);
+    TFS_EACH_LANE(i, lanes)
+      s->float_sum[i] += ((const float *)(const void *)column)[i] * tfs_as_float(weight);
   } else if (is_int16(l)) {
-    int16_add_column(&s->int16, lanes, (const int16_t *)column, weight);
+    int16_add_column(&s->int16, lanes, (const int16_t *)(const void *)column, weight);
   } else {
 #if TFS_VECTORS /* A copy, which the sums cannot alias. */
     uint8_t held[MOST_LANES];
@@ -134,7 +135,7 @@ TFS_INLINE const uint8_t *add_four(row_sums *s, layout l, const uint8_t *next, c
       const uint32_t i = turn * together + k;
       next += (gap_bits == 8 ? gaps[i] : i % 2 ? gaps[i & 2] >> 4 : gaps[i] & 15) * l.column;
       TFS_IN_ORDER(next);
-      column[k] = (const int16_t *)(next + i * l.column);
+      column[k] = (const int16_t *)(const void *)(next + i * l.column);
     }
     if (l.lanes > 1) {
       int16_add_column(&s->int16, l.lanes, column[0], weight[0]);

@@ -86,9 +86,13 @@ def execute(
     *,
     watch: range | None = None,
     cuts: Cuts | None = None,
+    timed: bool = True,
     timeout: float = TIMEOUT_SECONDS,
 ) -> Outcome:
-    """Runs a program that gets `data` from board_read(). Raises CheckFailed if it hangs."""
+    """Runs a program that gets `data` from board_read(). Raises CheckFailed if it hangs.
+
+    Unless it is `timed`, it runs several times faster and has no spans.
+    """
     board = board_for(target)
     options = {name: program.symbols[f"board_{name}"] for name in ("begin", "end")}
     if watch:
@@ -100,7 +104,7 @@ def execute(
         options |= {"code_lines": flash.code_lines, "constant_lines": flash.constant_lines}
     model = MODELS.get(target.timing)
     checks_alignment = board.hides_unaligned or (model and model.splits_unaligned)
-    sites = program.unaligned_sites if checks_alignment else []
+    sites = program.unaligned_sites if checks_alignment and timed else []
     with tempfile.TemporaryDirectory(prefix="tflm-sparse-") as name:
         folder = Path(name)
         (folder / "input").write_bytes(data)
@@ -112,7 +116,8 @@ def execute(
         try:
             done = tools.run(
                 board.qemu,
-                *("-M", board.machine, "-kernel", program.path, "-plugin", plugin),
+                *("-M", board.machine, "-kernel", program.path),
+                *(("-plugin", plugin) if timed else ()),
                 *("-semihosting", "-display", "none", "-monitor", "none", "-serial", "none"),
                 *("-nic", "none", *board.arguments),
                 cwd=folder,
@@ -127,7 +132,7 @@ def execute(
             )
         if log.startswith("too large for the emulated board"):
             raise SparseError(f"The model is {log}. `tflm-sparse inspect` estimates its cycles.")
-        spans = _read_spans((folder / "spans").read_text())
+        spans = _read_spans((folder / "spans").read_text()) if timed else []
         output = (folder / "output").read_bytes()
     if board.hides_unaligned:
         _refuse_unaligned(target, program, spans)

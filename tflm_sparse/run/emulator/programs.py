@@ -54,7 +54,7 @@ def run_programs(
     watch = range(flash, flash + longest) if count_reads else None
     data = b"".join(map(_request, cases, layouts))
     cuts = cuts_by_step(*([case.opened] for case in cases if case.is_timed))
-    outcome = machine.execute(target, image, data, watch=watch, cuts=cuts)
+    outcome = machine.execute(target, image, data, watch=watch, cuts=cuts, timed=bool(cuts.calls))
     replies, spans = io.BytesIO(outcome.output), iter(outcome.spans)
     for case, layout in zip(cases, layouts, strict=True):
         if len(reply := replies.read(4 + layout.size)) < 4 + layout.size:

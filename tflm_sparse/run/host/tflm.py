@@ -4,13 +4,12 @@ import os
 from bisect import bisect_left
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import replace
 from functools import cache, partial
 from typing import TYPE_CHECKING, Any
 
 from tflm_sparse.base.errors import SparseError
 from tflm_sparse.compiler import load
-from tflm_sparse.model import Model, Source, Tensor, read, write
+from tflm_sparse.model import Model, Source, read, write
 from tflm_sparse.run.host import child, wheel
 from tflm_sparse.run.host.child import RunFailed
 from tflm_sparse.run.host.steps import Arrays, time_limit
@@ -55,17 +54,6 @@ def run(model: Model | Source, steps: Sequence[Arrays]) -> list[Arrays]:
     graph = _prepared(model)
     arguments = write(graph), _roomy_arena(graph), len(graph.outputs), steps
     return child.call(_run, *arguments, seconds=time_limit(graph, len(steps)))
-
-
-def activations(model: Model, inputs: Arrays, tensors: Sequence[Tensor]) -> Arrays:
-    """What these tensors of the main subgraph hold during one inference."""
-    if not tensors:
-        return []
-    main = replace(model.subgraphs[0], outputs=list(tensors))
-    graph = replace(model, subgraphs=[main, *model.subgraphs[1:]], signatures=[]).copy()
-    for tensor in graph.tensors:
-        tensor.arena_offset = None  # an offline plan would reuse their bytes
-    return run(graph, [inputs])[0]
 
 
 def smallest_arena(model: Model | Source, near: int = 0) -> int:

@@ -1,7 +1,4 @@
-"""Inputs that a device can make for itself: noise, and extremes that drive rows to their bounds.
-
-custom_ops/self_test/tfs_known_answer.c makes the same ones.
-"""
+"""Inputs that drive a layer's rows to their largest and smallest sums."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -23,11 +20,6 @@ class Pattern:
     """Kernel height x kernel width x channels: whether the input is at its largest."""
     phase: tuple[int, int]
     """Shifts the tiling so that the layer's first unpadded window sees it as it is."""
-
-
-def noise(count: int, seed: int = 0) -> NDArray[np.uint8]:
-    mixed = np.arange(seed, seed + count, dtype=np.uint32) * np.uint32(0x9E3779B1)
-    return ((mixed ^ mixed >> 15) * np.uint32(0x2C1B3C6D) >> 24).astype(np.uint8)
 
 
 def pattern(layer: Layer, rank: int = 0) -> Pattern:

@@ -7,6 +7,7 @@ from tflm_sparse.targets.costs.builtin import (
     registered_bytes,
     stock_code_bytes,
     total_builtin_cycles,
+    unpriced,
 )
 from tflm_sparse.targets.costs.code import code_bytes
 from tflm_sparse.targets.costs.dispatch import dispatch_cycles
@@ -29,4 +30,5 @@ __all__ = [
     "runner_prices",
     "stock_code_bytes",
     "total_builtin_cycles",
+    "unpriced",
 ]

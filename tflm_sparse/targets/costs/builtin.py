@@ -49,6 +49,12 @@ def is_priced(operator: Operator, target: Target) -> bool:
     return work(operator, target)[0] in prices.read(price_list(target.timing))["cycles"]
 
 
+def unpriced(operators: Iterable[Operator], target: Target) -> tuple[str, ...]:
+    """Returns the names of those that count as no cycles on a core of known speed."""
+    missed = (op.name for op in operators if target.timing and not is_priced(op, target))
+    return tuple(sorted(set(missed)))
+
+
 def kernel_cycles(
     counts: Mapping[str, int], loops: Mapping[str, Sequence[float]], flash: Flash | None
 ) -> int:
