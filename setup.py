@@ -1,6 +1,7 @@
 """Builds the host kernel library and puts custom_ops/ in the package; see pyproject.toml too."""
 
 import platform
+import re
 import shutil
 from pathlib import Path
 
@@ -25,7 +26,11 @@ class BuildLibrary(build_ext):
         self.copy_extensions_to_source()
 
     def get_export_symbols(self, extension):
-        return ["tfs_layer_check", "tfs_layer_describe", "tfs_layer_run"]
+        """Windows exports only these: the functions of programs, and of each kind of record."""
+        table = (CUSTOM_OPS / "kernels/tfs_records.def").read_text("utf-8")
+        kinds = re.findall(r"^TFS_RECORD\(\w+, \w+, (\w+),", table, re.MULTILINE)
+        records = [f"tfs_{kind}_{job}" for kind in kinds for job in ("check", "describe", "run")]
+        return ["tfs_program_check", "tfs_program_run", "tfs_table_apply", *records]
 
     def build_extension(self, extension):
         if self.compiler.compiler_type == "msvc":
@@ -55,6 +60,7 @@ library = Extension(
     sources=matching("kernels/**/*.c", *wheel_port),
     depends=matching("kernels/**/*.h", "kernels/**/*.def", "operator/*.h"),
     py_limited_api=True,
+    optional=True,  # With no C compiler, the package still converts, and checks less.
 )
 setup(
     ext_modules=[library],

@@ -1,5 +1,6 @@
 """The kernels under the flags that other people's builds give them."""
 
+import re
 import subprocess
 
 import pytest
@@ -74,3 +75,19 @@ def test_every_kernel_is_free_of_warnings(core):
     chain = TARGETS[core].toolchain
     flags = *chain.flags, "-std=c99", "-O2", "-fsyntax-only", *WARNINGS
     tools.output(chain.tool("gcc"), *flags, *KERNELS.rglob("*.c"))
+
+
+def test_the_host_library_needs_no_extension_that_msvc_lacks(tmp_path):
+    (tmp_path / "string.h").write_text(
+        "#include <stddef.h>\nint memcmp(const void *, const void *, size_t);\n"
+        "void *memcpy(void *, const void *, size_t), *memmove(void *, const void *, size_t);\n"
+        "void *memset(void *, int, size_t);\n"
+    )
+    clang = "clang", "--target=x86_64-pc-windows-msvc", "-std=c11", "-ffreestanding"
+    command = *clang, f"-I{tmp_path}", *KERNELS.rglob("*.c")
+    tools.output(
+        *command, "-fsyntax-only", "-pedantic", "-Wvla", "-Werror", "-Wno-empty-translation-unit"
+    )
+    assert not re.findall(
+        rb"__attribute__|__asm|__builtin_(?!offsetof)\w+", tools.output(*command, "-E")
+    )

@@ -61,7 +61,9 @@ def library() -> ctypes.CDLL:
     spec = find_spec(_NAME)
     if spec is None:
         raise SparseError(
-            "The kernel library is not built. Run `pip install -e .` in the checkout."
+            "This needs the kernels built for this machine, and tflm-sparse was installed without "
+            "a C compiler. Install one, and then reinstall with pip's --force-reinstall "
+            "--no-cache-dir."
         )
     kernels = ctypes.CDLL(spec.origin, ctypes.RTLD_GLOBAL)
     kernels.tfs_layer_check.argtypes = ctypes.c_void_p, ctypes.c_size_t

@@ -12,6 +12,7 @@ from tflm_sparse.compiler import load
 from tflm_sparse.model import Model, Source, read, write
 from tflm_sparse.run.host import child, wheel
 from tflm_sparse.run.host.child import RunFailed
+from tflm_sparse.run.host.library import library
 from tflm_sparse.run.host.steps import Arrays, time_limit
 
 if TYPE_CHECKING:
@@ -73,6 +74,7 @@ def _prepared(model: Model | Source) -> Model:
 @cache
 def prove_port() -> None:
     """Raises unless the wheel is here and, in a child, has passed the known-answer run."""
+    library()
     if not wheel.available():
         raise SparseError(
             "Running a whole model needs the tflite-micro wheel, which exists only for x86-64 "
