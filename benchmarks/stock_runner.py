@@ -14,10 +14,14 @@ from tflm_sparse.model.tflite import names
 from tflm_sparse.run.emulator import machine
 from tflm_sparse.run.emulator.program import Program
 from tflm_sparse.targets.cores import EMULATED, TARGETS
-from tflm_sparse.targets.registrations import HAVE_INT8_ONLY, INT8_ONLY
+from tflm_sparse.targets.registrations import HAVE_INT8_ONLY, INT8_ONLY, SCALE_PRODUCT
 
 OPERATORS = sorted([*(names(Op)[code] for code in support.BUILTINS), *support.CUSTOM])
 REGISTRATIONS = [*OPERATORS, *sorted(name + INT8_ONLY for name in HAVE_INT8_ONLY)]
+ASK_FOR_PRODUCT = f"""
+extern "C" void Add_{SCALE_PRODUCT}(TfLiteTensor* t, OpDataFullyConnected* to) {{
+  CalculateOpDataFullyConnected(nullptr, kTfLiteActNone, kTfLiteInt8, t, t, nullptr, t, to);
+}}"""
 BATCH = 400
 # " .text.name  0x21000a40  0x1c  library.a(member.o)", of which the name may have its own line
 PLACED = re.compile(
@@ -48,6 +52,7 @@ class Runner:
             f'extern "C" void Add_{name}(Resolver& resolver) {{ {registering_call(name)}; }}'
             for name in REGISTRATIONS
         ]
+        lines.append(ASK_FOR_PRODUCT)
         calls = "".join(f"  Add_{name}(resolver);\n" for name in OPERATORS)
         lines.append(f"void AddEveryOperator(Resolver& resolver) {{\n{calls}}}\n")
         (self.folder / "registrations.h").write_text("\n".join(lines))
@@ -81,7 +86,7 @@ class Runner:
         objects = [self.builder.compile(self.source, "-DSIZES")]
         base = self._sections(objects)
         users, sizes = defaultdict(list), Counter()
-        for name in REGISTRATIONS:
+        for name in *REGISTRATIONS, SCALE_PRODUCT:
             for section, size in self._sections(objects, f"-uAdd_{name}").items():
                 if section not in base:
                     users[section].append(name)
@@ -93,7 +98,7 @@ class Runner:
 
     def _sections(self, objects, *flags):
         """The bytes of each input section that a link with the small C library keeps."""
-        listing, small = self.folder / "sizes.map", self.target.toolchain.small_library_flags
+        listing, small = self.folder / "sizes.map", self.builder.image_flags
         self.builder.link(objects, self.folder / "sizes.elf", *small, f"-Wl,-Map={listing}", *flags)
         kept = listing.read_text().partition("Linker script and memory map")[2]
         sections = Counter()

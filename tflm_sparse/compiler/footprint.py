@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from tflm_sparse.compiler import load, origin
 from tflm_sparse.compiler.load import Seen
 from tflm_sparse.compiler.parts import bytes_by_operator
+from tflm_sparse.compiler.product import follows_product
 from tflm_sparse.compiler.program import state
 from tflm_sparse.compiler.program.pricing import Priced
 from tflm_sparse.model import Model, Operator
@@ -103,7 +104,7 @@ def footprint(model: Model, file_bytes: int, target: Target, seen: Seen | None =
     operators = tuple(usage(number, op) for number, graph in graphs for op in graph.operators)
     noted, interpreter = origin.origin_of(model), costs.interpreter_bytes(target)
     dense_code = costs.stock_code_bytes(state.with_handles(seen.model.operators), target)
-    stock_code = costs.stock_code_bytes(seen.stored.operators, target)
+    stock_code = costs.stock_code_bytes(seen.stored.operators, target, follows_product(seen))
     kernels = costs.code_bytes(features, target)
     return Footprint(
         model_bytes=file_bytes,

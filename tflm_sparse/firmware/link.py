@@ -55,6 +55,9 @@ class Builder:
     def __init__(self, target: Target, tflm: Tflm) -> None:
         self._target, self._flags = _match(target, tflm)
         self._libraries = [str(path.resolve()) for path in tflm.libraries]
+        # How TFLM's messages are printed is up to the firmware, and vsnprintf alone is 3.5 kB.
+        self.image_flags = *toolchain_for(target).small_library_flags, "-Wl,--wrap=DebugLog"
+        """For a link that is only measured: the small C library, and a log that prints nothing."""
 
     def compile(self, source: Path, *flags: str) -> Path:
         options = [*self._flags, *flags, f"-I{tools.NATIVE}"]
@@ -89,9 +92,7 @@ class Firmware:
         self._room = symbols["board_free_end"] - symbols["board_free"]
 
     def image_bytes(self) -> int:
-        """Returns the program's flash with the small C library, as firmware mostly takes."""
-        small = toolchain_for(self._target).small_library_flags
-        return toolchain.flash_bytes(self._link("image", *small))
+        return toolchain.flash_bytes(self._link("image", *self._builder.image_flags))
 
     def run(
         self, inputs: bytes, flash: Flash | None

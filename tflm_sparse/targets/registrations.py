@@ -17,6 +17,8 @@ HAVE_INT8_ONLY = frozenset(
     }
 )
 """Every supported TFLM has int8-only registrations of these, which link about half the code."""
+SCALE_PRODUCT = "SCALE_PRODUCT"
+"""Priced like a registration: the code of TFLM's that our operator asks how scales multiply."""
 
 
 def registrations(operators: Iterable[Operator]) -> dict[str, str]:

@@ -15,7 +15,7 @@ from tflm_sparse.targets.cores import Target
 from tflm_sparse.targets.costs import prices
 from tflm_sparse.targets.costs.builtin_work import work
 from tflm_sparse.targets.flash import Flash
-from tflm_sparse.targets.registrations import registrations
+from tflm_sparse.targets.registrations import SCALE_PRODUCT, registrations
 
 CACHE_SIZES = 0, 256, 1024, 4096
 _UNKNOWN_CORE = "cortex-m3"
@@ -67,12 +67,15 @@ def kernel_cycles(
     return round(cycles)
 
 
-def stock_code_bytes(operators: Iterable[Operator], target: Target) -> int:
+def stock_code_bytes(
+    operators: Iterable[Operator], target: Target, asks_product: bool = False
+) -> int:
     """Returns the flash that the stock kernels of these operators add to the interpreter's.
 
     Code that kernels share counts once. Operators that are not TFLM's own count as nothing.
     """
-    return registered_bytes(frozenset(registrations(operators).values()), target)
+    names = [*registrations(operators).values(), *[SCALE_PRODUCT] * asks_product]
+    return registered_bytes(frozenset(names), target)
 
 
 def registered_bytes(names: frozenset[str], target: Target) -> int:

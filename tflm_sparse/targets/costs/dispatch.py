@@ -1,17 +1,16 @@
-"""What TFLM's interpreter and our operator spend around each call of tfs_layer_run()."""
+"""What TFLM and our operator spend around a program, as benchmarks/fit_dispatch.py measures it."""
+
+from pathlib import Path
 
 from tflm_sparse.targets.cores import Target
+from tflm_sparse.targets.costs import prices
+from tflm_sparse.targets.costs.builtin import kernel_cycles
 
-# A linked Invoke() of eight small layers less their own cycles, by `bench` with and without --tflm.
-_CYCLES = {
-    None: 0,
-    "rv32imc": 400,
-    "cortex-m0plus": 230,
-    "cortex-m3": 190,
-    "cortex-m4": 400,
-    "cortex-m55": 300,
-}
+PRICES = Path(__file__).with_name("dispatch.json")
 
 
 def dispatch_cycles(target: Target) -> int:
-    return _CYCLES[target.timing]
+    """Returns an estimate for one of our operators, with the waits of `target.flash`."""
+    if target.timing is None:
+        return 0
+    return kernel_cycles({target.timing: 1}, prices.read(PRICES)["cycles"], target.flash)

@@ -48,6 +48,9 @@ void board_debug_log(const char *format, va_list arguments) {
   board_print(text);
 }
 
+/* Takes its place in an image that is only measured. */
+void __wrap_DebugLog(void) {}
+
 /* The C++ library names this when it registers destructors, which never run here. */
 void *__dso_handle;
 
