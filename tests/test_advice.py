@@ -54,6 +54,20 @@ def test_another_goal_gains_what_was_advised(tmp_path):
     assert not any(each.command[0] == "convert" for each in after.advice)
 
 
+def test_the_standalone_image_is_advised_only_where_there_is_one(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (path := tmp_path / "m.tflite").write_bytes(wide(0.6))
+    converted = tflm_sparse.convert(path, verify=False)
+    advice = converted.advice[0]
+    assert advice.command == ("export", converted.output, "-o", "firmware", "--standalone")
+    assert main(list(map(str, advice.command))) == 0
+    (checked,) = tflm_sparse.check(converted.output, standalone=True).models
+    assert f"{checked.image.used:,} B" in advice.gain
+    assert tflm_sparse.inspect(path).advice[0] == advice.about(path)
+    stock = tflm_sparse.convert(path, runtime="stock", verify=False)
+    assert not any(each.command[0] == "export" for each in stock.advice)
+
+
 @pytest.mark.parametrize("command", ["convert", "inspect"])
 def test_a_deep_model_gets_a_short_report_unless_verbose(tmp_path, capsys, monkeypatch, command):
     net = Net((1, 4, 4, 8))

@@ -75,7 +75,7 @@ def test_convert_verify_and_densify_in_turn(run):
     assert (status, err) == (0, "")
     assert_fits(out)
     summary = [line.split()[0] for line in out.split("\n\n")[0].splitlines() if line[0] != " "]
-    assert summary == ["image", "file", "RAM", "time", "parity", "note", "next"]
+    assert summary == ["image", "file", "RAM", "time", "parity", "note", "try", "next"]
     assert "sparsity -" in run("convert m.tflite --format csr -v")[1]
     assert "tflm-sparse export m.sparse.tflite -o firmware/" in out
 

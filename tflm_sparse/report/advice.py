@@ -1,4 +1,4 @@
-"""The one or two commands that would gain most after a conversion."""
+"""The few commands that would gain most after a conversion."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -44,15 +44,30 @@ def advise(
     """The best two, exact ones first. Nothing is advised that gains little."""
     rated = [(prod(_ratios(each, usage).values()), each) for each in prospects]
     best = sorted((pair for pair in rated if pair[0] < _WORTH_A_COMMAND), key=lambda p: p[0])[:2]
-    core = ("--target", target.name) * (target != DEFAULT_TARGET)
     advice = []
     for _, prospect in best:
         is_exact = prospect.change not in _LOSSY
-        command = "convert" if is_exact else "prune", "MODEL", *core
+        command = "convert" if is_exact else "prune", "MODEL", *_naming(target)
         gain = "about " + ", ".join(_phrases(_ratios(prospect, usage)))
         gain += "" if is_exact else ", at some cost in accuracy"
         advice.append(Advice(gain, (*command, *_OPTIONS[prospect.change]), is_exact).about(model))
     return tuple(sorted(advice, key=lambda each: not each.is_exact))
+
+
+def advise_standalone(
+    alone: Footprint, usage: Footprint, model: Path | None, target: Target
+) -> tuple[Advice, ...]:
+    """The export of the converted `model`, whose footprint is `alone`, unless it gains little."""
+    ratio = alone.image.total / usage.image.total
+    if ratio > 1 - _WORTH_SAYING:
+        return ()
+    gain = f"an image of about {alone.image.total:,} B with no TFLM, {1 - ratio:.0%} less flash"
+    command = "export", "MODEL", *_naming(target), "-o", "firmware", "--standalone"
+    return (Advice(gain, command, is_exact=True).about(model),)
+
+
+def _naming(target: Target) -> tuple[str, ...]:
+    return ("--target", target.name) * (target != DEFAULT_TARGET)
 
 
 def _ratios(prospect: Prospect, usage: Footprint) -> dict[str, float]:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 
 from tflm_sparse.base.errors import CheckFailed
 from tflm_sparse.base.files import StrPath, write_atomically
@@ -11,10 +12,11 @@ from tflm_sparse.compiler import diagnose, load
 from tflm_sparse.compiler.conversion import Converted, conversions, original
 from tflm_sparse.compiler.prospects import prospects
 from tflm_sparse.compiler.settings import Settings
+from tflm_sparse.firmware.standalone import Standalone, is_all_programs
 from tflm_sparse.model import Model, Source, path_of, read_with_bytes
 from tflm_sparse.model import write as to_bytes
 from tflm_sparse.ops import layers
-from tflm_sparse.report.advice import advise
+from tflm_sparse.report.advice import Advice, advise, advise_standalone
 from tflm_sparse.report.conversion import (
     ArenaBytes,
     Conversion,
@@ -101,7 +103,7 @@ def convert(
         usage=usage,
         mended=tuple(hazard.cause for hazard in hazards if hazard.cured),
         unhandled=() if runtime == "litert" else tuple(diagnose.unhandled_weights(dense)),
-        advice=advise(prospects(result, settings), usage, path_of(model), core) if usage else (),
+        advice=tuple(_advice(result, settings, path_of(model), path)),
     )
 
 
@@ -126,6 +128,18 @@ def _first_that_passes(
         f"Parity failed at {faults[0]}. Nothing was written. "
         "This is a fault in tflm-sparse; please report it."
     )
+
+
+def _advice(
+    result: Converted, settings: Settings, source: Path | None, output: Path | None
+) -> Iterator[Advice]:
+    if not (usage := result.usage):
+        return
+    core = settings.target
+    if is_all_programs(result.model):
+        alone = Standalone.of(load.seen_through(result.model)).footprint(usage, core)
+        yield from advise_standalone(alone, usage, output, core)
+    yield from advise(prospects(result, settings), usage, source, core)
 
 
 def _require_fit(result: Converted, settings: Settings) -> None:
