@@ -43,6 +43,10 @@ else()
     set_source_files_properties(
       ${assembly} PROPERTIES LANGUAGE C COMPILE_OPTIONS "-x;assembler-with-cpp")
     target_sources(tflm_sparse PRIVATE ${assembly})
+    if(CMAKE_EXECUTABLE_FORMAT STREQUAL "ELF")
+      # The assembly has a .note.GNU-stack, so GNU ld would warn of each object that has none.
+      target_link_options(tflm_sparse INTERFACE "LINKER:-z,noexecstack")
+    endif()
   endif()
   if(needs_tflm)
     if(NOT TARGET "${TFLM_SPARSE_TFLM}")

@@ -68,6 +68,17 @@ def test_a_dense_file_goes_in_as_it_is(tmp_path):
     assert bytes.fromhex("".join(re.findall("0x(..),", source))) == data
 
 
+def test_the_arena_has_room_for_the_scratch_of_arduinos_cmsis_nn(tmp_path):
+    def headroom(net):
+        data = write(net.model())
+        (exported,) = tflm_sparse.export(data, tmp_path).models
+        return exported.arena_bytes - tflm_sparse.check(data).models[0].arena.used
+
+    assert headroom(Net((1, 4, 4, 64)).conv(8)) == 256
+    assert headroom(Net((1, 4, 4, 64)).conv(8, stride=2)) == 256 + 256
+    assert headroom(Net((1, 4, 4, 64)).depthwise()) == 256 + 1152
+
+
 def test_int8_registrations_serve_only_int8_operators():
     assert "resolver.AddConv2D(Register_CONV_2D_INT8())" in resolver_for(small_cnn()).calls
     assert "resolver.AddConv2D()" in resolver_for(small_cnn(precision=Precision.INT16X8)).calls

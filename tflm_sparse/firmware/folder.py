@@ -10,6 +10,7 @@ import jinja2
 
 from tflm_sparse import __version__
 from tflm_sparse.base.errors import SparseError
+from tflm_sparse.base.rounding import round_up
 from tflm_sparse.compiler import load
 from tflm_sparse.compiler.product import follows_product
 from tflm_sparse.firmware import library
@@ -17,8 +18,9 @@ from tflm_sparse.firmware.answers import Answers, Flag, answers_for, fill_of
 from tflm_sparse.firmware.resolver import resolver_for, resource_variables
 from tflm_sparse.firmware.standalone import Standalone
 from tflm_sparse.model import Model, Quirk, read, write
-from tflm_sparse.targets.arena import Arena
-from tflm_sparse.targets.cores import Target
+from tflm_sparse.targets.arena.allocator import ALIGNMENT, Arena
+from tflm_sparse.targets.cores import CMSIS_NN, Target
+from tflm_sparse.targets.costs import cmsis
 
 _BUILD_FILES = (
     "CMakeLists.txt",
@@ -110,7 +112,7 @@ def _model(name: str, file: bytes, seen: load.Seen, shared: Mapping[str, Any]) -
     else:
         resolver = resolver_for(model)
         data, operators = _as_tflm_reads_it(model, file), model.operators
-        arena_bytes, own = Arena(model, target).size() + ARENA_HEADROOM, {"resolver": resolver}
+        arena_bytes, own = _arena_bytes(model, target), {"resolver": resolver}
         notes[:0] = (
             f"Add the custom operator {foreign} to the resolver yourself. It has a free slot, and "
             "the arena constant leaves out whatever that operator allocates."
@@ -133,6 +135,13 @@ def _model(name: str, file: bytes, seen: load.Seen, shared: Mapping[str, Any]) -
     ends = ".h", suffix, f"_self_test{suffix}"
     sources = {f"{name}{end}": _fill(f"{_kind(standalone)}/model{end}", values) for end in ends}
     return replace(exported, sources=sources)
+
+
+def _arena_bytes(model: Model, target: Target) -> int:
+    """The estimate, with room for what other versions of TFLM and CMSIS-NN ask for."""
+    operators = model.operators if target.stock == CMSIS_NN else ()
+    scratch = max((cmsis.former_scratch_bytes(op, target.isa) for op in operators), default=0)
+    return Arena(model, target).size() + ARENA_HEADROOM + round_up(scratch, ALIGNMENT)
 
 
 def _answers(seen: load.Seen, standalone: bool) -> tuple[Answers, list[str]]:

@@ -64,6 +64,16 @@ def dispatch(operator: Operator, isa: Isa) -> Call | None:
     return choose(source.type, geometry, output.shape[3], isa)
 
 
+def former_scratch_bytes(operator: Operator, isa: Isa) -> int:
+    """The scratch that Arduino's CMSIS-NN, of early 2023, asks for where today's needs none."""
+    if not (call := dispatch(operator, isa)):
+        return 0
+    if call.kernel is Kernel.DEPTHWISE_3X3 and isa == "dsp":
+        return 2 * 3 * 3 * call.rows
+    is_strided = call.kernel is Kernel.POINTWISE and call.geometry.stride != (1, 1)
+    return im2col_bytes(call.geometry.channels, isa) if is_strided else 0
+
+
 def _geometry(
     operator: Operator, source: Tensor, weights: Tensor, output: Tensor
 ) -> Geometry | None:
