@@ -186,6 +186,16 @@ def test_an_export_needs_neither_the_wheel_nor_a_compiler(fused, tmp_path, monke
     assert export(fused, tmp_path / "b").files == expected
 
 
+def test_with_no_compiler_convert_says_what_it_checked_and_verify_what_to_do(monkeypatch):
+    dense = write(Net((1, 4, 4, 32)).conv(32, zeros=0.8).model())
+    monkeypatch.setattr(library, "find_spec", lambda name: None)
+    library.library.cache_clear()
+    converted = tflm_sparse.convert(dense)
+    assert "without a C compiler" in converted.parity.not_run
+    with pytest.raises(SparseError, match="Install one"):
+        tflm_sparse.verify(dense, converted.data)
+
+
 @pytest.mark.parametrize(
     ("file", "old", "new", "message"),
     [

@@ -8,6 +8,7 @@ from tflm_sparse.compiler import diagnose, load
 from tflm_sparse.model import Model, Source, read
 from tflm_sparse.ops.layers import KINDS
 from tflm_sparse.run import samples
+from tflm_sparse.run.host.library import library
 from tflm_sparse.run.parity import Parity, compare
 
 
@@ -29,7 +30,10 @@ def verify(
     reference = load.densified(first)
     parity = compare(reference, candidate, samples.for_model(data, reference, pixels))
     if not (parity.mismatch or parity.layers or parity.inputs):
-        causes = " ".join(map(str, diagnose.obstacles(reference))) or f"{parity.not_run}."
+        causes = " ".join(map(str, diagnose.obstacles(reference)))
+        if not causes:
+            library()  # Where it was not built, this raises with the remedy.
+            causes = f"The reason: {parity.not_run}."
         raise SparseError(f"Neither the whole model nor any of its layers could be run. {causes}")
     return Verification(parity.mismatch is None, parity)
 
