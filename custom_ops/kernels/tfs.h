@@ -17,6 +17,13 @@ extern "C" {
 #define TFS_MAGIC 0x5354 /* "TS" */
 #define TFS_VERSION 1
 
+/* Marks a function that runs once for a model, so that it is compiled for size. */
+#ifdef __GNUC__
+#define TFS_COLD __attribute__((cold))
+#else
+#define TFS_COLD
+#endif
+
 enum { TFS_FULLY_CONNECTED, TFS_CONV_2D, TFS_DEPTHWISE_CONV_2D };
 enum { TFS_INT8, TFS_INT16X8, TFS_FLOAT32 };
 

@@ -45,7 +45,7 @@ typedef struct {
 } tfs_tensor;
 
 /* Returns NULL if the node can run, or else a message for the port to print. */
-const char *tfs_prepare(const tfs_node *node);
+TFS_COLD const char *tfs_prepare(const tfs_node *node);
 
 /* Computes a node that tfs_prepare() has passed. `product` is that of the port's TFLM. Returns
  * NULL, or a message if the model's offline plan has misplaced a tensor. */

@@ -40,8 +40,8 @@ static inline int tfs_is_program(const void *packed, size_t bytes) {
 }
 
 /* Returns NULL if this build can run `packed` over `count` tensors, or else what is wrong. */
-const char *tfs_program_check(const void *packed, size_t bytes, const tfs_space *tensors,
-                              uint32_t count);
+TFS_COLD const char *tfs_program_check(const void *packed, size_t bytes, const tfs_space *tensors,
+                                       uint32_t count);
 
 struct tfs_call;
 

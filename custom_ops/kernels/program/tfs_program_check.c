@@ -35,11 +35,10 @@ static const char *check_record(const tfs_program *program, uint32_t offset, uin
   if (bytes < 4 || bytes > program->outline - offset) return OUT_OF_BOUNDS;
   if (kind != KIND_NONE && tfs_kind(record) != kind) return "a step's table is damaged";
 #define TFS_RECORD(number, NAME, name, source) \
-  if (tfs_kind(record) == number)              \
-    return TFS_WITH(NAME) ? tfs_##name##_check(record, bytes) : "this build leaves out TFS_WITH_" #NAME;
+  if (TFS_WITH(NAME) && tfs_kind(record) == number) return tfs_##name##_check(record, bytes);
 #include "../tfs_records.def"
 #undef TFS_RECORD
-  return "unknown kind of step; update the kernels";
+  return "this build lacks a kind of step; update the kernels, or export the model again";
 }
 
 /* Whether the line numbers of all `rows` can be worked out without overflow. */
