@@ -71,6 +71,10 @@ def builds(target):
     """Sets of switches that tell each piece of code from the others."""
     found = [{"INT8", "DENSE", switch} for switch in code.SHARED_SWITCHES]
     found += [{"INT8", "DEPTHWISE", "DEPTHWISE_SPARSE", "BITMAP"}, {"CSR8", *Precision.__members__}]
+    for switch in ("WINDOWS", "GENERAL_ROWS", "SIGNED_PANELS"):
+        found += [
+            {"INT8", "DENSE", "TILES", switch, more} for more in ("CSR4_TILE", "DENSE_PANELS")
+        ]
     for precision in Precision:
         rows = [row for row, _ in code.tuned_rows(target.isa) if row.precision is precision]
         switches = sorted({row.switch for row in rows})

@@ -203,6 +203,18 @@ def test_speed_falls_gently_with_scratch(core):
 
 
 @pytest.mark.parametrize("core", FAMILIES)
+def test_a_build_without_the_speeding_switches_is_only_slower(core):
+    target = TARGETS[core]
+    chosen = [c for c in cases(8) if c.layer.precision is Precision.INT8 and c.layer.macs < 50_000]
+    features = frozenset().union(*(loops.features(case.blob, target) for case in chosen))
+    requests = [(case.blob, case.input.tobytes()) for case in chosen]
+    for missing in ({"WINDOWS"}, {"GENERAL_ROWS", "SIGNED_PANELS"}):
+        runs = emulator.run_layers(target, requests, features=features - missing)
+        for case, run in zip(chosen, runs, strict=True):
+            case.check(run.output)
+
+
+@pytest.mark.parametrize("core", FAMILIES)
 def test_a_narrow_range_is_exact_as_rows_are_stored_or_in_a_second_pass(core):
     chosen, target = list(narrow_ranges()), TARGETS[core]
     features = frozenset().union(*(loops.features(case.blob, target) for case in chosen))

@@ -6,8 +6,11 @@
  * A layer needs the switches of its type (INT8) and its scheme (CSR8), and TILES unless it is one
  * pointwise pixel. A depthwise one needs DEPTHWISE, and DEPTHWISE_SPARSE unless its scheme is TAPS.
  * The validator names a switch that is missing. The other switches are those of tuned loops, in
- * tfs_loops.def, and NARROW_RANGE, with which the tilings' loops clamp as they store. Without one, a
- * layer gives the same result more slowly.
+ * tfs_loops.def, and the three below. Without one, a layer gives the same result more slowly.
+ *
+ * NARROW_RANGE   The tilings' loops clamp as they store.
+ * WINDOWS        Tiles and panels take layers that are not pointwise.
+ * GENERAL_ROWS   Tiles take wide rows, and schemes that have no tuned loop.
  */
 #ifndef TFS_CONFIG_H_
 #define TFS_CONFIG_H_

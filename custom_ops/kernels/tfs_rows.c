@@ -64,7 +64,8 @@ void tfs_rows(const tfs_tiling *tiling, tfs_job *job, uint8_t *output) {
   uint32_t passed = 0;
   do {
     job->output = output + job->row * tfs_element_bytes(job->layer);
-    if (tiling->tuned && (tiling->traits & TFS_ANY_ROW || !starts_wide(job, &passed)))
+    if (!TFS_HAS_GENERAL_ROWS ||
+        (tiling->tuned && (tiling->traits & TFS_ANY_ROW || !starts_wide(job, &passed))))
       tuned_rows(tiling, job);
     else
       (tiling->tuned ? tiling->wide_row : tfs_general_rows)(tiling, job);

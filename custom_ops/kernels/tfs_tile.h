@@ -28,6 +28,9 @@
 #define TFS_CLAMP 256     /* to `low` and `high`; only if TFS_CLAMPS_STORES */
 #define TFS_KEEP_SUMS 512 /* only for a loop that its own tiling's `wide_row` calls */
 
+/* Whether the build has the general loop, and the tuned loops' way with wide rows. */
+#define TFS_HAS_GENERAL_ROWS (TFS_WITH(GENERAL_ROWS) || !TFS_WITH(TILES))
+
 #ifndef __ASSEMBLER__
 
 #include "tfs_decode.h"

@@ -9,13 +9,16 @@ typedef struct {
   const uint8_t *stream;
 } walk;
 
+#define IF_GENERAL(function) (TFS_HAS_GENERAL_ROWS ? function : NULL)
+
 /* Lists the layer's tilings, each with its first loop that counts, and returns the last. */
 static tfs_tiling *list_tilings(const tfs_layer *l, tfs_tiling *next) {
   int wants_loop = 0;
 #define TFS_TILING(TYPE, SWITCH, lanes, fewest, bytes, gather, multiply, wide_row, limits, files) \
   wants_loop = 0;                                                                                 \
   TFS_IF_COUNTS(TYPE, SWITCH, limits, {                                                           \
-    const tfs_tiling tiling = {lanes, fewest, bytes, 0, gather, multiply, wide_row, NULL};        \
+    const tfs_tiling tiling = {lanes, fewest, bytes, 0, gather, IF_GENERAL(multiply),             \
+                               IF_GENERAL(wide_row), NULL};                                       \
     *next++ = tiling, wants_loop = 1;                                                             \
   })
 #define TFS_LOOP(TYPE, SCHEME, SWITCH, function, loop_traits, together, limits, files) \
@@ -48,38 +51,69 @@ TFS_OUT_OF_LINE static void move_down(uint32_t *to, const uint32_t *from, uint32
   while (words--) *to++ = *from++;
 }
 
+/* Whether this build has what the tiling needs for the layer. */
+TFS_INLINE int is_usable(const walk *w, const tfs_tiling *tiling) {
+  if (!TFS_WITH(WINDOWS) && !w->image.pointwise) return 0;
+  return TFS_HAS_GENERAL_ROWS ||
+         (tiling->tuned && (tiling->traits & TFS_ANY_ROW || !w->job.layer->wide_rows));
+}
+
+/* The last strip of a line steps back over pixels that are done. That must cost less than sliding
+ * saves, which is the work of a few rows. */
 static int can_slide(const walk *w, const tfs_tiling *tiling) {
   const tfs_layer *layer = w->job.layer;
-  return layer->kernel_h > layer->stride_y && layer->dilation_y == 1 && layer->groups == 1 &&
-         tiling->lanes > 1 && layer->output_w % tiling->lanes == 0 &&
+  const uint32_t width = layer->output_w, lanes = tiling->lanes;
+  return TFS_WITH(WINDOWS) && layer->kernel_h > layer->stride_y && layer->dilation_y == 1 &&
+         layer->groups == 1 && lanes > 1 && width >= lanes && is_usable(w, tiling) &&
+         (lanes - 1 - (width - 1) % lanes) * layer->rows <= TFS_SLIDE_ROWS * width &&
          w->job.columns * tiling->column_bytes <= layer->scratch_bytes;
 }
 
 /* Walks down strips of the image. The windows of one line are those of the line above, less their
- * top kernel rows and plus some new ones, so only the new ones are gathered. The tile advances
- * through the scratch, and is moved back to its start when it reaches the end. */
+ * top kernel rows and plus some new ones, so tiles overlap in the scratch. It is filled with as many
+ * as it holds, and then the last one's lower rows are moved back to its start. */
 static void slide(walk *w, const tfs_tiling *tiling) {
   const tfs_layer *layer = w->job.layer;
-  const uint32_t tile_bytes = w->job.columns * tiling->column_bytes;
+  const uint32_t tile_bytes = w->job.columns * tiling->column_bytes, lanes = tiling->lanes;
   const uint32_t advance = tile_bytes / layer->kernel_h * layer->stride_y;
-  const uint32_t kept_words = (tile_bytes - advance) / 4;
+  const uint32_t most = (layer->scratch_bytes - tile_bytes) / advance + 1;
   const uint32_t width = layer->output_w, area = width * layer->output_h;
-  uint8_t *scratch = w->image.layer->scratch;
+  const uint32_t kept = (uint32_t)(layer->kernel_h - layer->stride_y);
+  uint8_t *const scratch = layer->scratch;
   for (uint32_t batch = 0; batch < w->pixels; batch += area) {
-    for (uint32_t top = batch; top < batch + width; top += tiling->lanes) {
-      uint32_t offset = 0, first_ky = 0;
-      for (uint32_t pixel = top; pixel < batch + area; pixel += width, offset += advance) {
-        if (offset + tile_bytes > layer->scratch_bytes) {
-          move_down((uint32_t *)(void *)scratch, (uint32_t *)(void *)(scratch + offset), kept_words);
-          offset = 0;
+    for (uint32_t x = 0; x < width; x += lanes) {
+      uint32_t pixel = batch + tfs_min(x, width - lanes), first_ky = 0;
+      for (uint32_t left = layer->output_h, tiles; left; left -= tiles, first_ky = kept) {
+        const uint8_t *tile = scratch;
+        tiles = tfs_min(left, most);
+        tfs_gather_windows(&w->image, tiling, pixel, lanes, 0, first_ky,
+                           kept + tiles * layer->stride_y, scratch);
+        for (uint32_t i = 0; i < tiles; ++i, tile += advance, pixel += width) {
+          begin_tile(w, lanes);
+          multiply_group(w, tiling, tile, pixel);
         }
-        tfs_gather(&w->image, tiling, pixel, tiling->lanes, 0, first_ky, scratch + offset);
-        first_ky = (uint32_t)(layer->kernel_h - layer->stride_y);
-        begin_tile(w, tiling->lanes);
-        multiply_group(w, tiling, scratch + offset, pixel);
+        if (left > tiles)
+          move_down((uint32_t *)(void *)scratch, (const uint32_t *)(const void *)tile,
+                    (tile_bytes - advance) / 4);
       }
     }
   }
+}
+
+static void gather(const walk *w, const tfs_tiling *tiling, uint32_t pixel, uint32_t count,
+                   uint32_t group, uint8_t *tile) {
+  const tfs_image *image = &w->image;
+  if (TFS_WITH(WINDOWS) && !image->pointwise) {
+    tfs_gather_windows(image, tiling, pixel, count, group, 0, image->layer->kernel_h, tile);
+    return;
+  }
+  const uint32_t step = image->pixel_bytes, element = tfs_element_bytes(image->layer);
+  const uint8_t *source = image->input + pixel * step + group * image->depth * element;
+  const uint8_t *sources[TFS_MAX_LANES], **next = sources;
+  do *next++ = source, source += step;
+  while (--count);
+  while (next < sources + tiling->lanes) *next++ = sources[0];
+  tiling->gather(tile, sources, image->depth);
 }
 
 /* Room for a tile while the pixels before `end` are written, or NULL. */
@@ -95,7 +129,7 @@ static uint8_t *find_room(const walk *w, uint32_t bytes, uint32_t end) {
 static uint32_t sweep(walk *w, const tfs_tiling *tiling, uint32_t pixel) {
   const uint32_t tile_bytes = w->job.columns * tiling->column_bytes;
   const int needs_full_tiles = tiling->tuned && !(tiling->traits & TFS_PARTIAL);
-  if (needs_full_tiles && w->pixels < tiling->lanes) return pixel;
+  if ((needs_full_tiles && w->pixels < tiling->lanes) || !is_usable(w, tiling)) return pixel;
   while (w->pixels - pixel >= tiling->fewest_pixels) {
     const uint32_t end = tfs_min(pixel + tiling->lanes, w->pixels);
     uint8_t *room = find_room(w, tile_bytes, end);
@@ -104,7 +138,7 @@ static uint32_t sweep(walk *w, const tfs_tiling *tiling, uint32_t pixel) {
     if (needs_full_tiles) pixel = end - tiling->lanes;
     begin_tile(w, end - pixel);
     for (uint32_t group = 0; w->job.row < w->job.layer->rows; ++group) {
-      tfs_gather(&w->image, tiling, pixel, end - pixel, group, 0, room);
+      gather(w, tiling, pixel, end - pixel, group, room);
       multiply_group(w, tiling, room, pixel);
     }
     pixel = end;
@@ -138,7 +172,7 @@ static void run_rest(walk *w, const tfs_tiling *one_lane, uint32_t pixel) {
   TFS_IF_COUNTS(TYPE, SWITCH, 1, dot = function, splits = !one_lane->tuned || (limits);)
 #include "tfs_loops.def"
   if (!splits || w->pixels - pixel < TFS_SPLIT_FEWEST) {
-    if (w->image.pointwise) {
+    if (w->image.pointwise && is_usable(w, one_lane)) {
       sweep_in_place(w, one_lane, pixel);
       return;
     }
@@ -176,9 +210,9 @@ void tfs_run_tiled(const tfs_layer *layer) {
     slide(&w, first);
   } else {
     uint32_t pixel = 0;
-    for (const tfs_tiling *tiling = first; tiling < one_lane; ++tiling)
+    for (const tfs_tiling *tiling = first; tiling < one_lane && pixel < w.pixels; ++tiling)
       pixel = sweep(&w, tiling, pixel);
-    run_rest(&w, one_lane, pixel);
+    if (pixel < w.pixels) run_rest(&w, one_lane, pixel);
   }
   if (!TFS_CLAMPS_STORES && tfs_has_narrow_range(layer)) tfs_clamp(layer, (int8_t *)layer->output);
 }

@@ -1,13 +1,8 @@
 #include "tfs_window.h"
 
-void tfs_image_init(tfs_image *image, const tfs_layer *layer) {
+void tfs_fill_padding(tfs_image *image) {
+  const tfs_layer *layer = image->layer;
   const uint32_t zeros = tfs_is_int8(layer) ? (uint8_t)layer->input_zero_point * 0x01010101u : 0;
-  image->layer = layer;
-  image->input = layer->input;
-  image->depth = layer->channels / layer->groups;
-  image->pixel_bytes = layer->channels * tfs_element_bytes(layer);
-  image->pointwise = !TFS_WITH(TILES) || tfs_is_pointwise(layer);
-  if (image->pointwise) return;
   for (uint32_t i = 0; i < TFS_PADDING_BYTES / 4; ++i) image->padding[i] = zeros;
 }
 
@@ -68,17 +63,17 @@ TFS_INLINE void advance(const tfs_image *image, const uint8_t **sources, uint32_
     if (*sources != (const uint8_t *)image->padding) *sources += bytes;
 }
 
-/* Gathers `columns` inputs, of the taps that the runs are clipped for, in kernel row `ky`. If they
- * are few it goes on with later rows, until a lane crosses an edge. Returns how many it did. */
+/* Gathers `columns` inputs, of the taps that the runs are clipped for, in kernel row `ky`. It goes
+ * on with up to `rows` rows, until a lane crosses an edge. Returns how many it did. */
 static uint32_t gather_taps(const tfs_image *image, const tfs_tiling *tiling, const lane_run *run,
-                          const lane_run *end, uint32_t ky, uint32_t columns, uint8_t *tile) {
+                            const lane_run *end, uint32_t ky, uint32_t rows, uint32_t columns,
+                            uint8_t *tile) {
   const tfs_layer *layer = image->layer;
   const uint8_t *const padding = (const uint8_t *)image->padding;
   const uint32_t most = TFS_PADDING_BYTES / tfs_element_bytes(layer);
   const uint32_t step = layer->stride_x * image->pixel_bytes;
   const uint32_t line_bytes = layer->input_w * image->pixel_bytes;
   const uint8_t *sources[TFS_MAX_LANES], **next = sources;
-  uint32_t rows = layer->dilation_y == 1 && columns <= most ? layer->kernel_h - ky : 1;
   int padded = 0;
   for (; run < end; ++run) {
     const int32_t y = run->window.y + (int32_t)(ky * layer->dilation_y);
@@ -92,6 +87,7 @@ static uint32_t gather_taps(const tfs_image *image, const tfs_tiling *tiling, co
   for (; next < sources + tiling->lanes; padded = 1) *next++ = padding;
 
   /* The padding is only so long. */
+  if (layer->dilation_y > 1 || (padded && columns > most)) rows = 1;
   for (; padded && columns > most; columns -= most, tile += most * tiling->column_bytes) {
     tiling->gather(tile, sources, most);
     advance(image, sources, tiling->lanes, TFS_PADDING_BYTES);
@@ -104,10 +100,11 @@ static uint32_t gather_taps(const tfs_image *image, const tfs_tiling *tiling, co
 }
 
 /* Adjacent taps are gathered in one go, for as long as no lane crosses an edge of the image. */
-TFS_OUT_OF_LINE static void gather_windows(const tfs_image *image, const tfs_tiling *tiling,
-                                         uint32_t pixel, uint32_t count, uint32_t offset,
-                                         uint32_t first_ky, uint8_t *tile) {
+void tfs_gather_windows(const tfs_image *image, const tfs_tiling *tiling, uint32_t pixel,
+                        uint32_t count, uint32_t group, uint32_t first_ky, uint32_t end_ky,
+                        uint8_t *tile) {
   const tfs_layer *layer = image->layer;
+  const uint32_t offset = group * image->depth * tfs_element_bytes(layer);
   const uint32_t tap_bytes = image->depth * tiling->column_bytes;
   lane_run runs[TFS_MAX_LANES], *const end = find_runs(image, pixel, count, runs);
   for (uint32_t kx = 0, taps; kx < layer->kernel_w; kx += taps) {
@@ -116,22 +113,8 @@ TFS_OUT_OF_LINE static void gather_windows(const tfs_image *image, const tfs_til
       taps = clip(image, run, kx, taps);
       run->offset += offset;
     }
-    for (uint32_t ky = first_ky; ky < layer->kernel_h;)
-      ky += gather_taps(image, tiling, runs, end, ky, taps * image->depth,
-                      tile + (ky * layer->kernel_w + kx) * tap_bytes);
-  }
-}
-
-void tfs_gather(const tfs_image *image, const tfs_tiling *tiling, uint32_t pixel, uint32_t count,
-              uint32_t group, uint32_t first_ky, uint8_t *tile) {
-  const uint32_t offset = group * image->depth * tfs_element_bytes(image->layer);
-  if (image->pointwise) {
-    const uint32_t step = image->pixel_bytes;
-    const uint8_t *sources[TFS_MAX_LANES], *source = image->input + pixel * step + offset;
-    for (uint32_t lane = 0; lane < count; ++lane) sources[lane] = source + lane * step;
-    for (uint32_t lane = count; lane < tiling->lanes; ++lane) sources[lane] = source;
-    tiling->gather(tile, sources, image->depth);
-  } else {
-    gather_windows(image, tiling, pixel, count, offset, first_ky, tile);
+    for (uint32_t ky = first_ky; ky < end_ky;)
+      ky += gather_taps(image, tiling, runs, end, ky, end_ky - ky, taps * image->depth,
+                        tile + (ky * layer->kernel_w + kx) * tap_bytes);
   }
 }

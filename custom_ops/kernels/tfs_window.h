@@ -21,13 +21,24 @@ typedef struct {
   int32_t y, x;   /* of its first tap, which may lie outside */
 } tfs_window;
 
-void tfs_image_init(tfs_image *image, const tfs_layer *layer);
+void tfs_fill_padding(tfs_image *image);
+
+TFS_INLINE void tfs_image_init(tfs_image *image, const tfs_layer *layer) {
+  image->layer = layer;
+  image->input = layer->input;
+  image->depth = layer->channels / layer->groups;
+  image->pixel_bytes = layer->channels * tfs_element_bytes(layer);
+  image->pointwise = !TFS_WITH(TILES) || tfs_is_pointwise(layer);
+  if (!image->pointwise) tfs_fill_padding(image);
+}
 
 tfs_window tfs_window_of(const tfs_image *image, uint32_t pixel);
 
-/* Gathers kernel rows `first_ky` and up into their place in the tile, for `count` pixels from
- * `pixel` on. Any lanes beyond them get arbitrary inputs. */
-void tfs_gather(const tfs_image *image, const tfs_tiling *tiling, uint32_t pixel, uint32_t count,
-              uint32_t group, uint32_t first_ky, uint8_t *tile);
+/* Gathers kernel rows `first_ky` up to `end_ky` into their place in the tile, for `count` pixels
+ * from `pixel` on. Any lanes beyond them get arbitrary inputs. Rows past the kernel's own are those
+ * that the pixels below need. */
+void tfs_gather_windows(const tfs_image *image, const tfs_tiling *tiling, uint32_t pixel,
+                        uint32_t count, uint32_t group, uint32_t first_ky, uint32_t end_ky,
+                        uint8_t *tile);
 
 #endif

@@ -58,13 +58,26 @@
         sub     stream, stream, r2, lsr #1
 .endm
 
+.macro WHOLE_8 words, items
+        add     stream, stream, #2 * \items
+        ADD_COLUMNS \words, lr
+        add     column, column, #4 * \words * \items
+.endm
+
+.macro WHOLE_4 words, items
+        and     r3, lr, #15
+        add     stream, stream, #3 * \items / 2
+        ADD_COLUMNS \words, r3
+        add     column, column, #4 * \words * \items
+.endm
+
 #if TFS_WITH(CSR4_TILE)
-        COUNTED_TILE tfs_dsp_csr4_tile8, 4, 4, 1, STEP_4, FIRST_GAP, OPEN_4
-        COUNTED_TILE tfs_dsp_csr4_tile4, 2, 4, 1, STEP_4, FIRST_GAP, OPEN_4
+        COUNTED_TILE tfs_dsp_csr4_tile8, 4, 4, 1, STEP_4, FIRST_GAP, OPEN_4, open_whole=WHOLE_4
+        COUNTED_TILE tfs_dsp_csr4_tile4, 2, 4, 1, STEP_4, FIRST_GAP, OPEN_4, open_whole=WHOLE_4
 #endif
 #if TFS_WITH(CSR8_TILE)
-        COUNTED_TILE tfs_dsp_csr8_tile8, 4, 4, 1, STEP_8, FIRST_GAP, OPEN_8
-        COUNTED_TILE tfs_dsp_csr8_tile4, 2, 4, 1, STEP_8, FIRST_GAP, OPEN_8
+        COUNTED_TILE tfs_dsp_csr8_tile8, 4, 4, 1, STEP_8, FIRST_GAP, OPEN_8, open_whole=WHOLE_8
+        COUNTED_TILE tfs_dsp_csr8_tile4, 2, 4, 1, STEP_8, FIRST_GAP, OPEN_8, open_whole=WHOLE_8
 #endif
 
 #endif

@@ -4,11 +4,12 @@
 #if TFS_DSP && TFS_WITH(TILES)
 
 /* Two words of a column from four lanes. The column r2 and the tile r0 count down. */
-.macro GATHER_LANES a, b, c, d
+.macro GATHER_LANES a, b, c, d, then:vararg
         ldrsb   r1, [\a, r2]
         ldrsb   r3, [\b, r2]
         ldrsb   r12, [\c, r2]
         ldrsb   lr, [\d, r2]
+        \then
         add     r1, r1, r3, lsl #.Llane_bits
         add     r12, r12, lr, lsl #.Llane_bits
         str     r12, [r0, #-4]!
@@ -16,11 +17,10 @@
 .endm
 
 .macro GATHER_COLUMN words
-        subs    r2, r2, #1
 .if \words == 4
         GATHER_LANES r8, r9, r10, r11
 .endif
-        GATHER_LANES r4, r5, r6, r7
+        GATHER_LANES r4, r5, r6, r7, subs r2, r2, #1
 .endm
 
 /* There is at least one column. The first pass takes those beyond a multiple of four. */
@@ -35,6 +35,7 @@
 .endif
         add     r0, r0, r2, lsl #COLUMN_SHIFT(\words)
         lsls    r1, r2, #31
+        sub     r2, r2, #1
         bhi     3f
         bcs     2f
         bne     1f
@@ -42,7 +43,7 @@
 3:      GATHER_COLUMN \words
 2:      GATHER_COLUMN \words
 1:      GATHER_COLUMN \words
-        bne     4b
+        bcs     4b
         pop     {r4-r11, pc}
         END_FUNCTION \name
 .endm

@@ -283,8 +283,10 @@ tile    .req    r1
         bhs     .Lnot_rectified
         FINISH_STEP 0
 .Lnot_rectified:
+#if TFS_WITH(SIGNED_PANELS)
         bhi     .Lspill
         FINISH_STEP 1
+#endif
 
 .Lspill:
         str     tile, [sp, #SAVED_TILE]

@@ -26,6 +26,7 @@ typedef struct {
 typedef struct {
   const tfs_layer *layer;
   axis along, across;
+  int has_windows;
   uint32_t hop;         /* inputs from one place in a strip to the next */
   uint32_t advance;     /* places from one step to the next */
   uint32_t place_bytes; /* in the tile or a panel */
@@ -41,6 +42,9 @@ typedef struct {
 static inline int is_nibble_bitmap(const tfs_layer *l) {
   return TFS_WITH(NIBBLE_BITMAP_PANELS) && l->scheme == TFS_NIBBLE_BITMAP;
 }
+
+/* Returns 0 for one line of pointwise pixels. */
+static inline int has_windows(const walk *w) { return TFS_WITH(WINDOWS) && w->has_windows; }
 
 static inline int is_bitmap(const tfs_layer *l) {
   return (TFS_WITH(BITMAP_PANELS) && l->scheme == TFS_BITMAP) || is_nibble_bitmap(l);
@@ -115,7 +119,7 @@ static void spread_panels(walk *w, uint32_t row, uint32_t count, uint8_t *to) {
                         {last ? columns : 0, last / 2 * 2 * columns, last * columns},
                         {1, w->across.weight_step, depth * COLUMN_BYTES}};
   write_ends(w, row, count, to);
-  if (w->across.weight_step != depth && w->across.taps > 1) { /* the taps change their order */
+  if (has_windows(w) && w->across.weight_step != depth && w->across.taps > 1) { /* the taps change their order */
     job.columns = depth, job.outer.count = w->across.taps;
     job.inner = (tfs_spread_steps){w->along.taps, w->along.weight_step, w->place_bytes};
   }
@@ -161,7 +165,7 @@ TFS_INLINE uint32_t places_within(uint32_t inputs, uint32_t step, uint32_t most)
 }
 
 /* The tuned loop takes the places and taps at which all three pixels are inside the image. */
-static void spread_strip(walk *w, uint32_t steps, uint8_t *to) {
+static void spread_windows(walk *w, uint32_t steps, uint8_t *to) {
   const uint32_t places = (steps - 1) * w->advance + w->along.taps, taps = w->across.taps;
   const uint32_t depth = w->layer->channels, hop = w->hop, dilation = w->across.dilation;
   const uint32_t first = places_within(0 - w->xs[0], hop, places);
@@ -186,6 +190,16 @@ static void spread_strip(walk *w, uint32_t steps, uint8_t *to) {
     if (!is_begun || first) spread_edge(w, tap, 0, is_begun ? first : places, to);
     if (is_begun && end < places) spread_edge(w, tap, end, places, to);
   }
+}
+
+static void spread_strip(walk *w, uint32_t steps, uint8_t *to) {
+  if (has_windows(w)) {
+    spread_windows(w, steps, to);
+    return;
+  }
+  w->spread.to = to, w->spread.from = w->layer->input + w->xs[0] * w->along.input_step;
+  w->spread.columns = steps * w->along.input_step;
+  tfs_dsp_spread_pixels(&w->spread);
 }
 
 /* Puts the three pixels at the start of `line` and the next two, or of its thirds. Returns the
@@ -217,7 +231,7 @@ static void multiply(walk *w, const tfs_strip *strips, const tfs_strip *end) {
 
 static void begin(walk *w, const tfs_layer *l, uint32_t before) {
   const uint32_t depth = l->channels, rows = l->rows, stretch = l->block_columns * BODY_COLUMNS;
-  const int goes_down = l->output_h > l->output_w;
+  const int goes_down = TFS_WITH(WINDOWS) && l->output_h > l->output_w;
   *(goes_down ? &w->across : &w->along) = (axis){
       l->input_w, l->output_w, l->kernel_w, l->stride_x, l->dilation_x, l->pad_left,
       depth,      rows,        depth};
@@ -225,6 +239,8 @@ static void begin(walk *w, const tfs_layer *l, uint32_t before) {
       l->input_h,         l->output_h,        l->kernel_h,        l->stride_y, l->dilation_y,
       l->pad_top,         depth * l->input_w, rows * l->output_w, depth * l->kernel_w};
   w->layer = l;
+  w->has_windows = l->output_h > 1 || !tfs_is_pointwise(l);
+  w->spread.inner.count = w->spread.outer.count = 1;
   w->hop = w->along.taps == 1 ? w->along.stride : w->along.dilation;
   w->advance = tfs_min(w->along.stride, w->along.taps);
   w->place_bytes = w->across.taps * depth * COLUMN_BYTES;
@@ -262,13 +278,16 @@ int tfs_dsp_panels(const tfs_layer *l) {
   walk w;
   if (l->scratch_bytes < before) return 0;
   begin(&w, l, before);
-  const uint32_t row_bytes = w.job.row_bytes, tile_step = w.job.tile_step, lines = w.across.outputs;
+  if (w.has_windows && !TFS_WITH(WINDOWS)) return 0;
+  const uint32_t row_bytes = w.job.row_bytes, tile_step = w.job.tile_step;
+  const uint32_t lines = TFS_WITH(WINDOWS) ? w.across.outputs : 1;
   const uint32_t bytes = l->scratch_bytes - before, least_tile = row_bytes + tile_step;
   if (bytes < row_bytes + PANEL_END_BYTES + least_tile) return 0;
   const uint32_t held = hold_panels(&w, bytes - least_tile), room = bytes - held;
   uint32_t most = lines < LANES ? (w.along.outputs + LANES - 1) / LANES : w.along.outputs;
   most = tfs_min(most, (room - row_bytes) / tile_step + 1);
-  if (w.hop * w.advance != w.along.stride) most = 1; /* its windows share no evenly spaced places */
+  /* Some windows share no evenly spaced places. */
+  if (has_windows(&w) && w.hop * w.advance != w.along.stride) most = 1;
   const uint32_t strip_bytes = row_bytes + (most - 1) * tile_step;
   tfs_strip strips[TFS_PANEL_STRIPS], *end = strips, next;
   const tfs_strip *const last = strips + tfs_min(room / strip_bytes, TFS_PANEL_STRIPS);

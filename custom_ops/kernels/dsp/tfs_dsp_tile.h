@@ -134,8 +134,9 @@ weight  .req    r12
         COLUMN  \words, (4 * \words * (\items - \left))
 .endm
 
-/* Applies the macro `step` to each lane's register from the second on, or to all of them. */
-.macro LATER_LANES words, step
+/* Applies the macro `step` to each lane's register. */
+.macro ALL_LANES words, step
+        \step   r4
         \step   r5
         \step   r6
         \step   r7
@@ -145,11 +146,6 @@ weight  .req    r12
         \step   r10
         \step   r11
 .endif
-.endm
-
-.macro ALL_LANES words, step
-        \step   r4
-        LATER_LANES \words, \step
 .endm
 
 /* A negative low sum borrowed one from the high sum: the carry, its sign bit, pays it back. */
@@ -195,18 +191,21 @@ weight  .req    r12
         add     \sum, \sum, r2
 .endm
 
-.macro STORE_NEXT_LANE sum
-        add     r1, r1, r2
-        strb    \sum, [r1, #-1]
+/* Stores at `at`, and finds the next lane's address early enough not to stall. */
+.macro STORE_LANE sum, at, next
+        add     \next, \at, r2
+        strb    \sum, [\at]
 .endm
 
 /* Calls a routine of tfs_dsp_multiply.S, `spill` or `add_lanes`, for the sums at r3. */
 .macro CALL routine, words
+#if TFS_HAS_GENERAL_ROWS
 .if \words == 4
         bl      tfs_dsp_\routine\()8
 .else
         bl      tfs_dsp_\routine\()4
 .endif
+#endif
 .endm
 
 /* Requantises and stores the row. Goes on, with the next bias word in r12, if there is another. */
@@ -234,10 +233,21 @@ weight  .req    r12
         ldr     r3, [sp, #LAST_SCALER]
         ldr     r12, [lr, #8]!
         str     lr, [sp, #SCALER]
-        strb    r4, [r1], #1
-        str     r1, [sp, #OUTPUT]
-        LATER_LANES \words, STORE_NEXT_LANE
         cmp     lr, r3
+        add     r3, r1, r2
+        strb    r4, [r1], #1
+        STORE_LANE r5, r3, r4
+        STORE_LANE r6, r4, r3
+.if \words == 4
+        STORE_LANE r7, r3, r4
+        STORE_LANE r8, r4, r3
+        STORE_LANE r9, r3, r4
+        STORE_LANE r10, r4, r3
+        strb    r11, [r3]
+.else
+        strb    r7, [r3]
+.endif
+        str     r1, [sp, #OUTPUT]
         beq     .L\name\()_leave
 .endm
 
@@ -292,17 +302,20 @@ weight  .req    r12
  *
  *     step left, words, items, width
  *     first offset         loads lr for a body whose first item is `offset` bytes into the stream
- *     open words, width    before a body of r2 items; keeps r2
+ *     open words, width    before a body of r2 items; keeps r2 and r12
+ *     open_whole words, items  optional: the same, for a whole body
  *     setup, close, end    optional: once, after each body, and after each row (free to set flags)
  */
 #define BODIES_LEFT SPARE(0)
 
-.macro COUNTED_TILE name, words, log_items, width, step, first, open, setup, close, end
+.macro COUNTED_TILE name, words, log_items, width, step, first, open, setup, close, end, \
+                    open_whole
         FUNCTION \name
         TILE_ENTER (-4 * \words * \width << \log_items)
         \setup
         b       .L\name\()_start
 
+#if TFS_HAS_GENERAL_ROWS
 .L\name\()_spill:
         lsls    r2, r3, #30
         bne     .L\name\()_spilled
@@ -311,17 +324,26 @@ weight  .req    r12
         ldr     r3, [sp, #BODIES_LEFT]
         \first  0
         b       .L\name\()_spilled
+#endif
 .L\name\()_next_body:
         ldr     r3, [sp, #BODIES_LEFT]
+#if TFS_HAS_GENERAL_ROWS
         ldr     r2, [sp, #FINISH]
         \first  0
         cmp     r2, #TFS_KEEP_SUMS
         beq     .L\name\()_spill
 .L\name\()_spilled:
+#else
+        \first  0
+#endif
         subs    r3, r3, #1
         str     r3, [sp, #BODIES_LEFT]
+.ifb \open_whole
         mov     r2, #1 << \log_items
         \open   \words, \width
+.else
+        \open_whole \words, (1 << \log_items)
+.endif
         UNROLLED \name, (1 << \log_items), 1, \step, \words, (1 << \log_items), \width
         \close
         bcs     .L\name\()_next_body
@@ -335,9 +357,9 @@ weight  .req    r12
         cmp     r2, #(1 << \log_items) + 1
         bcs     .L\name\()_long_row
 .L\name\()_open:
+        ADDRESS r12, .L\name\()_table
         \open   \words, \width
-        ADDRESS r3, .L\name\()_table
-        ldr     pc, [r3, r2, lsl #2]
+        ldr     pc, [r12, r2, lsl #2]
 
 .L\name\()_long_row:
         cmp     r2, #255

@@ -32,6 +32,8 @@ class Walk:
         self.panels = ceil_div(header.rows, PANEL_ROWS)
         self.row_bytes = header.columns * _COLUMN_BYTES
         self.panel_bytes = self.row_bytes + _END_BYTES
+        self.switches = [] if g.is_pointwise and g.output[0] == 1 else ["WINDOWS"]
+        self.switches += ["SIGNED_PANELS"] * (header.zero_points[1] != -128)
         self.expanded_bytes = PANEL_ROWS * header.columns * header.encoding.scheme.has_masks
         self.step_bytes = self.row_bytes // self.taps * self.advance
 
@@ -59,7 +61,7 @@ class PanelPlan:
 
     @property
     def switches(self) -> set[str]:
-        return {self.driver.switch}
+        return {self.driver.switch, *self.walk.switches}
 
     main_switches = switches
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 from tflm_sparse.base.rounding import ceil_div
+from tflm_sparse.packed import Header
 from tflm_sparse.targets.loops.call import Call
 from tflm_sparse.targets.loops.table import Loop, Row, Tiling
 
@@ -27,6 +28,7 @@ class Sweep:
 
 @dataclass(frozen=True)
 class TilePlan:
+    header: Header
     sweeps: tuple[Sweep, ...]
     slides: bool = False
     left: int = 0
@@ -36,7 +38,12 @@ class TilePlan:
 
     @property
     def switches(self) -> set[str]:
-        return {row.switch for row in (self.split, *(s.loop for s in self.sweeps)) if row}
+        names = {row.switch for row in (self.split, *(s.loop for s in self.sweeps)) if row}
+        if self.sweeps and not self.header.geometry.is_pointwise:
+            names.add("WINDOWS")
+        if any(not s.loop or (self.header.wide_rows and not s.has("ANY_ROW")) for s in self.sweeps):
+            names.add("GENERAL_ROWS")
+        return names
 
     @property
     def main_switches(self) -> set[str]:
@@ -63,7 +70,9 @@ def _can_slide(call: Call, tiling: Tiling) -> bool:
     """Whether it does, given room for a tile."""
     g = call.header.geometry
     overlaps = g.kernel[0] > g.stride[0] and g.dilation[0] == g.groups == 1
-    return overlaps and tiling.lanes > 1 and g.output[1] % tiling.lanes == 0
+    width, lanes = g.output[1], tiling.lanes
+    pays = -width % lanes * call.header.rows <= call.table.number("SLIDE_ROWS") * width
+    return overlaps and width >= lanes > 1 and pays
 
 
 def _tiles(call: Call, sweep: Sweep, left: int) -> int:
@@ -79,10 +88,13 @@ def _tiles(call: Call, sweep: Sweep, left: int) -> int:
 
 
 def plan(call: Call) -> TilePlan:
-    choices, left = _choices(call), call.header.geometry.pixels
+    g = call.header.geometry
+    choices, left = _choices(call), g.pixels
     first = choices[0].tiling
     if _can_slide(call, first) and call.header.columns * first.column_bytes <= call.scratch_bytes:
-        return TilePlan((replace(choices[0], tiles=left // first.lanes, pixels=left),), slides=True)
+        tiles = left // g.output[1] * ceil_div(g.output[1], first.lanes)
+        sweep = replace(choices[0], tiles=tiles, pixels=tiles * first.lanes)
+        return TilePlan(call.header, (sweep,), slides=True)
     sweeps = []
     split = next((row for row in call.table.splits if row.precision is first.precision), None)
     for sweep in choices:
@@ -93,7 +105,7 @@ def plan(call: Call) -> TilePlan:
             pixels = min(left, tiles * sweep.tiling.lanes)
             sweeps.append(Sweep(sweep.tiling, sweep.loop, sweep.fewest_pixels, tiles, pixels))
             left -= pixels
-    return TilePlan(tuple(sweeps), left=left, split=split if left else None)
+    return TilePlan(call.header, tuple(sweeps), left=left, split=split if left else None)
 
 
 def scratch_sizes(call: Call) -> set[int]:

@@ -9,7 +9,8 @@ from tflm_sparse.targets.cores import Target
 from tflm_sparse.targets.costs.layers import parts
 from tflm_sparse.targets.loops.table import Row, table
 
-SHARED_SWITCHES = (*Scheme.__members__, "TILES", "DEPTHWISE", "DEPTHWISE_SPARSE", "NARROW_RANGE")
+_SPEEDING = ("NARROW_RANGE", "WINDOWS", "GENERAL_ROWS", "SIGNED_PANELS")
+SHARED_SWITCHES = (*Scheme.__members__, "TILES", "DEPTHWISE", "DEPTHWISE_SPARSE", *_SPEEDING)
 """Those of code that serves every type."""
 
 
@@ -44,10 +45,16 @@ def pieces(features: Set[str], isa: str) -> set[str]:
     if not types:
         return set()
     names = {"base", *types, *(name for name in SHARED_SWITCHES if name in features)}
+    if "TILES" in features:
+        names |= {f"TILES {name}" for name in ("WINDOWS", "GENERAL_ROWS") if name in features}
     names |= {f"{t} {name}" for t in types for name in ("TILES", "DEPTHWISE") if name in features}
     for row, shared in tuned_rows(isa):
         if row.precision.name in features and row.switch in features:
             names |= {f"{row.precision.name} {row.switch}", shared}
+            if row.function == "tfs_dsp_panels":
+                names |= {
+                    f"{shared} {name}" for name in ("WINDOWS", "SIGNED_PANELS") if name in features
+                }
             if (
                 "NARROW_RANGE" in features
                 and shared != row.function

@@ -25,7 +25,7 @@ def work(call: Call, plan: PanelPlan, entries: int) -> dict[str, float]:
     return {
         "call": 1,
         "strip": plan.strips,
-        "strip tap": plan.strips * walk.taps_across,
+        "window strip": plan.strips * (not g.is_pointwise),
         "strip panel": plan.strips * walk.panels,
         "strip panel alone": plan.strips * walk.panels * (not plan.holds_all),
         "pixel run": (runs - edges) * (walk.taps_across > 1 or walk.hop > 1 or not walk.along),

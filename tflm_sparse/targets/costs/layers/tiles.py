@@ -114,20 +114,23 @@ def _gathering(counts: Counts, call: Call, sweep: Sweep, slides: bool) -> None:
             counts["gather run lane"] += tiles * g.groups * lanes
         return
     lines: float = tiles * g.groups * g.kernel[0]
+    windows: float = tiles * g.groups
     if slides:
         strips = tiles / g.output[0]
         lines = strips * g.kernel[0] + (tiles - strips) * g.stride[0]
         tile_bytes = header.columns * tiling.column_bytes
         advance = tile_bytes // g.kernel[0] * g.stride[0]
         moves = strips * ((g.output[0] - 1) // ((call.scratch_bytes - tile_bytes) // advance + 1))
+        windows = strips + moves
         counts["moved byte"] += moves * (tile_bytes - advance)
-    depth, windows = g.channels // g.groups, tiles * g.groups
+    depth = g.channels // g.groups
     pieces = _pieces(g, lanes)
-    runs = 1 + (lanes - 1) / g.output[1] * bool(g.output[1] % lanes)
+    runs = 1 + (lanes - 1) / g.output[1] * bool(g.output[1] % lanes and not slides)
     calls = lines * pieces
-    # A narrow piece goes through its kernel rows with the sources that it has.
-    narrow = g.kernel[1] * depth <= pieces * _PADDING_BYTES and g.dilation[0] == 1
-    searches = windows * pieces if narrow else calls
+    # A piece that is narrow, or has no padding, goes through its kernel rows in one search.
+    narrow = g.kernel[1] * depth <= pieces * _PADDING_BYTES
+    searches = windows * pieces if narrow else windows + lines * (pieces - 1)
+    searches = searches if g.dilation[0] == 1 else calls
     counts[columns] += lines * g.kernel[1] * depth
     counts["window run"] += windows * runs
     counts["window piece run"] += windows * pieces * runs
