@@ -188,6 +188,15 @@ def nibble_limits():
             inputs[::3], inputs[1::3] = -128, 127
             for scratch in 16, 8, 0:
                 yield Case(layer, Encoding(scheme), scratch * columns, inputs)
+        kept = np.arange(8300) < np.array([[4096], [4097], [8300]])
+        layer = random_layer(precision=Precision.INT16X8, rows=3, channels=8300, batches=9)
+        q = replace(layer.quantization, weight_scales=layer.quantization.weight_scales / 32)
+        layer = replace(
+            layer, weights=np.int8(-8 * kept), bias=np.full(3, 2**29 - 1), quantization=q
+        )
+        inputs = np.empty_like(random_input(layer))
+        inputs[::2], inputs[1::2] = -32768, 32767
+        yield Case(layer, Encoding(scheme), 16 * layer.columns, inputs)
 
 
 def nibble_panels():

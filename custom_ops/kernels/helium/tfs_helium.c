@@ -3,7 +3,7 @@
 
 #if TFS_HELIUM && TFS_WITH(INT8)
 
-#if TFS_WITH(CSR4_TILE) || TFS_WITH(CSR8_TILE)
+#if TFS_HELIUM_TILES
 
 enum { LANES = 16 };
 

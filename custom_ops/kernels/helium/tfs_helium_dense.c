@@ -7,6 +7,7 @@
  */
 #include "tfs_helium_dense.h"
 
+#include "../tfs_bitmap.h"
 #include "../tfs_drivers.h"
 
 #if TFS_HELIUM && TFS_WITH(INT8) && TFS_HELIUM_DENSE
@@ -60,7 +61,16 @@ static void copy_windows(const walk *w, uint32_t pixel, uint32_t count, uint32_t
 }
 
 TFS_OUT_OF_LINE static void expand(tfs_cursor *cursor, uint32_t rows, int8_t *weights) {
+  if (TFS_WITH(NIBBLES_TILE) && cursor->layer->scheme == TFS_NIBBLES) {
+    cursor->at = tfs_helium_expand_nibbles(cursor->at, weights, rows, cursor->columns);
+    return;
+  }
   tfs_helium_fill(weights, 0, rows * cursor->columns);
+  if (TFS_WITH(NIBBLE_BITMAP_TILE) && cursor->layer->scheme == TFS_NIBBLE_BITMAP) {
+    for (const uint32_t columns = cursor->columns; rows; --rows, weights += columns)
+      cursor->at = tfs_expand_nibble_bitmap(cursor->at, columns, weights);
+    return;
+  }
   if (TFS_WITH(BITMAP_TILE) && cursor->layer->scheme == TFS_BITMAP) {
     cursor->at = tfs_helium_expand_bitmap(cursor->at, weights, rows, cursor->columns);
     return;

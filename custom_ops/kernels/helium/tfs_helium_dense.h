@@ -82,5 +82,9 @@ void tfs_helium_copy_runs(const tfs_helium_runs *runs);
 const uint8_t *tfs_helium_expand_bitmap(const uint8_t *stream, int8_t *weights, uint32_t rows,
                                         uint32_t columns);
 
+/* The same for dense four-bit rows, which need no zeros. */
+const uint8_t *tfs_helium_expand_nibbles(const uint8_t *stream, int8_t *weights, uint32_t rows,
+                                         uint32_t columns);
+
 #endif
 #endif

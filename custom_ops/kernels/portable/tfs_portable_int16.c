@@ -1,5 +1,6 @@
 /* The int16x8 tilings in plain C. A column holds its lanes side by side. */
 #include "tfs_portable_general.h"
+#include "tfs_portable_nibbles.h"
 
 #if TFS_WITH(INT16X8)
 
@@ -59,5 +60,7 @@ DEFINE_GENERAL(int16x1, 1, int16_t, const)
 DEFINE_GENERAL(int16x8, INT16_LANES, int16_t, restrict)
 DEFINE_LOOPS(int16x1, 1, int16_t, PIXEL)
 DEFINE_LOOPS(int16x8, INT16_LANES, int16_t, TILE)
+DEFINE_NIBBLE_LOOPS(int16x1, int16x1_rows, 1, int16_t, PIXEL)
+DEFINE_NIBBLE_LOOPS(int16x8, int16x8_rows, INT16_LANES, int16_t, TILE)
 
 #endif

@@ -1,5 +1,6 @@
 /* int8 tilings in plain C. A column holds its lanes side by side, a byte each. */
 #include "tfs_portable_general.h"
+#include "tfs_portable_nibbles.h"
 
 #if TFS_WITH(INT8)
 DEFINE_GENERAL(int8x1, 1, int8_t, const)
@@ -61,5 +62,8 @@ DEFINE_TUNED(int8x16, 16, TILE)
 DEFINE_GENERAL(int8x8, 8, int8_t, restrict)
 DEFINE_TUNED(int8x8, 8, TILE)
 DEFINE_TUNED(int8x1, 1, PIXEL)
+DEFINE_NIBBLE_LOOPS(halves8, int8x8_rows, 8, int8_t, TILE)
+DEFINE_NIBBLE_LOOPS(halves4, int8x8_rows, 4, int8_t, TILE)
+DEFINE_NIBBLE_LOOPS(int8x1, int8x1_rows, 1, int8_t, PIXEL)
 
 #endif

@@ -31,7 +31,8 @@ def work(call: Call, plan: DensePlan, entries: int) -> dict[str, float]:
     if scheme is not Scheme.DENSE:
         counts[f"{scheme.name} entry"] = entries
         counts[f"{scheme.name} row"] = header.rows
-        counts["mask" if scheme is Scheme.BITMAP else "zeroed"] = header.rows * header.columns / 32
+    if scheme not in (Scheme.DENSE, Scheme.NIBBLES):
+        counts["mask" if scheme.has_masks else "zeroed"] = header.rows * header.columns / 32
     if not g.is_pointwise:
         counts |= {name: sweeps * count for name, count in _copying(header, blocks).items()}
     return counts

@@ -15,8 +15,8 @@ Counts = defaultdict[str, float]
 _BODY = 32
 """Entries that the decoder, or an unrolled loop, takes at a time."""
 _PADDING_BYTES = 64
-_STRETCH = 352
-"""The longest int16x8 row that is finished in 32 bits."""
+_STRETCH, _NIBBLE_STRETCH = 352, 4096
+"""The longest int16x8 rows that are finished in 32 bits."""
 
 
 def work(call: Call, plan: TilePlan, entries: int) -> Counts:
@@ -60,8 +60,9 @@ def _tuned(counts: Counts, header: Header, entries: int, sweep: Sweep, share: fl
         _tuned_int8(counts, header, entries, sweep, share)
         return
     counts[f"x{lanes} output"] += outputs
+    stretch = _NIBBLE_STRETCH if header.encoding.scheme.has_nibbles else _STRETCH
     if header.precision is Precision.INT16X8 and (
-        not header.int64_sums or entries > _STRETCH * header.rows
+        not header.int64_sums or entries > stretch * header.rows
     ):
         counts["64-bit row"] += rows
         counts["64-bit output"] += outputs
