@@ -56,7 +56,7 @@ def fit_cycles(part, target):
         return {}
     features = frozenset().union(*(drawn.features() for drawn, _ in chosen))
     runs = emulator.run_layers(target, [drawn.case() for drawn, _ in chosen], features=features)
-    measured = [(counts, run.cycles) for (_, counts), run in zip(chosen, runs, strict=True)]
+    measured = [(c, drawn.own_cycles(run)) for (drawn, c), run in zip(chosen, runs, strict=True)]
     prices = fit([each for i, each in enumerate(measured) if i % FOLDS])
     pairs = [
         (sum(prices.get(name, 0) * count for name, count in counts.items()), cost)
@@ -69,7 +69,8 @@ def fit_cycles(part, target):
 
 def builds(target):
     """Sets of switches that tell each piece of code from the others."""
-    found = [{"INT8", "DENSE", switch} for switch in code.SHARED_SWITCHES]
+    found = [{"INT8", "DENSE", switch} for switch in code.SHARED_SWITCHES if switch != "RELIST"]
+    found += [{"INT8", "CSR8", "RELIST", "CSC"}]
     found += [{"INT8", "DEPTHWISE", "DEPTHWISE_SPARSE", "BITMAP"}, {"CSR8", *Precision.__members__}]
     for switch in ("WINDOWS", "GENERAL_ROWS", "SIGNED_PANELS"):
         found += [

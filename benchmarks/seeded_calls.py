@@ -8,16 +8,19 @@ from seeded_layers import random_input, random_layer
 
 from tflm_sparse import packed
 from tflm_sparse.ops.layers import Kind, Layer, Precision
-from tflm_sparse.packed import formats
+from tflm_sparse.packed import formats, one_pixel
 from tflm_sparse.packed.formats import Encoding, Scheme
 from tflm_sparse.run import emulator
 from tflm_sparse.targets import costs
 from tflm_sparse.targets.costs.layers import parts
+from tflm_sparse.targets.loops import relist
 
 BLOCKS = [(1, 4), (4, 1), (4, 4), (1, 16), (1, 8), (16, 1), (2, 2), (1, 6), (1, 20)]
 N_OF_M = [(2, 4), (1, 4), (1, 8)] * 2 + [(3, 16)]
 USUAL = [Scheme.DENSE, Scheme.CSR4, Scheme.CSR8, Scheme.BITMAP]
-ROW_WISE = [s for s in Scheme if s is not Scheme.CSC] + USUAL * 2 + [Scheme.BLOCK, Scheme.NM] * 3
+ONE_PIXEL = [s for s in Scheme if s.is_for_one_pixel]
+ROW_WISE = [s for s in Scheme if s not in (Scheme.CSC, *ONE_PIXEL)]
+ROW_WISE += USUAL * 2 + [Scheme.BLOCK, Scheme.NM] * 3
 MOST_WORK = 120_000
 
 
@@ -28,10 +31,16 @@ class Sample:
     call: emulator.Call
     shift: int
 
-    def work(self):
+    def priced_call(self):
         c = self.call
-        call = self.calls.call(c.count, c.scratch_bytes, c.first, self.shift)
-        return parts.work(call, self.calls.entries)
+        return self.calls.call(c.count, c.scratch_bytes, c.first, self.shift)
+
+    def work(self):
+        return parts.work(self.priced_call(), self.calls.entries)
+
+    def own_cycles(self, run):
+        """Those of a run that its part has to account for."""
+        return run.cycles - self.calls.cycles_on_copy(self.priced_call())
 
     def features(self):
         return self.calls.features(self.call.count, self.call.scratch_bytes, self.call.first)
@@ -75,6 +84,17 @@ def panel_shape(rng):
     return pick(matrix_shape(rng), deep, {**narrow, **_window(rng, 1, 1)})
 
 
+def pixel_shape(rng):
+    pick = partial(choose, rng)
+    shape = {"channels": _width(rng) * pick(1, 1, 4, 8), "rows": _width(rng) * pick(1, 1, 1, 3)}
+    return pick(shape, shape, {**shape, "rows": pick(1, 2, 3, 6, 10)})
+
+
+def relist_shape(rng):
+    """Few pixels, so that the copy is much of the work."""
+    return {"channels": _width(rng) * choose(rng, 1, 4), "batches": choose(rng, 2, 4)}
+
+
 def depthwise_shape(rng):
     usual = {"kind": Kind.DEPTHWISE_CONV_2D, **_window(rng, (9, 9))}
     small = {**usual, "kernel": 3, "stride": 1, "size": choose(rng, 2, 3, 3)}
@@ -89,6 +109,8 @@ PARTS = {
     **{f"tiles_{p.name.lower()}": (matrix_shape, p, ROW_WISE) for p in Precision},
     **{f"depthwise_{p.name.lower()}": (depthwise_shape, p, DEPTHWISE) for p in Precision},
     **{f"csc_{p.name.lower()}": (matrix_shape, p, [Scheme.CSC]) for p in Precision},
+    "pixel": (pixel_shape, Precision.INT8, ROW_WISE + ONE_PIXEL * 4 + [Scheme.COO] * 6),
+    "relist": (relist_shape, Precision.INT8, list(relist.SCHEMES)),
     "dense": (matrix_shape, Precision.INT8, ROW_WISE),
     "panels": (panel_shape, Precision.INT8, sorted(packed.STRETCHED)),
 }
@@ -115,7 +137,7 @@ def _layer(rng, shape, precision, scheme):
     pick, options, block = partial(choose, rng), shape(rng), (1, 1)
     if scheme is Scheme.BLOCK:
         block = options["block"] = pick(*BLOCKS)
-    elif scheme is Scheme.QUAD:
+    elif scheme in (Scheme.QUAD, Scheme.WORD_QUAD):
         options["block"] = (1, 4)
     elif scheme is Scheme.NM:
         block = options["nm"] = pick(*N_OF_M)
@@ -136,7 +158,7 @@ def sample(rng, part, target):
     """A whole call, a band or a call in place; None if it is too large or cannot be stored."""
     shape, precision, schemes = PARTS[part]
     layer, encoding = _layer(rng, shape, precision, choose(rng, *schemes))
-    size = formats.size(formats.Matrix(layer.weights), encoding)
+    size = one_pixel.size(layer, encoding)
     if size is None:
         return None
     header = packed.make_header(layer, encoding, target.code, 0)

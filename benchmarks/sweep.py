@@ -22,7 +22,7 @@ from tflm_sparse.targets.cores import TARGETS
 
 CONV, FC = ("1x1", "pw6x6_128_128"), ("fc", "fc512x512")
 ZEROS = (0, 0.3, 0.5, 0.6, 0.7, 0.8, 0.85, 0.9, 0.95, 0.98)
-EIGHT_BITS = {scheme for scheme in Scheme if not scheme.has_nibbles}
+EIGHT_BITS = {scheme for scheme in Scheme if not (scheme.has_nibbles or scheme.is_for_one_pixel)}
 PLAIN = sorted(EIGHT_BITS - {Scheme.TAPS, Scheme.BLOCK, Scheme.QUAD, Scheme.NM})
 SERIES = {
     **{Encoding(s).label: [(Encoding(s), zeros) for zeros in ZEROS] for s in PLAIN},

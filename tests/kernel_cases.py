@@ -7,7 +7,7 @@ from builders import random_input, random_layer
 
 from tflm_sparse import packed
 from tflm_sparse.ops.layers import Kind, Layer, Precision, reference
-from tflm_sparse.packed import formats
+from tflm_sparse.packed import one_pixel
 from tflm_sparse.packed.formats import Encoding, Scheme
 from tflm_sparse.run.parity import stress
 from tflm_sparse.targets.cores import DEFAULT_TARGET
@@ -68,6 +68,15 @@ def _shape(rng, kind):
     }
 
 
+def _one_window(rng, kind):
+    if kind is Kind.FULLY_CONNECTED:
+        channels = _pick(rng, 1, 3, 16, 33, 256, 257, 640, 1028, 2100, int(rng.integers(1, 300)))
+        return {"channels": channels}
+    kernel = _pick(rng, 1, 3, (1, 5), (4, 1))
+    channels = _pick(rng, 1, 4, 7, 40)
+    return {"channels": channels, "size": kernel, "kernel": kernel, "same_padding": False}
+
+
 def _harden(rng, layer):
     """Extreme zero points, and rows that leave the tuned loops' range or come close to it."""
     q = layer.quantization
@@ -90,19 +99,20 @@ def random_case(seed, scheme, precision=Precision.INT8, kind=None):
     rng = np.random.default_rng([seed, scheme, precision])
     if kind is None:
         kind = _pick(rng, Kind.FULLY_CONNECTED, Kind.CONV_2D, Kind.CONV_2D)
-    options = _shape(rng, kind)
+    options = _one_window(rng, kind) if scheme.is_for_one_pixel else _shape(rng, kind)
     block = (1, 1)
     if scheme is Scheme.BLOCK:
         block = options["block"] = _pick(rng, *BLOCKS)
-    elif scheme is Scheme.QUAD:
+    elif scheme in (Scheme.QUAD, Scheme.WORD_QUAD):
         options["block"] = (1, 4)
     elif scheme is Scheme.NM:
         block = options["nm"] = _pick(rng, *N_OF_M)
+    panels = (128, 257) * scheme.is_for_one_pixel
     layer = random_layer(
         rng,
         kind,
         precision,
-        rows=options.get("groups", 1) * _pick(rng, 1, 2, 3, 4, 7, 8, 16, 35, 68, 131),
+        rows=options.get("groups", 1) * _pick(rng, 1, 2, 3, 4, 7, 8, 16, 35, 68, 131, *panels),
         zeros=_pick(rng, 0, 0.3, 0.5, 0.8, 0.8, 0.9, 0.97, 0.997, 1),
         per_channel=bool(rng.integers(3)),
         activation=_pick(rng, 0, 0, 1, 1, 2, 3),
@@ -113,9 +123,7 @@ def random_case(seed, scheme, precision=Precision.INT8, kind=None):
     if layer.quantization:
         layer = _harden(rng, layer)
     encoding = Encoding(scheme, block)
-    if formats.size(formats.Matrix(layer.weights), encoding) is None or packed.why_unpackable(
-        layer
-    ):
+    if packed.why_unpackable(layer) or one_pixel.size(layer, encoding) is None:
         return random_case(seed + 1_000_003, scheme, precision, kind)
     inputs = [random_input(layer, rng)]
     if precision is Precision.INT8:
@@ -232,7 +240,8 @@ def wide_rows():
 
 def short_of_room():
     """Every row-wise scheme with less scratch than one pixel's window, so that it is split."""
-    encodings = [Encoding(s) for s in Scheme if s not in (Scheme.BLOCK, Scheme.NM, Scheme.CSC)]
+    others = Scheme.BLOCK, Scheme.NM, Scheme.CSC
+    encodings = [Encoding(s) for s in Scheme if s not in others and not s.is_for_one_pixel]
     encodings += [Encoding(Scheme.BLOCK, block) for block in ((4, 4), (3, 5), (1, 32))]
     encodings += [Encoding(Scheme.NM, (2, 4)), Encoding(Scheme.NM, (3, 16))]
     for number, encoding in enumerate(encodings):
@@ -262,6 +271,9 @@ def cases(count, first=0):
     """`count` int8 cases for each scheme, and fewer of the other types and of depthwise."""
     for scheme in Scheme:
         seeds = range(first, first + count)
+        if scheme.is_for_one_pixel:
+            yield from (random_case(seed, scheme) for seed in seeds)
+            continue
         depthwise = seeds if scheme is Scheme.TAPS else seeds[::8]
         for precision, step in zip(Precision, (1, 8, 8), strict=True):
             if precision is Precision.FLOAT32 and scheme.has_nibbles:

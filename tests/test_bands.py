@@ -23,6 +23,8 @@ def repadded(case, rng):
     g = case.layer.geometry
     if case.layer.kind is Kind.FULLY_CONNECTED or rng.integers(2):
         return case
+    if case.encoding.scheme.is_for_one_pixel:
+        return case
     padding = tuple(int(rng.integers(g.reach(axis) + 2)) for axis in (0, 1))
     output = tuple(max(1, side + int(rng.integers(-2, 4))) for side in g.output)
     layer = replace(case.layer, geometry=replace(g, padding=padding, output=output))

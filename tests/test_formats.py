@@ -6,8 +6,9 @@ from tflm_sparse.base.errors import SparseError
 from tflm_sparse.packed import formats
 from tflm_sparse.packed.formats import Encoding, Matrix, Scheme
 
+ANY_TYPE = [s for s in Scheme if not (s.has_nibbles or s.is_for_one_pixel)]
 ENCODINGS = [
-    *(Encoding(s) for s in Scheme if s not in (Scheme.BLOCK, Scheme.NM) and not s.has_nibbles),
+    *(Encoding(s) for s in ANY_TYPE if s not in (Scheme.BLOCK, Scheme.NM)),
     *(Encoding(Scheme.BLOCK, b) for b in [(1, 4), (4, 1), (4, 4), (3, 5), (1, 16)]),
     *(Encoding(Scheme.NM, b) for b in [(2, 2), (4, 4), (8, 8), (16, 16)]),
 ]

@@ -64,6 +64,8 @@ def made_up_header(rng, template):
     precision = pick(Precision.INT8, *Precision)
     if scheme.has_nibbles and precision is Precision.FLOAT32:
         precision = Precision.INT8
+    if scheme.is_for_one_pixel:
+        kind, precision, geometry = Kind.FULLY_CONNECTED, Precision.INT8, Geometry(1, channels)
     wide_rows = pick(0, 0, 1, rows) * (precision is Precision.INT8)
     return replace(
         template,
@@ -102,8 +104,10 @@ def test_every_loop_and_switch_has_a_price(core):
     found = table(target.isa)
     tuned = [(loop, "tiles") for t in found.tilings for each in t.loops.values() for loop in each]
     for row, part in (*tuned, *((row, "depthwise") for row in found.depthwise)):
-        each = prices.read(parts.price_file(f"{part}_{row.precision.name.lower()}", target))
-        assert f"{row.function} row" in each
+        name = f"{part}_{row.precision.name.lower()}"
+        if row.switch in Scheme.__members__ and Scheme[row.switch].is_for_one_pixel:
+            name = "pixel"
+        assert f"{row.function} row" in prices.read(parts.price_file(name, target))
     switches = {row.switch for row, _ in code.tuned_rows(target.isa)}
     assert costs.code_bytes({*Precision.__members__, *code.SHARED_SWITCHES, *switches}, target)
 
@@ -123,6 +127,7 @@ def test_the_prices_and_plans_match_todays_kernels(core):
         calls, c = calls_of(case.layer, case.encoding, target), request[2]
         errors.append(abs(calls.cycles(c.count, c.scratch_bytes, c.first) / run.cycles - 1))
         plan = loops.plan(calls.call(c.count, c.scratch_bytes, c.first))
+        plan = getattr(plan, "then", plan)
         sweeps = plan.sweeps if isinstance(plan, TilePlan) else ()
         planned = {sweep.tiling.function for sweep in sweeps if sweep.tiling.lanes > 1}
         assert planned == {t.function for t in tilings} & set(run.profile)
@@ -148,6 +153,7 @@ def models_layers():
         pattern = patterns.get(scheme, {})
         encoding = Encoding(scheme, *pattern.values())
         shapes = conv, {**conv, "kernel": 3}, {"channels": 64}
+        shapes = shapes[-1:] if scheme.is_for_one_pixel else shapes
         options = {"zeros": 0.6, "nibbles": scheme.has_nibbles, **pattern}
         yield encoding, [random_layer(**shape, **options) for shape in shapes]
     shapes = [(2, 3), (3, 3), (8, 3), (8, 5), (9, 9)]

@@ -1,6 +1,7 @@
 /* The validator. Models reach devices over the air, so whatever passes here must be safe to run. */
 #include "tfs_loops.h"
 #include "tfs_record.h"
+#include "tfs_slabs.h"
 
 #define MAX_ELEMENTS (UINT32_C(1) << 28)
 #define MAX_COLUMNS (UINT32_C(1) << 24)
@@ -9,6 +10,14 @@
   if (!TFS_WITH(name) && (needed)) return "this build leaves out TFS_WITH_" #name
 #define REQUIRE_TYPE(name) REQUIRE(name, layer->precision == TFS_##name)
 #define REQUIRE_SCHEME(name) REQUIRE(name, layer->scheme == TFS_##name)
+
+#define HAS(name) (TFS_WITH(name) && layer->scheme == TFS_##name)
+
+TFS_INLINE int has_slabs(const tfs_layer *layer) {
+  return HAS(WORD_CSR4) || HAS(WORD_CSR8) || HAS(WORD_QUAD) || HAS(WORD_CSC);
+}
+
+TFS_INLINE int is_for_one_pixel(const tfs_layer *layer) { return HAS(PAIRED) || has_slabs(layer); }
 
 static const char *check_build(const tfs_layer *layer) {
   const tfs_layer *const l = layer; /* as the table of loops names it */
@@ -40,6 +49,12 @@ static const char *check_build(const tfs_layer *layer) {
   REQUIRE_SCHEME(NIBBLE_BITMAP);
   REQUIRE_SCHEME(NIBBLE_CSR4);
   REQUIRE_SCHEME(NIBBLE_CSR8);
+  REQUIRE_SCHEME(PAIRED);
+  REQUIRE_SCHEME(WORD_CSR4);
+  REQUIRE_SCHEME(WORD_CSR8);
+  REQUIRE_SCHEME(WORD_QUAD);
+  REQUIRE_SCHEME(WORD_CSC);
+  REQUIRE(ONE_PIXEL, is_for_one_pixel(layer));
   return NULL;
 }
 
@@ -54,6 +69,8 @@ static int shape_is_sound(const tfs_layer *l) {
          (l->kind != TFS_FULLY_CONNECTED ||
           (l->input_h | l->input_w | l->output_h | l->output_w) == 1) &&
          (l->kind != TFS_DEPTHWISE_CONV_2D || l->groups == l->channels) &&
+         (!is_for_one_pixel(l) ||
+          (l->precision == TFS_INT8 && l->kind != TFS_DEPTHWISE_CONV_2D && TFS_IS_ONE_WINDOW)) &&
          within(l->batches, (uint32_t)l->input_h * l->input_w, l->channels, MAX_ELEMENTS) &&
          within(l->batches, (uint32_t)l->output_h * l->output_w, l->rows, MAX_ELEMENTS) &&
          within(l->channels / l->groups, l->kernel_h, l->kernel_w, MAX_COLUMNS) &&
@@ -128,6 +145,25 @@ static int columns_are_sound(const tfs_layer *layer, size_t bytes) {
   return 1;
 }
 
+static int slabs_are_sound(const tfs_layer *layer, size_t bytes) {
+  const uint8_t *at = tfs_stream(layer), *const end = at + bytes;
+  const uint32_t scheme = HAS(WORD_CSC)    ? TFS_WORD_CSC
+                          : HAS(WORD_QUAD) ? TFS_WORD_QUAD
+                          : HAS(WORD_CSR8) ? TFS_WORD_CSR8
+                                           : TFS_WORD_CSR4;
+  for (uint32_t top = 0; at && top < layer->rows; top += tfs_slab_rows(scheme)) {
+    const uint32_t rows = tfs_min(layer->rows - top, tfs_slab_rows(scheme));
+    at = tfs_slabs_walk(scheme, 1, layer, rows, at, end, NULL, NULL);
+  }
+  return at != NULL;
+}
+
+static int weights_are_sound(const tfs_layer *layer, size_t bytes) {
+  if (HAS(PAIRED)) return layer->rows * layer->columns <= bytes;
+  if (has_slabs(layer)) return slabs_are_sound(layer, bytes);
+  return HAS(CSC) ? columns_are_sound(layer, bytes) : rows_are_sound(layer, bytes);
+}
+
 const char *tfs_layer_check(const void *record, size_t bytes) {
   const tfs_header *header = (const tfs_header *)record;
   tfs_layer opened, *const layer = &opened;
@@ -145,8 +181,7 @@ const char *tfs_layer_check(const void *record, size_t bytes) {
   bytes -= sizeof *header + TFS_SLACK;
   if (tables > bytes || !tables_are_sound(layer)) return "damaged bias or scale tables";
   bytes -= (size_t)tables;
-  if (TFS_WITH(CSC) && layer->scheme == TFS_CSC ? !columns_are_sound(layer, bytes)
-                                                 : !rows_are_sound(layer, bytes))
+  if (!weights_are_sound(layer, bytes))
     return "damaged weights: cut short, or an index out of range";
   return NULL;
 }

@@ -17,6 +17,12 @@ void tfs_run_direct(const tfs_image *image, uint32_t first);
 /* Channel by channel. Returns 0, with nothing done, for weights that it cannot lay out. */
 tfs_driver tfs_run_depthwise;
 
+/* An int8 call within TFS_IS_ONE_WINDOW. Returns 0 if no tuned loop computes all its rows. */
+tfs_driver tfs_run_pixel;
+
+/* Turns the call into one of CSR8 with less scratch, if it is of CSC, ELL or COO and has room. */
+void tfs_relist(tfs_layer *layer);
+
 /* Column by column, skipping inputs at the zero point. */
 void tfs_run_csc(const tfs_layer *layer);
 

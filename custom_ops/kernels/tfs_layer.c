@@ -93,6 +93,9 @@ static void drive(const tfs_layer *l) {
     return;
   }
   if (TFS_WITH(DEPTHWISE) && l->kind == TFS_DEPTHWISE_CONV_2D && tfs_run_depthwise(l)) return;
+  if (TFS_WITH(INT8) && TFS_WITH(ONE_PIXEL) && TFS_HAS_TYPE(INT8) && TFS_IS_ONE_WINDOW &&
+      tfs_run_pixel(l))
+    return;
 #define TFS_DRIVER(TYPE, SWITCH, function, limits, files) \
   TFS_IF_COUNTS(TYPE, SWITCH, limits, if (function(l)) return;)
 #include "tfs_loops.def"
@@ -108,5 +111,6 @@ void tfs_layer_run(const void *record, const tfs_call *call) {
   layer.scratch = (uint8_t *)call->scratch;
   layer.scratch_bytes = call->scratch_bytes;
   layer.product = call->product;
+  if (TFS_WITH(RELIST)) tfs_relist(&layer);
   drive(&layer);
 }

@@ -41,6 +41,11 @@ enum {
   TFS_NIBBLE_BITMAP,
   TFS_NIBBLE_CSR4,
   TFS_NIBBLE_CSR8,
+  TFS_PAIRED, /* this and the next four are for one pixel, and have no decoder */
+  TFS_WORD_CSR4,
+  TFS_WORD_CSR8,
+  TFS_WORD_QUAD,
+  TFS_WORD_CSC,
   TFS_SCHEMES
 };
 

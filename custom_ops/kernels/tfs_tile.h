@@ -81,6 +81,18 @@ TFS_ASSERT_AT(tfs_entry, weight, 4);
 typedef char tfs_pairs_have_grown[sizeof(tfs_entry) == 8 && sizeof(tfs_sum) == 8 ? 1 : -1];
 #endif
 
+/* Fills in what is the same for every job of a call. */
+TFS_INLINE void tfs_job_init(tfs_job *job, const tfs_layer *layer) {
+  job->layer = layer;
+  job->columns = layer->columns;
+  job->stride = layer->rows * tfs_element_bytes(layer);
+  job->zero_point = layer->output_zero_point;
+  job->low = layer->min.i, job->high = layer->max.i;
+  job->finish = job->zero_point == INT8_MIN ? 0 : TFS_ROUND_NEGATIVES;
+  if (!TFS_CLAMPS_STORES || !tfs_has_narrow_range(layer)) return;
+  job->finish = job->low < job->zero_point ? TFS_CLAMP | TFS_ROUND_NEGATIVES : TFS_CLAMP;
+}
+
 /* tfs_tiling.traits: what its tuned loop can do. */
 enum {
   TFS_PARTIAL = 1, /* honour tfs_job.lanes; a loop that cannot gets full tiles */

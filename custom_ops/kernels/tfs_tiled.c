@@ -156,13 +156,6 @@ static void sweep_in_place(walk *w, const tfs_tiling *tiling, uint32_t pixel) {
   }
 }
 
-static void set_finish(tfs_job *job) {
-  job->low = job->layer->min.i, job->high = job->layer->max.i;
-  job->finish = job->zero_point == INT8_MIN ? 0 : TFS_ROUND_NEGATIVES;
-  if (!TFS_CLAMPS_STORES || !tfs_has_narrow_range(job->layer)) return;
-  job->finish = job->low < job->zero_point ? TFS_CLAMP | TFS_ROUND_NEGATIVES : TFS_CLAMP;
-}
-
 /* Computes the pixels from `pixel` on, which no tile of several lanes has taken. */
 static void run_rest(walk *w, const tfs_tiling *one_lane, uint32_t pixel) {
   const tfs_layer *l = w->job.layer;
@@ -198,11 +191,7 @@ void tfs_run_tiled(const tfs_layer *layer) {
   w.pixels = layer->pixels;
   w.group_rows = layer->rows / layer->groups;
   w.stream = tfs_stream(layer);
-  w.job.layer = layer;
-  w.job.columns = layer->columns;
-  w.job.stride = layer->rows * tfs_element_bytes(layer);
-  w.job.zero_point = layer->output_zero_point;
-  set_finish(&w.job);
+  tfs_job_init(&w.job, layer);
 
   if (!TFS_WITH(TILES)) {
     sweep_in_place(&w, one_lane, 0);

@@ -16,7 +16,7 @@ import numpy as np
 
 from tflm_sparse.ops.layers import arithmetic
 from tflm_sparse.ops.layers.layer import Layer, Precision
-from tflm_sparse.packed.formats import Encoding, Scheme
+from tflm_sparse.packed.formats import Encoding, Scheme, paired
 from tflm_sparse.packed.formats.matrix import Array
 from tflm_sparse.packed.header import HEADER_BYTES, Header
 
@@ -45,10 +45,24 @@ def has_row_scales(layer: Layer) -> bool:
 
 
 def folded_offset(weights: Array, zero_point: int, encoding: Encoding | None = None) -> Array:
-    """What the input's zero point adds to each bias. CSC leaves it out, to skip such inputs."""
-    if encoding is not None and encoding.scheme is Scheme.CSC:
+    """What is added to each bias before it is stored.
+
+    That is the share of the input's zero point, which CSC leaves out, to skip such inputs.
+    """
+    if encoding is not None and encoding.format == "csc":
         zero_point = 0
-    return np.asarray(-zero_point * weights.sum(axis=1, dtype=np.int64))
+    offset = -zero_point * weights.sum(axis=1, dtype=np.int64)
+    if encoding is not None and encoding.scheme is Scheme.PAIRED:
+        offset -= paired.pair_products(weights)
+    return np.asarray(offset)
+
+
+def biases_fit(layer: Layer, encoding: Encoding) -> bool:
+    """Whether no row of an int8 layer would be wide in this encoding alone."""
+    assert layer.quantization
+    offset = folded_offset(layer.weights, layer.quantization.input_zero_point, encoding)
+    too_large = abs(layer.bias + offset) >= _BIAS_LIMIT
+    return not too_large.any() or bool(wide_rows(layer)[too_large].all())
 
 
 def wide_rows(layer: Layer) -> Array:

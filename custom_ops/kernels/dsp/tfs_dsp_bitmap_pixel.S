@@ -4,15 +4,22 @@
 #if TFS_DSP && TFS_WITH(BITMAP_PIXEL)
 
 mask      .req  r3
-columns   .req  r7
+top_bit   .req  r7
 last_bits .req  r9  /* of a row's last mask, which may be shorter than a word... */
 last_back .req  lr  /* ...by this many bytes */
 
+/* Takes the first column out of the mask, and sets Z if it was the last. */
+.macro NEXT_COLUMN column
+        clz     \column, mask
+        lsr     r5, top_bit, \column
+        bics    mask, mask, r5
+.endm
+
         FUNCTION tfs_dsp_bitmap_pixel
         PIXEL_ENTER
-        mov     columns, r2
-        SHORT_MASK columns, last_bits, last_back
-        mov     r6, #1 << 31
+        push    {r2}
+        SHORT_MASK r2, last_bits, last_back
+        mov     top_bit, #1 << 31
         b       .Lrow
 
 .Lrow_done:
@@ -20,10 +27,15 @@ last_back .req  lr  /* ...by this many bytes */
         STORE_SUM
         beq     .Lleave
 .Lrow:
-        ldr     input, [sp, #INPUT]
+        ldr     input, [sp, #4 + INPUT]
+        ldr     left, [sp]
         mov     sum, #0
-        mov     left, columns
         subs    input, input, #32
+        b       .Lmask
+.Llast_weight:
+        ldrsb   r2, [input, r2]
+        ldrsb   r5, [stream], #1
+        smlabb  sum, r2, r5, sum
 .Lmask:
         ldr     mask, [stream], #4
         adds    input, input, #32
@@ -32,14 +44,17 @@ last_back .req  lr  /* ...by this many bytes */
         bmi     .Lshort_mask
         cmp     mask, #0
 .Lweights:
-.rept 12
+.rept 4
         beq     .Lmask
-        clz     r2, mask
-        ldrsb   r4, [input, r2]
-        ldrsb   r5, [stream], #1
+        NEXT_COLUMN r2
+        beq     .Llast_weight
+        NEXT_COLUMN r4
+        ldrsb   r2, [input, r2]
+        ldrsb   r4, [input, r4]
+        ldrsb   r5, [stream, #1]
+        ldrsb   r6, [stream], #2
+        smlabb  sum, r2, r6, sum
         smlabb  sum, r4, r5, sum
-        lsr     r2, r6, r2
-        bics    mask, mask, r2
 .endr
         b       .Lweights
 
@@ -50,6 +65,7 @@ last_back .req  lr  /* ...by this many bytes */
         ands    mask, mask, last_bits
         b       .Lweights
 .Lleave:
+        add     sp, sp, #4
         PIXEL_LEAVE
         END_FUNCTION tfs_dsp_bitmap_pixel
 

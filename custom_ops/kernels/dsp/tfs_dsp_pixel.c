@@ -3,11 +3,12 @@
 #include <string.h>
 
 #include "../tfs_loops.h"
+#include "../tfs_slabs.h"
 
 #if TFS_DSP && TFS_WITH(INT8)
 
 /* Loops that sum several rows at once may write up to MARGIN sums before and after their own. */
-enum { ROWS_AT_ONCE = 128, MARGIN = 3, PANEL_ROWS = 4 };
+enum { ROWS_AT_ONCE = TFS_SLAB_ROWS, MARGIN = 3, PANEL_ROWS = 4 };
 
 typedef void sums_function(tfs_job *job, int32_t *sums, uint32_t rows);
 
@@ -64,6 +65,59 @@ void tfs_dsp_block4x4_pixel(tfs_job *job) { tfs_dsp_pixel_rows(job, tall_sums); 
 
 #endif
 
+#if TFS_WITH(ELL_PIXEL)
+
+/* The product of an entry whose column takes `index` bytes. */
+TFS_INLINE uint32_t ell_product(const int8_t *input, const uint8_t *at, uint32_t index) {
+  return (uint32_t)(input[tfs_load(at, index)] * (int8_t)at[index]);
+}
+
+/* Takes four entries at a time, until the last of them is one of the zeros that fill the row up. */
+TFS_INLINE void ell_rows(tfs_job *job, int32_t *sums, uint32_t rows, uint32_t index) {
+  const uint32_t length = index + 1, width = tfs_load32(tfs_stream(job->layer));
+  const int8_t *const input = (const int8_t *)job->tile;
+  const uint8_t *at = job->stream + (job->row ? 0 : 4);
+  for (; rows; --rows) {
+    const uint8_t *const fours_end = at + width / 4 * 4 * length, *const end = at + width * length;
+    uint32_t sum = 0;
+    for (; at != fours_end; at += 4 * length) {
+      sum += ell_product(input, at, index) + ell_product(input, at + length, index) +
+             ell_product(input, at + 2 * length, index) + ell_product(input, at + 3 * length, index);
+      if (!at[4 * length - 1]) goto done;
+    }
+    for (; at != end; at += length) sum += ell_product(input, at, index);
+  done:
+    *sums++ = (int32_t)sum;
+    at = end;
+  }
+  job->stream = at;
+}
+
+static void ell_sums(tfs_job *job, int32_t *sums, uint32_t rows) {
+  if (job->columns <= 256)
+    ell_rows(job, sums, rows, 1);
+  else
+    ell_rows(job, sums, rows, 2);
+}
+
+void tfs_dsp_ell_pixel(tfs_job *job) { tfs_dsp_pixel_rows(job, ell_sums); }
+
+#endif
+
+#if TFS_WITH(COO_PIXEL)
+
+/* By the bytes of a row's index, and of a column's. */
+tfs_loop tfs_dsp_coo11_pixel, tfs_dsp_coo12_pixel, tfs_dsp_coo21_pixel, tfs_dsp_coo22_pixel;
+
+void tfs_dsp_coo_pixel(tfs_job *job) {
+  if (job->layer->rows <= 255)
+    (job->columns <= 256 ? tfs_dsp_coo11_pixel : tfs_dsp_coo12_pixel)(job);
+  else
+    (job->columns <= 256 ? tfs_dsp_coo21_pixel : tfs_dsp_coo22_pixel)(job);
+}
+
+#endif
+
 /* The sums are exact for any row, so a wide one needs only its output put right. */
 TFS_OUT_OF_LINE static void store_wide_rows(const tfs_job *job, const int32_t *sums) {
   const uint32_t words = tfs_scaler_words(job->layer);
@@ -74,13 +128,30 @@ TFS_OUT_OF_LINE static void store_wide_rows(const tfs_job *job, const int32_t *s
   }
 }
 
+TFS_INLINE void finish(tfs_job *job, int32_t *sums) {
+  tfs_dsp_finish_sums(job, sums, job->count);
+  if (job->layer->wide_rows) store_wide_rows(job, sums);
+}
+
 void tfs_dsp_pixel_rows(tfs_job *job, sums_function *loop) {
   int32_t sums[MARGIN + ROWS_AT_ONCE + MARGIN];
   job->count = tfs_min(job->count, ROWS_AT_ONCE);
   loop(job, sums + MARGIN, job->count);
-  tfs_dsp_finish_sums(job, sums + MARGIN, job->count);
-  if (job->layer->wide_rows) store_wide_rows(job, sums + MARGIN);
+  finish(job, sums + MARGIN);
 }
+
+#if TFS_WITH(WORD_CSC)
+
+void tfs_dsp_add_columns(tfs_job *job, int32_t *sums, uint32_t rows, int32_t input_zero_point);
+
+void tfs_dsp_word_csc(tfs_job *job) {
+  int32_t sums[TFS_COLUMN_SLAB_ROWS];
+  job->count = tfs_min(job->count, TFS_COLUMN_SLAB_ROWS);
+  tfs_dsp_add_columns(job, sums, job->count, job->layer->input_zero_point);
+  finish(job, sums);
+}
+
+#endif
 
 /* These cores move unaligned words, which compilers inline for a memcpy of four bytes. */
 void tfs_dsp_gather1(uint8_t *tile, const uint8_t *const *sources, uint32_t columns) {

@@ -24,11 +24,15 @@ left     .req   r12
 #define INPUT 0
 #define JOB 4
 
-/* Starts a loop and its body, and leaves the number of columns in r2. */
+/* Starts a loop and its body. */
 .macro PIXEL_ENTER
         adr.w   r1, 9f + 1
         b.w     tfs_dsp_pixel_rows
-9:
+9:      SUMS_ENTER
+.endm
+
+/* Starts a body, and leaves the number of columns in r2. */
+.macro SUMS_ENTER
         ldr     r3, [r0, #TFS_JOB_TILE]
         push    {r0, r4-r11, lr}
         push    {r3}
@@ -77,6 +81,12 @@ left     .req   r12
         smlabb  sum, \x1, \w, sum
         smlabt  sum, \x2, \spare, sum
         smlabt  sum, \x3, \w, sum
+.endm
+
+/* Loads the bytes of code in each of the equal `steps` between two labels. */
+.macro STEP_CODE register, first, end, steps
+        movw    \register, #:lower16:\first\()_step
+        .set    \first\()_step, (\end - \first) / \steps
 .endm
 
 /* Turns the count in r7 into the address of its step. */

@@ -6,7 +6,7 @@ from math import inf
 from tflm_sparse import packed
 from tflm_sparse.model import Tensor
 from tflm_sparse.ops.layers import Kind, Layer
-from tflm_sparse.packed import formats
+from tflm_sparse.packed import formats, one_pixel
 from tflm_sparse.packed.formats import Encoding, Scheme, Size
 from tflm_sparse.packed.stretches import stretch_for
 from tflm_sparse.targets import costs
@@ -47,6 +47,7 @@ def packed_options(
     if format == "auto":
         plain = Scheme.TAPS if layer.kind is Kind.DEPTHWISE_CONV_2D else Scheme.DENSE
         sizes[Encoding(plain)] = Size(layer.weights.nbytes, layer.weights.size)
+    sizes |= one_pixel.counterparts(layer, sizes)
     header = packed.make_header(layer, Encoding(Scheme.DENSE), target.code, 0)
     overhead = packed.overhead_bytes(layer, header.wide_rows)
     runner = round(costs.runner_prices(target)["whole"])

@@ -12,6 +12,7 @@ from tflm_sparse.ops.tables import Table
 from tflm_sparse.packed.record import AnyRecord, LayerRecord
 from tflm_sparse.targets import costs
 from tflm_sparse.targets.cores import Target
+from tflm_sparse.targets.loops import relist
 
 _SMALLEST_BAND_BYTES = 64
 _MOST_BANDS_TRIED = 10
@@ -44,7 +45,9 @@ class StepKernel:
         """The switches that such a call needs."""
         table = self.table.features if self.table else frozenset()
         if isinstance(self.record, LayerRecord):
-            calls = costs.LayerCalls(self.record.header, 0, self._target)
+            header = self.record.header
+            entries = self.record.entries if header.encoding.scheme in relist.SCHEMES else 0
+            calls = costs.LayerCalls(header, entries, self._target)
             return calls.features(rows, scratch_bytes) | table
         return self.record.features | table
 

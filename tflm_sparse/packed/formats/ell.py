@@ -2,8 +2,8 @@
 
     stream = width (column value)...      `width` entries for each row; the width takes 4 bytes
 
-A column takes 1, 2 or 4 bytes, the fewest that hold the last one. Shorter rows are filled with
-zero values at column 0.
+A column takes 1, 2 or 4 bytes, the fewest that hold the last one. Shorter rows end with zero
+values at column 0, and no other value is zero.
 """
 
 import numpy as np
@@ -18,8 +18,9 @@ def _entry(columns: int, values: Array) -> np.dtype[np.void]:
 
 
 def size(matrix: Matrix, block: Shape) -> Size:
-    entries = matrix.rows * int(matrix.counts.max())
-    return Size(4 + entries * _entry(matrix.columns, matrix.weights).itemsize, entries)
+    """The zeros that fill rows up count as no entries, since the tuned loops skip them."""
+    stored = matrix.rows * int(matrix.counts.max())
+    return Size(4 + stored * _entry(matrix.columns, matrix.weights).itemsize, matrix.nonzeros)
 
 
 def encode(matrix: Matrix, block: Shape) -> bytes:

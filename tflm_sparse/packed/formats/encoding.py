@@ -23,6 +23,16 @@ class Scheme(IntEnum):
     NIBBLE_BITMAP = 13
     NIBBLE_CSR4 = 14
     NIBBLE_CSR8 = 15
+    PAIRED = 16
+    WORD_CSR4 = 17
+    WORD_CSR8 = 18
+    WORD_QUAD = 19
+    WORD_CSC = 20
+
+    @property
+    def is_for_one_pixel(self) -> bool:
+        """Whether only an int8 layer of one window can have it; see `packed.one_pixel`."""
+        return Scheme.PAIRED <= self <= Scheme.WORD_CSC
 
     @property
     def has_nibbles(self) -> bool:
@@ -49,7 +59,7 @@ class Encoding:
     @property
     def is_dense(self) -> bool:
         """Whether it stores every weight in full, zeros too."""
-        return self.scheme in (Scheme.DENSE, Scheme.TAPS)
+        return self.scheme in (Scheme.DENSE, Scheme.TAPS, Scheme.PAIRED)
 
     @property
     def format(self) -> str:
@@ -58,14 +68,14 @@ class Encoding:
             return "packed"
         if self.scheme is Scheme.BITMAP and self.block != (1, 1):
             return "nm"
-        if self.scheme is Scheme.QUAD:
+        if self._name == "quad":
             return "block"
         return self._name.rstrip("0123456789")
 
     @property
     def label(self) -> str:
         """The format with its parameters, such as "csr4", "block 1x4" or "nm 2:4"."""
-        if self.scheme is Scheme.QUAD:
+        if self._name == "quad":
             return "block 1x4"
         if self.format == "block":
             return "block {}x{}".format(*self.block)
@@ -75,7 +85,7 @@ class Encoding:
 
     @property
     def _name(self) -> str:
-        return self.scheme.name.lower().replace("_", "-")
+        return self.scheme.name.removeprefix("WORD_").lower().replace("_", "-")
 
 
 @dataclass(frozen=True)

@@ -20,8 +20,10 @@ from tflm_sparse.packed.formats import (
     nibble_csr8,
     nibbles,
     nm,
+    paired,
     patterns,
     quad,
+    slabs,
     taps,
 )
 from tflm_sparse.packed.formats.encoding import Encoding, Scheme, Shape, Size
@@ -57,6 +59,8 @@ _CODECS: dict[Scheme, Codec] = {
     Scheme.NIBBLE_BITMAP: nibble_bitmap,
     Scheme.NIBBLE_CSR4: nibble_csr4,
     Scheme.NIBBLE_CSR8: nibble_csr8,
+    Scheme.PAIRED: paired,
+    **slabs.CODECS,
 }
 _UNSTRUCTURED = (
     Scheme.CSR4,

@@ -1,5 +1,6 @@
 """Byte-level pieces that the formats share: fields, row counts and gaps."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -61,7 +62,12 @@ def with_counts(body: Array, counts: Array, lengths: Array) -> bytes:
 
 def read_counts(data: Array, rows: int, bits: int) -> tuple[Array, Array]:
     """Each row's count and the offset of its body, where an item takes `bits`."""
-    raw = data.tobytes()
+    return read_lines(data, rows, lambda count: (count * bits + 7) // 8)
+
+
+def read_lines(data: Array, rows: int, length: Callable[[int], int]) -> tuple[Array, Array]:
+    """The same, where a body takes `length(count)` bytes."""
+    raw = data.data
     counts, offsets, at = [], [], 0
     for _ in range(rows):
         count, at = raw[at], at + 1
@@ -69,7 +75,7 @@ def read_counts(data: Array, rows: int, bits: int) -> tuple[Array, Array]:
             count, at = raw[at] | raw[at + 1] << 8, at + 2
         counts.append(count)
         offsets.append(at)
-        at += (count * bits + 7) // 8
+        at += length(count)
     if at > len(raw):
         raise IndexError("the last row is cut short")
     return np.array(counts), np.array(offsets)

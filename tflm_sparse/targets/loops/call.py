@@ -21,6 +21,8 @@ class Call:
     scratch_bytes: int = 0
     shift: int = 0
     """The channels between the output and the input of a depthwise layer that runs in place."""
+    entries: int = 0
+    """The encoding's count of values. Only the plans of `relist.SCHEMES` depend on it."""
 
     @property
     def element_bytes(self) -> int:

@@ -6,8 +6,9 @@ from typing import Protocol
 from tflm_sparse import packed
 from tflm_sparse.ops.layers import Kind
 from tflm_sparse.packed.formats import Scheme
+from tflm_sparse.packed.record import LayerRecord
 from tflm_sparse.targets.cores import Target, target_numbered
-from tflm_sparse.targets.loops import dense, depthwise, panels, tiles
+from tflm_sparse.targets.loops import dense, depthwise, panels, pixel, relist, tiles
 from tflm_sparse.targets.loops.call import Call
 from tflm_sparse.targets.loops.table import Row, instruction_sets, table
 
@@ -44,21 +45,47 @@ class CscPlan:
     main_switches = switches
 
 
+@dataclass(frozen=True)
+class RelistPlan:
+    then: Plan
+    """That of the call on the copy."""
+
+    @property
+    def switches(self) -> set[str]:
+        return self.then.switches | relist.SWITCHES
+
+    @property
+    def main_switches(self) -> set[str]:
+        return self.then.main_switches | relist.SWITCHES
+
+
 _DRIVERS: dict[str, Driver] = {"tfs_helium_dense": dense, "tfs_dsp_panels": panels}
 
 
 def _fixed_plan(call: Call) -> Plan | None:
     """That of the drivers that use no scratch and no tiles."""
-    return CscPlan() if call.header.encoding.scheme is Scheme.CSC else depthwise.plan(call)
+    if call.header.encoding.scheme is Scheme.CSC:
+        return CscPlan()
+    return depthwise.plan(call) or pixel.plan(call)
 
 
 def plan(call: Call) -> Plan:
+    if copy := relist.relisted(call):
+        return RelistPlan(plan(copy))
     offers = (_DRIVERS[row.function].plan(call, row) for row in call.counting(call.table.drivers))
     return _fixed_plan(call) or next(filter(None, offers), None) or tiles.plan(call)
 
 
 def scratch_sizes(call: Call) -> list[int]:
     """The amounts of scratch at which the call's speed changes, least first."""
+    own, room = _own_scratch_sizes(call), relist.room(call)
+    if room is None:
+        return own
+    on_copy = _own_scratch_sizes(relist.as_csr8(call))
+    return [*(size for size in own if size < room), *(room + size for size in on_copy)]
+
+
+def _own_scratch_sizes(call: Call) -> list[int]:
     if _fixed_plan(call):
         return [0]
     row = next(call.counting(call.table.drivers), None)
@@ -73,10 +100,16 @@ def scratch_sizes(call: Call) -> list[int]:
 
 def pixels_together(call: Call) -> int:
     """The number of pixels of which a multiple leaves no lane idle."""
+    if relist.room(call):
+        call = relist.as_csr8(call)
     if _fixed_plan(call):
         return 1
     row = next(call.counting(call.table.drivers), None)
     return (_DRIVERS[row.function] if row else tiles).pixels_together(call)
+
+
+def _clamps_in_loops(call: Call) -> bool:
+    return isinstance(_fixed_plan(call), pixel.PixelPlan | None)
 
 
 def call_features(header: packed.Header, call: Call) -> frozenset[str]:
@@ -90,7 +123,7 @@ def call_features(header: packed.Header, call: Call) -> frozenset[str]:
         names.add("TILES")
     if header.kind is Kind.DEPTHWISE_CONV_2D:
         names.add("DEPTHWISE")
-    if header.has_narrow_range and not _fixed_plan(call):
+    if header.has_narrow_range and _clamps_in_loops(relist.relisted(call) or call):
         names.add("NARROW_RANGE")
     for other in map(table, instruction_sets()):
         if other is not call.table:
@@ -103,4 +136,5 @@ def features(blob: bytes, target: Target | None = None) -> frozenset[str]:
     header = packed.read_header(blob)
     whole = packed.band_header(header, 0, packed.layer_shape(header).rows)
     isa = (target or target_numbered(header.target)).isa
-    return call_features(header, Call(whole, table(isa), header.scratch_bytes))
+    entries = LayerRecord(blob).entries if header.encoding.scheme in relist.SCHEMES else 0
+    return call_features(header, Call(whole, table(isa), header.scratch_bytes, entries=entries))

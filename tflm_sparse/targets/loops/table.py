@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from tflm_sparse.base.sources import KERNELS
-from tflm_sparse.ops.layers import Precision
+from tflm_sparse.ops.layers import Kind, Precision
 from tflm_sparse.packed.formats import Scheme
 
 _IGNORED = re.compile(r"/\*.*?\*/|\\\n|^#if.*?^#endif", re.DOTALL | re.MULTILINE)
@@ -18,7 +18,7 @@ _STATEMENT = re.compile(
     r"|^TFS_(?P<kind>\w+)\((?P<cells>(?:.*,\n)*.*)\)$",
     re.MULTILINE,
 )
-_SCHEMES = {f"TFS_{scheme.name}": str(scheme.value) for scheme in Scheme}
+_ENUMS = {f"TFS_{each.name}": str(each.value) for each in (*Scheme, *Kind)}
 _Fields = tuple[Precision, str, str, Callable[[Any], bool], frozenset[str]]
 
 
@@ -67,6 +67,10 @@ class Table:
         """The number that the table defines as `TFS_<name>`."""
         return int(self.defined[f"TFS_{name}"])
 
+    def holds(self, name: str, fields: Any) -> bool:
+        """Whether a layer, given as `Call.fields`, meets the limits defined as `TFS_<name>`."""
+        return _limits(self.defined[f"TFS_{name}"])(fields)
+
 
 @cache
 def instruction_sets() -> tuple[str, ...]:
@@ -78,7 +82,7 @@ def instruction_sets() -> tuple[str, ...]:
 @cache
 def table(isa: str) -> Table:
     """The shared rows, and those of the instruction set."""
-    found = Table(defined=dict(_SCHEMES))
+    found = Table(defined=dict(_ENUMS))
     for path in (KERNELS / "tfs_records.def", KERNELS / "tfs_loops.def", _path(isa)):
         for kind, cells in _rows(path, found.defined):
             needed = _READERS[kind](found, *cells[:-1])
@@ -110,12 +114,20 @@ def _rows(path: Path, defined: dict[str, str]) -> Iterator[tuple[str, list[str]]
             yield found["kind"], [expanded(cell) for cell in found["cells"].split(",")]
 
 
+@cache
+def _limits(condition: str) -> Callable[[Any], bool]:
+    """Limits are our own source code, so they are run as such."""
+    python = condition.replace("&&", "and").replace("||", "or").replace("l->", "l.")
+    suits: Callable[[Any], bool] = eval(
+        "lambda l: " + re.sub(r"(?<=\d)u\b", "", python), {"__builtins__": {}}
+    )
+    return suits
+
+
 def _row(precision: str, switch: str, function: str, limits: str, traits: str = "0") -> _Fields:
-    """The fields of a `Row`. The limits are our own source code, so they are run as such."""
-    python = limits.replace("&&", "and").replace("||", "or").replace("l->", "l.")
-    suits = eval("lambda l: " + re.sub(r"(?<=\d)u\b", "", python), {"__builtins__": {}})
+    """The fields of a `Row`."""
     names = frozenset(re.findall(r"TFS_(\w+)", traits))
-    return Precision[precision], switch, function, suits, names
+    return Precision[precision], switch, function, _limits(limits), names
 
 
 def _driver(into: Table, precision: str, switch: str, function: str, limits: str) -> Set[str]:

@@ -9,7 +9,7 @@ from tflm_sparse.targets import loops
 from tflm_sparse.targets.cores import Target
 from tflm_sparse.targets.costs.dispatch import dispatch_cycles
 from tflm_sparse.targets.costs.layers import parts
-from tflm_sparse.targets.loops import depthwise, drivers
+from tflm_sparse.targets.loops import depthwise, drivers, relist
 from tflm_sparse.targets.loops.table import table
 
 STACK_BYTES = 2048
@@ -39,7 +39,7 @@ class LayerCalls:
         rows = rows or self.rows
         first = (self.rows - rows) // 2 if first is None else first
         band = packed.band_header(self.header, first, rows)
-        return loops.Call(band, table(self.target.isa), scratch_bytes, shift)
+        return loops.Call(band, table(self.target.isa), scratch_bytes, shift, self.entries)
 
     def cycles(
         self,
@@ -49,8 +49,16 @@ class LayerCalls:
         shift: int = 0,
     ) -> int:
         """One tfs_layer_run() in the target's unit; for an unknown core, only a way to rank."""
-        part, counts = parts.work(self.call(rows, scratch_bytes, first, shift), self.entries)
-        return parts.total(part, counts, self.target)
+        call = self.call(rows, scratch_bytes, first, shift)
+        return self._cycles(call) + self.cycles_on_copy(call)
+
+    def cycles_on_copy(self, call: loops.Call) -> int:
+        """Those that follow once the call has written its weights out as CSR8; 0 if it does not."""
+        copy = relist.relisted(call)
+        return self._cycles(copy) if copy else 0
+
+    def _cycles(self, call: loops.Call) -> int:
+        return parts.total(*parts.work(call, self.entries), self.target)
 
     def features(
         self, rows: int | None = None, scratch_bytes: int = 0, first: int | None = None

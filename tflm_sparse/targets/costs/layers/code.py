@@ -10,7 +10,8 @@ from tflm_sparse.targets.costs.layers import parts
 from tflm_sparse.targets.loops.table import Row, table
 
 _SPEEDING = ("NARROW_RANGE", "WINDOWS", "GENERAL_ROWS", "SIGNED_PANELS")
-SHARED_SWITCHES = (*Scheme.__members__, "TILES", "DEPTHWISE", "DEPTHWISE_SPARSE", *_SPEEDING)
+_DRIVERS = "TILES", "DEPTHWISE", "DEPTHWISE_SPARSE", "ONE_PIXEL", "RELIST"
+SHARED_SWITCHES = (*Scheme.__members__, *_DRIVERS, *_SPEEDING)
 """Those of code that serves every type."""
 
 
