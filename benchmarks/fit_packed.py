@@ -10,6 +10,7 @@ The part `code` links many builds instead, and fits the flash of each piece of t
 import argparse
 import json
 from collections import Counter
+from itertools import combinations
 
 import numpy as np
 from baselines import CORES
@@ -21,6 +22,7 @@ from tflm_sparse.ops.layers import Precision
 from tflm_sparse.run import emulator
 from tflm_sparse.targets.cores import TARGETS
 from tflm_sparse.targets.costs.layers import code, parts
+from tflm_sparse.targets.loops.table import table
 
 DRAWS = 5000
 SAMPLES_A_NAME = 30
@@ -76,6 +78,9 @@ def builds(target):
         found += [
             {"INT8", "DENSE", "TILES", switch, more} for more in ("CSR4_TILE", "DENSE_PANELS")
         ]
+    depthwise = {row.switch for row in table(target.isa).depthwise}
+    others = *combinations(sorted(depthwise), 2), ("DEPTHWISE_STRIDE_1", "DEPTHWISE_IMAGE")
+    found += [{"INT8", "TAPS", "TILES", "DEPTHWISE", *pair} for pair in others]
     for precision in Precision:
         rows = [row for row, _ in code.tuned_rows(target.isa) if row.precision is precision]
         switches = sorted({row.switch for row in rows})

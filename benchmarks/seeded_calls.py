@@ -96,11 +96,17 @@ def relist_shape(rng):
 
 
 def depthwise_shape(rng):
-    usual = {"kind": Kind.DEPTHWISE_CONV_2D, **_window(rng, (9, 9))}
-    small = {**usual, "kernel": 3, "stride": 1, "size": choose(rng, 2, 3, 3)}
-    multiplied = {**usual, "channels": choose(rng, 1, 3), "multiplier": choose(rng, 2, 8, 8)}
-    narrow = {**usual, "channels": choose(rng, 1, 2, 3)}
-    return choose(rng, *[usual] * 8, multiplied, multiplied, small, small, narrow)
+    pick = partial(choose, rng)
+    usual = {"kind": Kind.DEPTHWISE_CONV_2D, **_window(rng, 7, (9, 9), (2, 11))}
+    small = {**usual, "kernel": 3, "stride": 1, "size": pick(2, 3, 3), "channels": pick(40, 300)}
+    multiplied = {**usual, "channels": pick(1, 3), "multiplier": pick(2, 8, 8)}
+    narrow = {**usual, "channels": pick(1, 2, 3, 8), "stride": pick(1, 1, 2, 3)}
+    line = {**usual, "size": (pick(4, 13, 40, 150), 1), "kernel": (pick(3, 5, 9, 15), 1)}
+    dilated = {**usual, "stride": 1, "dilation": 2}
+    tall = {**usual, "size": (pick(25, 40), pick(5, 12)), "channels": pick(8, 20), "kernel": 3}
+    huge = {**usual, "size": pick(3, 6), "channels": pick(4, 8, 20), "kernel": (17, 16)}
+    others = multiplied, multiplied, small, small, narrow, line, dilated, tall, huge
+    return pick(*[usual] * 8, *others)
 
 
 # For each part: its shapes, type and schemes. Samples that another part runs are dropped.
@@ -128,7 +134,7 @@ def _as_trained(rng, layer):
     wide = rng.random(layer.rows) < pick(*[0] * 12, 0.2, 0.2, 1)
     if layer.kind is Kind.DEPTHWISE_CONV_2D and len(q.weight_scales) > 1 and pick(0, 1, 1):
         scales = q.weight_scales.copy()
-        scales[wide] = pick(0.3, 0.3, 1.5) * q.output_scale / q.input_scale
+        scales[wide] = pick(0.3, 0.3, 1.5, 1.5, 300) * q.output_scale / q.input_scale
         return replace(layer, weights=weights, quantization=replace(q, weight_scales=scales))
     return replace(layer, weights=weights, bias=layer.bias + (wide << 24), quantization=q)
 

@@ -23,6 +23,7 @@ from tflm_sparse.targets.loops.table import instruction_sets, table
 from tflm_sparse.targets.loops.tiles import TilePlan
 
 TIMED = [name for name, target in TARGETS.items() if target.timing == name]
+DEPTHWISE_3X3 = {"DEPTHWISE", "DEPTHWISE_3X3", "DEPTHWISE_STRIDE_1", "DEPTHWISE_THREES"}
 FAMILIES = ["cortex-m3", "cortex-m4", "cortex-m55"]
 DRIVERS_LOOPS = {"tfs_helium_dense_rows", "tfs_dsp_multiply_panels"}
 
@@ -67,6 +68,7 @@ def made_up_header(rng, template):
     if scheme.is_for_one_pixel:
         kind, precision, geometry = Kind.FULLY_CONNECTED, Precision.INT8, Geometry(1, channels)
     wide_rows = pick(0, 0, 1, rows) * (precision is Precision.INT8)
+    exponent = pick(-1, 3, 9)
     return replace(
         template,
         kind=kind,
@@ -78,7 +80,8 @@ def made_up_header(rng, template):
         zero_points=(pick(0, 5), pick(-128, 0)),
         limits=(pick(-128, 0), 127),
         wide_rows=wide_rows,
-        small_wide_exponents=(pick(-1, 3),) * wide_rows,
+        small_wide_exponents=(exponent,) * wide_rows * pick(0, 1),
+        gains=wide_rows * (exponent >= 0),
         stretch=pick(0, 3, 20) * (scheme in (Scheme.DENSE, Scheme.BITMAP)),
         int64_sums=pick(True, False),
     )
@@ -139,7 +142,7 @@ def test_the_prices_and_plans_match_todays_kernels(core):
 @pytest.mark.parametrize("core", TIMED)
 def test_the_code_estimate_matches_a_link(core):
     target = TARGETS[core]
-    for others in ({"INT8", "TAPS", "DEPTHWISE", "DEPTHWISE_3X3", "DENSE_TILE"}, {"INT16X8"}):
+    for others in ({"INT8", "TAPS", "DENSE_TILE", *DEPTHWISE_3X3}, {"INT16X8"}):
         features = {"TILES", "DENSE", "CSR4", "CSR4_TILE", "CSR4_PIXEL", *others}
         estimates = [costs.code_bytes(features, target, checks) for checks in (False, True)]
         assert estimates == pytest.approx(emulator.kernel_sizes(target, features), rel=0.05)

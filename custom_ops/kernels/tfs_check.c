@@ -25,8 +25,8 @@ static const char *check_build(const tfs_layer *layer) {
       layer->scheme >= TFS_SCHEMES || (tfs_is_float(layer) && TFS_HAS_NIBBLES))
     return "unknown operator, type or format";
   if (layer->flags & ~TFS_KNOWN_FLAGS) return "unknown flags; update the kernels";
-  REQUIRE(DEPTHWISE, layer->kind == TFS_DEPTHWISE_CONV_2D);
-  REQUIRE(DEPTHWISE_SPARSE, layer->kind == TFS_DEPTHWISE_CONV_2D && layer->scheme != TFS_TAPS &&
+  REQUIRE(DEPTHWISE, TFS_IS_DEPTHWISE);
+  REQUIRE(DEPTHWISE_SPARSE, TFS_IS_DEPTHWISE && layer->scheme != TFS_TAPS &&
                                 layer->scheme != TFS_CSC &&
                                 layer->columns * tfs_weight_bytes(layer) <= TFS_EXPANDED_BYTES);
   REQUIRE(TILES, !tfs_is_pointwise(layer));

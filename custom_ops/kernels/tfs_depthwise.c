@@ -7,134 +7,134 @@
 
 enum { STORED_TOGETHER = 8 };
 
-/* Adds `count` taps of one kernel line. Steps are in elements. */
-static inline void add_taps(const tfs_layer *layer, tfs_sum *sum, const uint8_t *input,
-                            size_t input_step, const uint8_t *weights, size_t weight_step,
-                            uint32_t count) {
-  if (tfs_is_float(layer)) {
-    for (size_t i = 0; i < count; ++i)
-      sum->f += ((const float *)(const void *)input)[i * input_step] *
-                ((const float *)(const void *)weights)[i * weight_step];
-  } else if (tfs_is_int16(layer)) {
-    for (size_t i = 0; i < count; ++i)
-      sum->i += ((const int16_t *)(const void *)input)[i * input_step] *
-                (int8_t)weights[i * weight_step];
-  } else {
-    for (size_t i = 0; i < count; ++i)
-      sum->i += ((int8_t)input[i * input_step] - layer->input_zero_point) *
-                (int8_t)weights[i * weight_step];
-  }
-}
-
-static tfs_sum window_sum(const tfs_depthwise_job *job, tfs_span ys, tfs_span xs, tfs_sum sum) {
+/* The sum of the window that starts at `top` and `left`. Padding reads as the zero point. */
+static tfs_sum window_sum(const tfs_depthwise_job *job, uint32_t top, uint32_t left) {
   const tfs_layer *layer = job->layer;
-  const size_t pixel_bytes = layer->channels * tfs_element_bytes(layer);
-  const size_t tap_bytes = job->tap_stride * tfs_weight_bytes(layer);
-  size_t input = (ys.position * layer->input_w + xs.position) * pixel_bytes;
-  size_t weights = (ys.first * layer->kernel_w + xs.first) * tap_bytes;
-  for (uint32_t left = xs.count ? ys.count : 0; left; --left) {
-    add_taps(layer, &sum, job->input + input, layer->dilation_x * layer->channels,
-             job->weights + weights, job->tap_stride, xs.count);
-    input += pixel_bytes * layer->input_w * layer->dilation_y;
-    weights += tap_bytes * layer->kernel_w;
+  const void *const input = job->input, *const weights = job->weights;
+  tfs_sum sum = {0};
+  uint32_t wrapping = 0;
+  size_t tap = 0;
+  for (uint32_t ky = layer->kernel_h, y = top; ky; --ky, y += layer->dilation_y) {
+    const uint32_t width = y < layer->input_h ? layer->input_w : 0;
+    for (uint32_t kx = layer->kernel_w, x = left; kx; --kx, x += layer->dilation_x) {
+      const size_t at = (y * width + x) * layer->channels;
+      if (tfs_is_int8(layer))
+        wrapping += (uint32_t)((x < width ? (int8_t)job->input[at] : layer->input_zero_point) *
+                               (int8_t)job->weights[tap]);
+      else if (x < width && tfs_is_float(layer))
+        sum.f += ((const float *)input)[at] * ((const float *)weights)[tap];
+      else if (x < width)
+        sum.i += ((const int16_t *)input)[at] * (int8_t)job->weights[tap];
+      tap += job->tap_stride;
+    }
   }
+  if (tfs_is_int8(layer)) sum.i = wrapping;
   return sum;
 }
 
 /* One row of any type, wide or not. */
-TFS_OUT_OF_LINE static void general_row(const tfs_depthwise_job *job) {
+static int general_row(const tfs_depthwise_job *job) {
   const tfs_layer *layer = job->layer;
   const size_t stride = job->output_step * tfs_element_bytes(layer);
-  const tfs_sum start = {tfs_is_int8(layer) ? tfs_unfolding(job, 0) : 0};
-  for (uint32_t y = job->top; y < job->bottom; ++y) {
-    const tfs_span ys = tfs_inside_y(layer, y);
-    for (uint32_t x = 0; x < layer->output_w; x += STORED_TOGETHER) {
-      const uint32_t count = tfs_min(layer->output_w - x, STORED_TOGETHER);
-      tfs_sum sums[STORED_TOGETHER];
-      for (uint32_t i = 0; i < count; ++i)
-        sums[i] = window_sum(job, ys, tfs_inside_x(layer, x + i), start);
-      tfs_store(layer, job->row, sums, count,
-                job->output + (y * layer->output_w + x) * stride, stride);
-    }
+  const uint32_t width = layer->output_w, end = job->bottom * width;
+  tfs_sum sums[STORED_TOGETHER];
+  for (uint32_t pixel = job->top * width, count = 0; pixel < end;) {
+    sums[count++] = window_sum(job, pixel / width * layer->stride_y - layer->pad_top,
+                               pixel % width * layer->stride_x - layer->pad_left);
+    if (++pixel < end && count < STORED_TOGETHER) continue;
+    tfs_store(layer, job->row, sums, count, job->output + (pixel - count) * stride, stride);
+    count = 0;
   }
+  return 1;
 }
 
-/* The first loop that counts, and the first that tries wide rows. Either may be NULL. */
-typedef struct {
-  tfs_depthwise_loop *usual, *wide;
-  int spans_wide;
-} loops;
+/* The traits that some loop of the build has. Code for the others folds away. */
+enum {
+  BUILT = 0
+#define TFS_DEPTHWISE(TYPE, SWITCH, function, traits, ...) \
+  | (TFS_WITH(TYPE) && TFS_WITH(SWITCH) ? (traits) : 0)
+#include "tfs_loops.def"
+};
 
-static loops choose_loops(const tfs_layer *l) {
-  loops chosen = {NULL, NULL, 0};
-#define TFS_DEPTHWISE(TYPE, SWITCH, function, traits, limits, files)                           \
-  TFS_IF_COUNTS(TYPE, SWITCH, limits, {                                                        \
-    if (!chosen.usual) chosen.usual = function, chosen.spans_wide = (traits) & TFS_SPANS_WIDE; \
-    if (!chosen.wide && (traits) & TFS_TRIES_WIDE) chosen.wide = function;                     \
-  })
+/* The first loop that counts, or NULL. */
+static tfs_depthwise_loop *choose_loop(const tfs_layer *l, uint32_t *its_traits) {
+#define TFS_DEPTHWISE(TYPE, SWITCH, function, traits, limits, files) \
+  TFS_IF_COUNTS(TYPE, SWITCH, limits, return *its_traits = (traits), function;)
 #include "tfs_loops.def"
   (void)l;
-  return chosen;
+  *its_traits = 0;
+  return NULL;
 }
 
-/* Computes rows from job->row to `end`, in runs that a tuned loop can take together. `input` is
- * channel 0's, and `output` the first row's. */
-static void run_patch(tfs_depthwise_job *job, const loops *chosen, uint32_t end,
-                      const uint8_t *input, uint8_t *output) {
+/* How many of `count` rows, from job->row on in its direction, a loop with these traits takes. */
+TFS_OUT_OF_LINE static uint32_t taken_rows(const tfs_depthwise_job *job, uint32_t count,
+                                      uint32_t traits) {
   const tfs_layer *layer = job->layer;
-  const tfs_wide_row *wide = tfs_wide_rows(layer), *last = wide + layer->wide_rows;
-  const uint32_t multiplier = layer->rows / layer->channels, element = tfs_element_bytes(layer);
-  job->channel_step = multiplier == 1;
-  job->output = output;
-  for (uint32_t covered = 0; job->row < end; job->row += job->count) {
-    const uint32_t channel = job->row / multiplier;
-    while (wide < last && wide->row < job->row) ++wide;
-    const uint32_t until_wide = (wide < last ? wide->row : end) - job->row;
-    job->count = (job->channel_step ? end : tfs_min(end, (channel + 1) * multiplier)) - job->row;
-    job->input = input + channel * element;
-    if (chosen->spans_wide && job->row >= covered) {
-      chosen->usual(job);
-      covered = job->row + job->count;
-    }
-    job->count = until_wide ? tfs_min(job->count, until_wide) : 1;
-    tfs_depthwise_loop *const loop = until_wide ? chosen->usual : chosen->wide;
-    if (!(until_wide && job->row < covered) && !(loop && loop(job))) {
-      job->count = 1;
-      general_row(job);
-    }
-    job->weights += job->count * tfs_weight_bytes(layer);
-    job->output += job->count * element;
+  uint32_t row = job->row, taken = 0;
+  for (; taken < count; ++taken, row += (uint32_t)job->direction) {
+    if (!(*tfs_scaler(layer, row) & TFS_WIDE)) continue;
+    const tfs_scale scale = tfs_row_scale(layer, row);
+    if (scale.exponent < 0 || !scale.multiplier
+            ? !(BUILT & traits & TFS_TAKES_FRACTIONS)
+            : !(BUILT & traits & TFS_TAKES_SMALL_GAINS && tfs_is_small_gain(layer, scale)))
+      break;
+  }
+  return taken;
+}
+
+/* Runs the job over every image, `patch` lines at a time, and returns what the loop does. */
+TFS_OUT_OF_LINE static uint32_t run_patches(tfs_depthwise_job *job, tfs_depthwise_loop *loop,
+                                            uint32_t patch) {
+  const tfs_layer *layer = job->layer;
+  const uint32_t element = tfs_element_bytes(layer);
+  job->top = 0;
+  for (uint32_t batches = layer->batches;;) {
+    job->bottom = tfs_min(job->top + patch, layer->output_h);
+    const int done = loop(job);
+    job->top = job->bottom;
+    if (done && job->top < layer->output_h) continue;
+    if (!done || !--batches) return (uint32_t)done;
+    job->top = 0;
+    job->input += layer->channels * element * layer->input_h * layer->input_w;
+    job->output += job->output_step * element * layer->output_h * layer->output_w;
   }
 }
 
-/* Some rows over every image, and where their outputs go. */
-typedef struct {
-  uint32_t row, count;
-  uint8_t *output;      /* of the first row */
-  uint32_t output_step; /* in elements, from one pixel to the next */
-} slice;
-
-/* Computes a slice whose weights lie tap by tap, `tap_stride` apart. */
-static void run_rows(const tfs_layer *layer, const slice *rows, const uint8_t *weights,
-                     uint32_t tap_stride) {
-  const uint32_t element = tfs_element_bytes(layer);
-  const uint32_t patch = (TFS_PATCH_PIXELS + layer->output_w - 1u) / layer->output_w;
-  const uint8_t *input = layer->input;
-  uint8_t *output = rows->output;
-  const loops chosen = choose_loops(layer);
-  tfs_depthwise_job job;
-  job.layer = layer;
-  job.tap_stride = tap_stride;
-  job.output_step = rows->output_step;
-  for (uint32_t batch = 0; batch < layer->batches; ++batch) {
-    for (job.top = 0; job.top < layer->output_h; job.top = job.bottom) {
-      job.bottom = tfs_min(job.top + patch, layer->output_h);
-      job.row = rows->row;
-      job.weights = weights;
-      run_patch(&job, &chosen, rows->row + rows->count, input, output);
+/* Computes the rows of a job that lacks its input and its lines, in as few parts as it can. */
+TFS_OUT_OF_LINE static void run_rows(tfs_depthwise_job *job) {
+  const tfs_layer *layer = job->layer;
+  uint32_t traits, patch = layer->output_h;
+  tfs_depthwise_loop *const tuned = choose_loop(layer, &traits);
+  traits &= BUILT;
+  if (layer->pixels > TFS_PATCH_PIXELS && !(traits & TFS_WHOLE_IMAGES))
+    patch = (TFS_PATCH_PIXELS + layer->output_w - 1u) / layer->output_w;
+  const uint32_t first = job->row, total = job->count;
+  const int in_one = patch >= layer->output_h && layer->batches == 1;
+  const uint32_t most = traits & TFS_ORDERLY && in_one ? total : job->together;
+  uint8_t *const output = job->output;
+  const uint8_t *const weights = job->weights;
+  job->channel_step = layer->rows == layer->channels;
+  tfs_depthwise_loop *loop = tuned;
+  for (uint32_t left = total; left;) {
+    uint32_t count = tfs_min(left, most);
+    uint32_t channel = job->row = first + (job->direction < 0 ? left - 1 : total - left);
+    if (!job->channel_step) {
+      const uint32_t multiplier = layer->rows / layer->channels;
+      channel /= multiplier;
+      count = tfs_min(count, (channel + 1) * multiplier - job->row);
     }
-    input += layer->channels * element * layer->input_h * layer->input_w;
-    output += rows->output_step * element * layer->output_h * layer->output_w;
+    if (layer->wide_rows && loop && !(traits & TFS_TAKES_ALL))
+      count = taken_rows(job, count, traits);
+    if (!count && !(traits & TFS_TRIES_WIDE)) loop = NULL;
+    if (!count || !loop) count = 1;
+    if (job->direction < 0) channel = job->row -= count - 1;
+    job->count = count;
+    job->input = layer->input + channel * tfs_element_bytes(layer);
+    job->output = output + (job->row - first) * tfs_element_bytes(layer);
+    job->weights = weights + (job->row - first) * tfs_weight_bytes(layer);
+    const uint32_t done = run_patches(job, loop ? loop : general_row, patch);
+    left -= traits & TFS_ORDERLY ? done : done * count;
+    loop = done ? tuned : NULL;
   }
 }
 
@@ -167,62 +167,71 @@ static uint32_t expanded_rows(const tfs_layer *layer) {
   return rows > 4 ? rows / 4 * 4 : rows;
 }
 
-TFS_OUT_OF_LINE static void run_sparse(const tfs_layer *layer, const slice *rows) {
-  const uint32_t together = expanded_rows(layer), end = rows->row + rows->count;
-  slice part = *rows;
+/* The same for a job that lacks its weights too, which are decoded a few rows at a time. */
+TFS_OUT_OF_LINE static void run_sparse(tfs_depthwise_job *job) {
+  const tfs_layer *layer = job->layer;
+  const uint32_t most = expanded_rows(layer), first = job->row, end = first + job->count;
+  uint8_t *const output = job->output;
   tfs_cursor cursor;
   expanded weights;
   tfs_open(&cursor, layer, tfs_stream(layer), 0);
-  while (cursor.row < rows->row) expand(&cursor, 1, &weights);
-  for (; part.row < end; part.row += part.count) {
-    part.count = tfs_min(end - part.row, together);
-    expand(&cursor, part.count, &weights);
-    run_rows(layer, &part, (const uint8_t *)&weights, part.count);
-    part.output += part.count * tfs_element_bytes(layer);
+  while (cursor.row < first) expand(&cursor, 1, &weights);
+  while (cursor.row < end) {
+    job->row = cursor.row;
+    job->tap_stride = job->count = tfs_min(end - job->row, most);
+    job->output = output + (job->row - first) * tfs_element_bytes(layer);
+    job->weights = (const uint8_t *)&weights;
+    expand(&cursor, job->count, &weights);
+    run_rows(job);
   }
 }
 
-static void run_slice(const tfs_layer *layer, const slice *rows) {
-  if (TFS_WITH(DEPTHWISE_SPARSE) && layer->scheme != TFS_TAPS)
-    run_sparse(layer, rows);
-  else
-    run_rows(layer, rows, tfs_stream(layer) + rows->row * tfs_weight_bytes(layer), layer->rows);
+static int is_sparse(const tfs_layer *layer) {
+  return TFS_WITH(DEPTHWISE_SPARSE) && layer->scheme != TFS_TAPS;
 }
 
 /* Copies `pixels` runs of `bytes`, a multiple of 4, that lie end to end at an aligned address. */
 static void scatter(uint8_t *to, uint32_t step, const uint8_t *from, uint32_t bytes,
                     uint32_t pixels) {
-  for (; pixels; --pixels, to += step - bytes)
-    for (const uint8_t *end = from + bytes; from != end; from += 4, to += 4) memcpy(to, from, 4);
+  do {
+    const uint8_t *const end = from + bytes;
+    do memcpy(to, from, 4), to += 4;
+    while ((from += 4) != end);
+    to += step - bytes;
+  } while (--pixels);
 }
 
-/* Runs a layer whose output lies a few channels before or after its input, that many channels at a
- * time. The first of them wait in scratch, and each later slice lands on the spent input of the one
- * before. Returns 0, with nothing done, for any other call. */
-static int run_in_place(const tfs_layer *layer) {
+/* The output may lie a few channels before or after the input. The channels that would land on
+ * another pixel's input then wait in scratch, and each of the others lands on a spent one. */
+int tfs_run_depthwise(const tfs_layer *layer) {
+  if (layer->scheme != TFS_TAPS && !(is_sparse(layer) && expanded_rows(layer))) return 0;
   const uint32_t element = tfs_element_bytes(layer), rows = layer->rows;
   const uintptr_t input = (uintptr_t)layer->input, output = (uintptr_t)layer->output;
   const uintptr_t shift = output < input ? input - output : output - input;
-  if (!shift || shift >= rows * element || shift % (4 * element) || rows != layer->channels ||
-      shift * layer->pixels > layer->scratch_bytes)
-    return 0;
-  const uint32_t most = (uint32_t)shift / element;
-  slice part = {0, 0, layer->scratch, most};
-  for (uint32_t done = 0; done < rows; done += part.count) {
-    part.count = tfs_min(rows - done, most);
-    part.row = output < input ? done : rows - done - part.count;
-    if (done) part.output = layer->output + part.row * element, part.output_step = rows;
-    run_slice(layer, &part);
+  const int in_place = shift - 1 < rows * element - 1 && !(shift % (4 * element)) &&
+                       rows == layer->channels && shift * layer->pixels <= layer->scratch_bytes;
+  tfs_depthwise_job job;
+  job.layer = layer;
+  job.direction = in_place && output > input ? -1 : 1;
+  job.together = in_place ? (uint32_t)shift / element : rows;
+  for (uint32_t left = rows; left;) {
+    const int waits = in_place && left == rows;
+    /* Sparse weights decode upwards only. */
+    job.count = waits || is_sparse(layer) ? tfs_min(left, job.together) : left;
+    job.row = job.direction < 0 ? left - job.count : rows - left;
+    job.output = waits ? layer->scratch : layer->output + job.row * element;
+    job.output_step = waits ? job.count : rows;
+    job.weights = tfs_stream(layer) + job.row * tfs_weight_bytes(layer);
+    job.tap_stride = rows;
+    left -= job.count;
+    if (is_sparse(layer))
+      run_sparse(&job);
+    else
+      run_rows(&job);
   }
-  scatter(layer->output + (output < input ? 0 : rows - most) * element, rows * element,
-          layer->scratch, (uint32_t)shift, layer->pixels);
-  return 1;
-}
-
-int tfs_run_depthwise(const tfs_layer *layer) {
-  const slice all = {0, layer->rows, layer->output, layer->rows};
-  if (layer->scheme != TFS_TAPS && !(TFS_WITH(DEPTHWISE_SPARSE) && expanded_rows(layer))) return 0;
-  if (!run_in_place(layer)) run_slice(layer, &all);
+  if (in_place)
+    scatter(layer->output + (job.direction < 0 ? rows * element - shift : 0), rows * element,
+            layer->scratch, (uint32_t)shift, layer->pixels);
   if (tfs_has_narrow_range(layer)) tfs_clamp(layer, (int8_t *)layer->output);
   return 1;
 }

@@ -19,16 +19,41 @@ typedef struct {
   uint32_t top, bottom; /* output lines; `bottom` is not included */
   /* 1 if each row reads the next channel; 0 if all read the same one, under a depth multiplier. */
   uint32_t channel_step;
+  /* In place, a row's outputs land on the input of the row that is `together` before it in the
+   * `direction`, which is 1 or -1. Any other call has all its rows together. */
+  int32_t direction;
+  uint32_t together;
 } tfs_depthwise_job;
 
-/* A tuned loop computes rows that are not wide, saturates to int8, and returns 1. */
+/* A tuned loop saturates to int8. One with no traits gets no wide row and no more rows than go
+ * together. It computes them in any order, and returns 1. */
 typedef int tfs_depthwise_loop(const tfs_depthwise_job *job);
 
 /* Its traits. */
 enum {
-  TFS_TRIES_WIDE = 1, /* it may be offered one wide row, and returns 0 if it has left that alone */
-  TFS_SPANS_WIDE = 2  /* its jobs may hold wide rows, whose outputs are then arbitrary */
+  /* It may be offered one wide row, and returns 0 if it has left that alone. */
+  TFS_TRIES_WIDE = 1,
+  /* It takes any number of rows, and finishes each before it writes over its input. It may stop
+   * early, and returns how many it has computed in the job's direction. */
+  TFS_ORDERLY = 2,
+  TFS_WHOLE_IMAGES = 4, /* It cuts an image into patches by itself. */
+  /* Its jobs may hold wide rows: those whose scale is below one half, those that
+   * tfs_is_small_gain() passes, or all. */
+  TFS_TAKES_FRACTIONS = 8,
+  TFS_TAKES_SMALL_GAINS = 16,
+  TFS_TAKES_ALL = 32
 };
+
+/* Whether every negative result is clamped, so that its rounding is moot. */
+static inline int tfs_is_rectified(const tfs_layer *layer) {
+  return layer->min.i >= layer->output_zero_point;
+}
+
+/* Whether a 3x3 row's exponent can go into 16-bit weights, with sums that still fit 32 bits. */
+static inline int tfs_is_small_gain(const tfs_layer *layer, tfs_scale scale) {
+  return tfs_is_rectified(layer) && scale.exponent <= 7 &&
+         (uint32_t)scale.bias + (1u << 21) < 1u << 22;
+}
 
 /* The taps of a window that lie inside the image, along one axis. */
 typedef struct {

@@ -92,7 +92,7 @@ static void drive(const tfs_layer *l) {
     tfs_run_csc(l);
     return;
   }
-  if (TFS_WITH(DEPTHWISE) && l->kind == TFS_DEPTHWISE_CONV_2D && tfs_run_depthwise(l)) return;
+  if (TFS_WITH(DEPTHWISE) && TFS_IS_DEPTHWISE && tfs_run_depthwise(l)) return;
   if (TFS_WITH(INT8) && TFS_WITH(ONE_PIXEL) && TFS_HAS_TYPE(INT8) && TFS_IS_ONE_WINDOW &&
       tfs_run_pixel(l))
     return;

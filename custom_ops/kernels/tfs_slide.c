@@ -1,4 +1,4 @@
-/* Lays a depthwise job out for the 3x3 loops. */
+/* Lays a depthwise job out for the portable 3x3 loop. */
 #include "tfs_slide.h"
 
 #include "tfs_loops.h"
@@ -20,10 +20,6 @@ static void measure(axis *a, int32_t size) {
   a->after = overhang > 0;
 }
 
-static int is_three_wide(const axis *a) {
-  return a->outputs == 3 && a->stride == 1 && a->before && a->after;
-}
-
 static int can_slide_along(const axis *a) {
   return a->stride <= 2 && (a->input_step | a->output_step) <= LONGEST_STEP;
 }
@@ -40,8 +36,7 @@ static int narrow(const tfs_depthwise_job *job, tfs_slide *slide, uint32_t *scal
   scaler[1] = 2 * (uint32_t)scale.multiplier;
   slide->scalers = scaler;
   slide->multiplier = 0;
-  return (uint32_t)scale.bias + BIAS_LIMIT < 2 * BIAS_LIMIT &&
-         scale.exponent <= (slide->rectified ? TFS_SLIDE_LARGEST_EXPONENT : -1);
+  return (uint32_t)scale.bias + BIAS_LIMIT < 2 * BIAS_LIMIT && scale.exponent < 0;
 }
 
 int tfs_depthwise_slide(const tfs_depthwise_job *job) {
@@ -66,7 +61,6 @@ int tfs_depthwise_slide(const tfs_depthwise_job *job) {
 
   tfs_slide slide;
   uint32_t scaler[2];
-  slide.rectified = layer->min.i >= layer->output_zero_point;
   slide.scalers = tfs_scaler(layer, job->row);
   slide.multiplier = tfs_shared_multiplier(layer);
   if (*slide.scalers & TFS_WIDE && !narrow(job, &slide, scaler)) return 0;
@@ -91,7 +85,6 @@ int tfs_depthwise_slide(const tfs_depthwise_job *job) {
   slide.edge_after = across->after;
   slide.input_zero_point = layer->input_zero_point;
   slide.output_zero_point = layer->output_zero_point;
-  slide.is_3x3_image = is_three_wide(&x) && is_three_wide(&y);
   tfs_slide_rows(&slide);
   return 1;
 }

@@ -8,15 +8,6 @@
 #ifndef TFS_SLIDE_H_
 #define TFS_SLIDE_H_
 
-/* The words of a tfs_slide in order, for assembly. */
-#define TFS_SLIDE_WORDS(X)                                                                     \
-  X(weights) X(tap_across) X(tap_along) X(scalers) X(multiplier) X(count) X(input) X(output)   \
-  X(channel_step) X(input_across) X(input_along) X(output_along) X(input_line) X(output_line)  \
-  X(stride) X(length) X(lines) X(pad_before) X(pad_after) X(edge_before) X(edge_after)         \
-  X(input_zero_point) X(output_zero_point) X(rectified) X(is_3x3_image)
-
-#ifndef __ASSEMBLER__
-
 #include "tfs_depthwise.h"
 
 /* Distances are in bytes. */
@@ -37,20 +28,9 @@ typedef struct {
   uint32_t pad_before, pad_after;     /* whether a line's first and last column are padding */
   uint32_t edge_before, edge_after;   /* whether an edge line comes before and after the others */
   int32_t input_zero_point, output_zero_point;
-  uint32_t rectified;    /* whether every negative result is clamped, so its rounding is moot */
-  uint32_t is_3x3_image; /* whether the job is a whole image of 3x3, both in and out */
 } tfs_slide;
 
-#if UINTPTR_MAX == UINT32_MAX
-#define TFS_NUMBER_WORD(name) TFS_SLIDE_##name,
-#define TFS_ASSERT_WORD(name) TFS_ASSERT_AT(tfs_slide, name, 4 * TFS_SLIDE_##name);
-enum { TFS_SLIDE_WORDS(TFS_NUMBER_WORD) TFS_SLIDE_WORD_COUNT };
-TFS_SLIDE_WORDS(TFS_ASSERT_WORD)
-#endif
-
-/* Each instruction set has its own. Exponents go up to -1, or in rectified rows to its table's
- * TFS_SLIDE_LARGEST_EXPONENT. */
+/* Computes the job, whose exponents go up to -1. */
 void tfs_slide_rows(const tfs_slide *slide);
 
-#endif
 #endif

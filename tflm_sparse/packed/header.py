@@ -60,6 +60,8 @@ class Header:
     """From `stretch_for`, or 0 for none."""
     small_wide_exponents: tuple[int, ...] = field(default=(), compare=False)
     """Of a depthwise layer's wide rows whose bias is small. Prices need it, from the tables."""
+    gains: int = field(default=0, compare=False)
+    """Likewise, how many of its wide rows have a scale of one half or more."""
 
     @property
     def columns(self) -> int:

@@ -107,7 +107,9 @@ class Tables:
     scales: Array
     """Input times weight over output, for the tensor or for each row. Empty for float32."""
     small_wide_exponents: tuple[int, ...] = ()
-    """Those of the wide rows whose bias a depthwise loop can hold."""
+    """Those of the wide rows whose bias is small and whose multiplier is not 0."""
+    gains: int = 0
+    """The rows whose scale is one half or more."""
 
 
 def decode_tables(blob: bytes, header: Header) -> Tables:
@@ -122,5 +124,7 @@ def decode_tables(blob: bytes, header: Header) -> Tables:
     bias[wide] = listed["bias"][bias[wide] & 0xFFFFFF]
     doubled = scalers["multiplier"] if header.per_row else np.array(header.multipliers[:1])
     exponent = code % WIDE - _EXPONENT_BIAS
-    small = tuple(exponent[wide & (abs(bias) < _SMALL_BIAS)].tolist())
-    return Tables(bias, doubled * 2.0 ** (exponent[: len(doubled)] - 32), small)
+    scaled = wide & (doubled != 0)
+    small = tuple(exponent[scaled & (abs(bias) < _SMALL_BIAS)].tolist())
+    gains = int((scaled & (exponent >= 0)).sum())
+    return Tables(bias, doubled * 2.0 ** (exponent[: len(doubled)] - 32), small, gains)

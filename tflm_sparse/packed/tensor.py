@@ -93,7 +93,8 @@ def _tables(blob: bytes, header: Header) -> tables.Tables:
 
 
 def _with_exponents(header: Header, blob: bytes) -> Header:
-    return replace(header, small_wide_exponents=_tables(blob, header).small_wide_exponents)
+    found = _tables(blob, header)
+    return replace(header, small_wide_exponents=found.small_wide_exponents, gains=found.gains)
 
 
 def pack(layer: Layer, encoding: Encoding, target: int, scratch_bytes: int = 0) -> bytes:

@@ -10,16 +10,31 @@
 
 #include "../tfs_layer.h"
 
+TFS_INLINE uint32_t tfs_dsp_clamp4(uint32_t four, uint32_t lows, uint32_t highs) {
+  uint32_t unused;
+  __asm("ssub8 %1, %0, %2\n\tsel %0, %0, %2\n\tssub8 %1, %3, %0\n\tsel %0, %0, %3"
+        : "+&r"(four), "=&r"(unused)
+        : "r"(lows), "r"(highs)
+        : "cc");
+  return four;
+}
+
+/* A build whose models have narrow ranges takes four words a round. */
 static inline uint32_t tfs_dsp_clamp(int8_t *to, const int8_t *at, int32_t low, int32_t high,
                                      uint32_t count) {
   const uint32_t lows = (uint8_t)low * 0x01010101u, highs = (uint8_t)high * 0x01010101u;
-  for (const int8_t *const end = at + count / 4 * 4; at != end; at += 4, to += 4) {
-    uint32_t four, unused;
+  const int8_t *const end = at + count / 4 * 4;
+  for (; TFS_WITH(NARROW_RANGE) && end - at >= 16; at += 16, to += 16) {
+    uint32_t a, b, c, d;
+    memcpy(&a, at, 4), memcpy(&b, at + 4, 4), memcpy(&c, at + 8, 4), memcpy(&d, at + 12, 4);
+    a = tfs_dsp_clamp4(a, lows, highs), b = tfs_dsp_clamp4(b, lows, highs);
+    c = tfs_dsp_clamp4(c, lows, highs), d = tfs_dsp_clamp4(d, lows, highs);
+    memcpy(to, &a, 4), memcpy(to + 4, &b, 4), memcpy(to + 8, &c, 4), memcpy(to + 12, &d, 4);
+  }
+  for (; at != end; at += 4, to += 4) {
+    uint32_t four;
     memcpy(&four, at, 4);
-    __asm("ssub8 %1, %0, %2\n\tsel %0, %0, %2\n\tssub8 %1, %3, %0\n\tsel %0, %0, %3"
-          : "+&r"(four), "=&r"(unused)
-          : "r"(lows), "r"(highs)
-          : "cc");
+    four = tfs_dsp_clamp4(four, lows, highs);
     memcpy(to, &four, 4);
   }
   return count / 4 * 4;

@@ -5,7 +5,6 @@
 #include "tfs_dsp.h"
 #include "tfs_dsp_ops.h"
 
-#define TFS_SLIDES TFS_WITH(DEPTHWISE_3X3)
 #define TFS_HOOK_CLAMP tfs_dsp_clamp
 #define TFS_HOOK_ADD_TAP4 tfs_dsp_add_tap4
 #define TFS_INT16_HOOKS "../dsp/tfs_dsp_int16.h"

@@ -1,61 +1,111 @@
-/* Cuts a depthwise job into regions, so that the loop never tests for padding. */
+/* Lays a depthwise job out for the Helium loop. */
 #include "tfs_helium_depthwise.h"
 
-#include "../tfs_loops.h"
+#if TFS_HELIUM_DEPTHWISE
 
-#if TFS_HELIUM && TFS_WITH(INT8) && TFS_WITH(DEPTHWISE)
+enum { LANES = 16 };
 
-static void list_taps(const tfs_depthwise_job *job, tfs_span ys, tfs_span xs,
-                      tfs_helium_tap *inside, tfs_helium_tap *outside) {
-  const tfs_layer *layer = job->layer;
-  const uint32_t width = layer->kernel_w, step = layer->dilation_x * layer->channels;
-  tfs_helium_tap tap = {0, 0};
-  for (uint32_t ky = 0; ky < layer->kernel_h; ++ky) {
-    const uint32_t y = ys.position + (ky - ys.first) * layer->dilation_y;
-    const uint32_t count = ky - ys.first < ys.count ? xs.count : 0;
-    tap.input = (y * layer->input_w + xs.position) * layer->channels - xs.first * step;
-    for (uint32_t kx = 0; kx < width; ++kx, tap.input += step, tap.weight += job->tap_stride)
-      *(kx - xs.first < count ? inside++ : outside++) = tap;
+typedef struct {
+  TFS_VECTORS_SEGMENT(TFS_FIELD)
+} segment;
+
+typedef struct {
+  TFS_VECTORS_FRAME(TFS_FIELD)
+  segment segments[TFS_VECTORS_SEGMENTS];
+} frame;
+
+/* Labels in the loop. The first of each set sums whole vectors whose runs lie inside the image, the
+ * next those with idle lanes, and the last any. */
+typedef void routine(void);
+routine tfs_helium_threes, tfs_helium_partial_threes, tfs_helium_edge_threes;
+routine tfs_helium_fives, tfs_helium_taps, tfs_helium_edge_taps;
+
+void tfs_helium_depthwise_rows(const tfs_depthwise_job *job, uint32_t table_bytes);
+void tfs_helium_plan_depthwise(frame *f, const tfs_depthwise_job *job);
+
+/* A window that starts before this position ends inside the image. */
+static int32_t room_of(const tfs_axis *a) {
+  return (int32_t)(a->size - (a->taps - 1) * a->dilation);
+}
+
+/* How many of an axis's windows start before `position`. */
+static uint32_t windows_before(const tfs_axis *a, int32_t position) {
+  if (position <= a->start) return 0;
+  return tfs_min(((uint32_t)(position - a->start) + a->stride - 1) / a->stride, a->outputs);
+}
+
+/* Whether the pixels along an axis lie end to end, so that a vector can hold several. */
+static int is_packed(const tfs_axis *a, uint32_t width) {
+  return width <= LANES / 2 && a->stride == 1 && a->input_step == width && a->output_step == width;
+}
+
+TFS_OUT_OF_LINE static void set_axes(frame *f, const tfs_axis *along, const tfs_axis *across) {
+  f->runs = across->taps;
+  f->taps = along->taps;
+  f->tap_step = along->tap_step;
+  f->run_taps = across->tap_step;
+  f->input_step = along->dilation * along->input_step;
+  f->run_step = across->dilation * across->input_step;
+  f->input_across = across->input_step;
+  f->line_bytes = along->size * along->input_step;
+  f->line_start = (uint32_t)along->start * along->input_step;
+  f->output_line = across->output_step;
+  f->lines = across->outputs;
+  f->position = (uint32_t)across->start;
+  f->stride = across->stride;
+  f->dilation = across->dilation;
+  f->size = across->size;
+  f->whole_lines = room_of(across) < 0 ? 0 : (uint32_t)room_of(across);
+}
+
+/* Cuts a line into the windows that overhang its start, those inside, and those beyond its end. */
+TFS_OUT_OF_LINE static void set_segments(frame *f, const tfs_axis *along) {
+  const uint32_t width = f->width, most = is_packed(along, width) ? LANES / width : 1;
+  routine *edge = tfs_helium_edge_threes;
+  routine *middle = width == LANES ? tfs_helium_threes : tfs_helium_partial_threes;
+#if TFS_HELIUM_ANY_RUNS
+  if (along->taps != 3) {
+    edge = tfs_helium_edge_taps;
+    middle = width < LANES ? edge : along->taps == 5 ? tfs_helium_fives : tfs_helium_taps;
   }
+#endif
+  const uint32_t first = windows_before(along, 0), end = windows_before(along, room_of(along));
+  segment *s = f->segments;
+  for (uint32_t done = 0; done < along->outputs; ++s) {
+    const int inside = done >= first && done < end;
+    const uint32_t left = (inside ? end : done < first ? first : along->outputs) - done;
+    const uint32_t pixels = inside ? tfs_min(left, most) : 1;
+    s->count = left / pixels;
+    s->routine = (uintptr_t)(inside ? middle : edge);
+    s->lanes = (1u << pixels * width) - 1;
+    s->advance = pixels * along->stride * along->input_step;
+    s->output_advance = pixels * along->output_step;
+    done += s->count * pixels;
+  }
+  f->segments_end = (uintptr_t)s;
+}
+
+void tfs_helium_plan_depthwise(frame *f, const tfs_depthwise_job *job) {
+  const uint32_t width = f->width = tfs_min(tfs_min(job->count, job->together), LANES);
+  f->last = job->count - width;
+  TFS_SET_ROWS(f, job, job->direction < 0 ? f->last : 0, (uint32_t)job->direction * width,
+               (job->count + width - 1) / width);
+  if (!job->layer->wide_rows) f->biases = 0;
+  f->input = (uintptr_t)job->input;
+  f->input_zero_point = (uint32_t)job->layer->input_zero_point;
+  tfs_axis axes[2], *along = axes + 1, *across = axes;
+  tfs_open_axes(job, across, along);
+  f->output = (uintptr_t)job->output + job->top * across->output_step;
+  if (across->taps == along->taps ? across->outputs > along->outputs && !is_packed(along, width)
+                                  : across->taps > along->taps)
+    along = axes, across = axes + 1;
+  set_axes(f, along, across);
+  set_segments(f, along);
 }
 
 int tfs_helium_depthwise(const tfs_depthwise_job *job) {
-  const tfs_layer *layer = job->layer;
-  const uint32_t tap_count = (uint32_t)layer->kernel_h * layer->kernel_w;
-  const uint32_t *scalers = tfs_scaler(layer, job->row), per_row = layer->flags & TFS_PER_ROW;
-  tfs_helium_tap taps[TFS_HELIUM_TAPS + 1];
-  tfs_helium_region region;
-  region.scaler_step = 4 * tfs_scaler_words(layer);
-  region.multiplier_step = per_row ? region.scaler_step : 0;
-  region.channel_step = job->channel_step;
-  region.input_zero_point = layer->input_zero_point;
-  region.output_zero_point = layer->output_zero_point;
-  region.taps = taps;
-  region.input_step = layer->stride_x * layer->channels;
-  region.output_step = job->output_step;
-
-  for (uint32_t y = job->top; y < job->bottom; y += region.lines) {
-    const tfs_span ys = tfs_inside_y(layer, y);
-    region.lines = tfs_alike_y(layer, ys, job->bottom - y);
-    for (uint32_t x = 0; x < layer->output_w; x += region.pixels) {
-      const tfs_span xs = tfs_inside_x(layer, x);
-      region.pixels = tfs_alike_x(layer, xs, layer->output_w - x);
-      region.inside = ys.count * xs.count;
-      region.outside = tap_count - region.inside;
-      list_taps(job, ys, xs, taps, taps + region.inside);
-      region.input = job->input;
-      region.output = job->output + (y * layer->output_w + x) * job->output_step;
-      region.weights = job->weights;
-      region.scalers = scalers;
-      region.multipliers = per_row ? scalers + 1 : &layer->multiplier[job->layer->product];
-      region.count = job->count;
-      region.input_skip =
-          layer->stride_y * layer->input_w * layer->channels - region.pixels * region.input_step;
-      region.output_skip = (layer->output_w - region.pixels) * job->output_step;
-      tfs_helium_depthwise_region(&region);
-    }
-  }
-  return 1;
+  tfs_helium_depthwise_rows(job, LANES * job->layer->columns);
+  return (int)job->count;
 }
 
 #endif

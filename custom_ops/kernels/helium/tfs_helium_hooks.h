@@ -6,7 +6,6 @@
 #include "tfs_helium.h"
 #include "tfs_helium_ops.h"
 
-#define TFS_SLIDES TFS_WITH(DEPTHWISE_WIDE)
 #define TFS_CLAMPS_STORES 0
 #define TFS_HOOK_CLAMP tfs_helium_clamp
 #define TFS_HOOK_ADD_TAP4 tfs_dsp_add_tap4

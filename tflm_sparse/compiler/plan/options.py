@@ -11,6 +11,7 @@ from tflm_sparse.packed.formats import Encoding, Scheme, Size
 from tflm_sparse.packed.stretches import stretch_for
 from tflm_sparse.targets import costs
 from tflm_sparse.targets.cores import Target
+from tflm_sparse.targets.loops import depthwise
 
 # What the flatbuffer spends, padding included, beside a constant's data and its scales.
 _CONSTANT_BYTES = 56
@@ -45,8 +46,11 @@ def packed_options(
     """Each encoding in one call, with the least scratch that is about as fast as any."""
     sizes = formats.candidates(layer.weights, format)
     if format == "auto":
-        plain = Scheme.TAPS if layer.kind is Kind.DEPTHWISE_CONV_2D else Scheme.DENSE
-        sizes[Encoding(plain)] = Size(layer.weights.nbytes, layer.weights.size)
+        whole = Size(layer.weights.nbytes, layer.weights.size)
+        if layer.kind is Kind.DEPTHWISE_CONV_2D:
+            sizes[Encoding(Scheme.TAPS)] = whole
+        if depthwise.can_be_conv(layer.kind, layer.rows, layer.geometry.channels):
+            sizes[Encoding(Scheme.DENSE)] = whole
     sizes |= one_pixel.counterparts(layer, sizes)
     header = packed.make_header(layer, Encoding(Scheme.DENSE), target.code, 0)
     overhead = packed.overhead_bytes(layer, header.wide_rows)

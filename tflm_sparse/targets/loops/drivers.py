@@ -4,7 +4,6 @@ from dataclasses import dataclass, replace
 from typing import Protocol
 
 from tflm_sparse import packed
-from tflm_sparse.ops.layers import Kind
 from tflm_sparse.packed.formats import Scheme
 from tflm_sparse.packed.record import LayerRecord
 from tflm_sparse.targets.cores import Target, target_numbered
@@ -121,7 +120,7 @@ def call_features(header: packed.Header, call: Call) -> frozenset[str]:
     names = {"LAYER", header.precision.name, header.encoding.scheme.name, *plan(call).switches}
     if header.geometry.pixels > 1 or not header.geometry.is_pointwise:
         names.add("TILES")
-    if header.kind is Kind.DEPTHWISE_CONV_2D:
+    if depthwise.is_depthwise(header):
         names.add("DEPTHWISE")
     if header.has_narrow_range and _clamps_in_loops(relist.relisted(call) or call):
         names.add("NARROW_RANGE")

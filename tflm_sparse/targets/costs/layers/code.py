@@ -49,6 +49,8 @@ def pieces(features: Set[str], isa: str) -> set[str]:
     if "TILES" in features:
         names |= {f"TILES {name}" for name in ("WINDOWS", "GENERAL_ROWS") if name in features}
     names |= {f"{t} {name}" for t in types for name in ("TILES", "DEPTHWISE") if name in features}
+    if {"INT8", "DEPTHWISE_STRIDE_1", "DEPTHWISE_IMAGE"} <= features:
+        names.add("DEPTHWISE_IMAGE")
     for row, shared in tuned_rows(isa):
         if row.precision.name in features and row.switch in features:
             names |= {f"{row.precision.name} {row.switch}", shared}
