@@ -93,6 +93,9 @@ def builds(target):
             found.append(base | {"TILES", "NARROW_RANGE", f"NIBBLE_CSR4{end}"})
         others = (name for name in switches if not name.endswith(("_TILE", "_PIXEL")))
         found += [base | {"TILES", "DEPTHWISE", name} for name in others]
+        if precision is not Precision.INT8:
+            dense = [{"DENSE"}, {"DENSE", "TILES"}, {"DENSE", "TAPS", "TILES", "DEPTHWISE"}]
+            found += [{precision.name, *sparse, *each} for each in dense for sparse in ([], base)]
     return found
 
 

@@ -117,6 +117,8 @@ PARTS = {
     **{f"csc_{p.name.lower()}": (matrix_shape, p, [Scheme.CSC]) for p in Precision},
     "pixel": (pixel_shape, Precision.INT8, ROW_WISE + ONE_PIXEL * 4 + [Scheme.COO] * 6),
     "relist": (relist_shape, Precision.INT8, list(relist.SCHEMES)),
+    "pieces_int16x8": (matrix_shape, Precision.INT16X8, [Scheme.DENSE]),
+    "pieces_float32": (matrix_shape, Precision.FLOAT32, [Scheme.DENSE]),
     "dense": (matrix_shape, Precision.INT8, ROW_WISE),
     "panels": (panel_shape, Precision.INT8, sorted(packed.STRETCHED)),
 }

@@ -55,6 +55,9 @@ static const char *check_build(const tfs_layer *layer) {
   REQUIRE_SCHEME(WORD_QUAD);
   REQUIRE_SCHEME(WORD_CSC);
   REQUIRE(ONE_PIXEL, is_for_one_pixel(layer));
+  if (!TFS_HAS_TILE_DRIVER && layer->scheme != TFS_DENSE &&
+      (layer->scheme != TFS_TAPS || layer->kind != TFS_DEPTHWISE_CONV_2D))
+    return "this build runs only dense layers; export the model again";
   return NULL;
 }
 

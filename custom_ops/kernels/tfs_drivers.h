@@ -14,6 +14,9 @@ void tfs_run_split(const tfs_image *image, uint32_t first, tfs_dot *dot);
 /* The same for any type, with no memory at all: each entry looks its input up. */
 void tfs_run_direct(const tfs_image *image, uint32_t first);
 
+/* The same for int16x8 and float32, which is quicker: a few pixels share each decoded entry. */
+void tfs_run_lookup(const tfs_image *image, uint32_t first);
+
 /* Channel by channel. Returns 0, with nothing done, for weights that it cannot lay out. */
 tfs_driver tfs_run_depthwise;
 

@@ -13,6 +13,9 @@
  * TFS_HOOK_SATURATE(value)     the nearest int8 value, as an int32_t
  * TFS_INT16_HOOKS              a header, as portable/ would include it, of the hooks that
  *                              portable/tfs_portable_int16.h lists
+ * TFS_FLOAT_HOOKS              likewise for portable/tfs_portable_float.h
+ * TFS_HOOK_INT16_PIECE, TFS_HOOK_INT16_PIXEL, TFS_HOOK_FLOAT_PIECE, TFS_HOOK_FLOAT_PIXEL
+ *                              the loops of tfs_pieces.h
  *
  * ops/tfs_ops_hooks.h lists those of the other operators.
  */

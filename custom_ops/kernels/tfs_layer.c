@@ -99,7 +99,7 @@ static void drive(const tfs_layer *l) {
 #define TFS_DRIVER(TYPE, SWITCH, function, limits, files) \
   TFS_IF_COUNTS(TYPE, SWITCH, limits, if (function(l)) return;)
 #include "tfs_loops.def"
-  tfs_run_tiled(l);
+  if (TFS_HAS_TILE_DRIVER) tfs_run_tiled(l);
 }
 
 void tfs_layer_run(const void *record, const tfs_call *call) {

@@ -9,6 +9,13 @@
 /* Computes a whole call. Returns 0, with nothing done, to leave it to the next. */
 typedef int tfs_driver(const tfs_layer *layer);
 
+/* A build needs no tile driver if all its layers are dense and of int16x8 or float32. */
+#define TFS_HAS_TILE_DRIVER                                                                      \
+  (TFS_WITH(INT8) || TFS_WITH(CSR4) || TFS_WITH(CSR8) || TFS_WITH(CSR16) || TFS_WITH(BITMAP) ||  \
+   TFS_WITH(BLOCK) || TFS_WITH(NM) || TFS_WITH(ELL) || TFS_WITH(COO) || TFS_WITH(CSC) ||         \
+   TFS_WITH(QUAD) || TFS_WITH(NIBBLES) || TFS_WITH(NIBBLE_BITMAP) || TFS_WITH(NIBBLE_CSR4) ||    \
+   TFS_WITH(NIBBLE_CSR8))
+
 #define TFS_DRIVER(TYPE, SWITCH, function, ...) tfs_driver function;
 #define TFS_TILING(TYPE, SWITCH, lanes, fewest, bytes, gather, multiply, wide_row, ...) \
   tfs_gather_function gather;                                                           \

@@ -174,8 +174,10 @@ static void run_rest(walk *w, const tfs_tiling *one_lane, uint32_t pixel) {
 #define TFS_SPLIT(TYPE, SWITCH, ...) \
   TFS_IF_COUNTS(TYPE, SWITCH, 1, tfs_run_split(&w->image, pixel, dot);)
 #include "tfs_loops.def"
-  if (!dot) tfs_run_direct(&w->image, pixel);
-  (void)l;
+#if TFS_WITH(INT16X8) || TFS_WITH(FLOAT32)
+  if (!tfs_is_int8(l)) tfs_run_lookup(&w->image, pixel);
+#endif
+  if (!dot && tfs_is_int8(l)) tfs_run_direct(&w->image, pixel);
 }
 
 void tfs_run_tiled(const tfs_layer *layer) {

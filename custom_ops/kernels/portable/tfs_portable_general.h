@@ -8,16 +8,24 @@
 TFS_INLINE void multiply(const tfs_entries *entries, const uint8_t *tile, tfs_sum *totals,
                          layout l) {
   const uint32_t lanes = l.lanes;
+  float floats[MOST_FLOAT_LANES];
   row_sums s;
   row_walk w;
-  w.totals = totals;
+  w.float_sums = floats;
   begin_sums(&s, l, 0);
-  if (l.element == sizeof(float)) TFS_EACH_LANE(i, lanes) s.float_sum[i] = totals[i].f;
+  if (l.element == sizeof(float)) {
+    TFS_EACH_LANE(i, lanes) floats[i] = totals[i].f;
+    float_set(&s.floats, lanes, floats);
+  }
   for (const tfs_entry *e = entries->entry; e < entries->entry + entries->count; ++e)
     add_after(&s, l, tile, e->column, (const uint8_t *)&e->weight);
   end_sums(&s, l, &w);
-  if (l.element != sizeof(float))
-    for (uint32_t i = 0; i < lanes; ++i) totals[i].i += (int32_t)w.sum[i];
+  for (uint32_t i = 0; i < lanes; ++i) {
+    if (l.element == sizeof(float))
+      totals[i].f = floats[i];
+    else
+      totals[i].i += (int32_t)w.sum[i];
+  }
 }
 
 /* tfs_tiling.gather. As many lanes go together as there are registers for their sources. */

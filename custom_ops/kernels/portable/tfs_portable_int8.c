@@ -53,6 +53,7 @@ TFS_INLINE void run_rows(tfs_job *job, uint32_t lanes, walk_function *walk) {
   TFS_OUT_OF_LINE static void name##_rows(tfs_job *job, walk_function *walk) { \
     run_rows(job, lanes, walk);                                                \
   }                                                                            \
+  DEFINE_LOOP(DENSE, dense, name, lanes, int8_t, KIND)                         \
   DEFINE_LOOPS(name, lanes, int8_t, KIND)
 
 #if TFS_VECTORS

@@ -8,14 +8,13 @@
 
 #include <string.h>
 
+#include "tfs_portable_float.h"
 #include "tfs_portable_int16.h"
 
 enum {
   MOST_LANES = TFS_VECTORS ? 16 : 8,
-  FLOAT_LANES = 4,
   /* 32 bits hold a stretch of int16 products, the 32 of a walk's next step, and a bias. */
-  STRETCH = 352,
-  MOST_BIAS = 1 << 29
+  STRETCH = 352
 };
 
 typedef struct {
@@ -37,18 +36,19 @@ typedef struct {
   uint32_t sum[MOST_LANES]; /* int8 */
   uint32_t weights;         /* their total, by which the lift is taken off again */
   int16_sums int16;
-  float float_sum[FLOAT_LANES];
+  float_sums floats;
 } row_sums;
 
 /* A row to walk, and then its sums. */
 typedef struct {
   uint32_t sum[MOST_LANES]; /* int8 with the bias, or int16 without */
+  float *float_sums;
   const uint8_t *at, *tile;
   uint32_t bias;
   uint32_t columns;
   uint32_t height, width; /* of a block; N and M for N:M */
   uint32_t line, unit;    /* blocks: the row's place in its panel, and the columns in a gap */
-  tfs_sum *totals;        /* float sums, or what a long int16 row carried out of `sum`... */
+  tfs_sum *totals;        /* what a long int16 row carried out of `sum`... */
   const uint8_t *carried; /* ...up to this place in the stream; NULL if it has not */
 } row_walk;
 
@@ -58,8 +58,7 @@ TFS_INLINE void add_column(row_sums *s, layout l, const uint8_t *column, const u
   const int32_t weight = l.weight == 1 ? *(const int8_t *)stored : (int32_t)tfs_load32(stored);
   const uint32_t lanes = l.lanes;
   if (l.element == sizeof(float)) {
-    TFS_EACH_LANE(i, lanes)
-      s->float_sum[i] += ((const float *)(const void *)column)[i] * tfs_as_float(weight);
+    float_add_column(&s->floats, lanes, (const float *)(const void *)column, tfs_as_float(weight));
   } else if (is_int16(l)) {
     int16_add_column(&s->int16, lanes, (const int16_t *)(const void *)column, weight);
   } else {
@@ -171,9 +170,10 @@ TFS_INLINE uint32_t take_count(const uint8_t **at) {
 /* With one product a step, a scalar core gains from unrolling the steps. */
 TFS_INLINE int is_scalar_pixel(layout l) { return l.lanes == 1 && !TFS_VECTORS; }
 
+/* For int8 alone: the other types' dense layers have a driver of their own. */
 TFS_INLINE const uint8_t *walk_DENSE(row_sums *s, layout l, row_walk *w) {
-  const uint8_t *at = w->at, *next = w->tile, *const end = at + w->columns * l.weight;
-  if (is_scalar_pixel(l) && l.element == 1) {
+  const uint8_t *at = w->at, *next = w->tile, *const end = at + w->columns;
+  if (is_scalar_pixel(l)) {
     for (const uint8_t *whole = end - w->columns % 16; at != whole; at += 16, next += 16) {
       TFS_IN_ORDER(next);
       TFS_REPEAT(i, 16) {
@@ -183,14 +183,7 @@ TFS_INLINE const uint8_t *walk_DENSE(row_sums *s, layout l, row_walk *w) {
       }
     }
   }
-  uint32_t left = (uint32_t)(end - at);
-  do {
-    const uint8_t *const stop = at + take_stretch(l, &left, 1);
-    if (is_scalar_pixel(l) && is_int16(l))
-      for (; stop - at >= 8; at += 8, next += 8 * l.column)
-        TFS_REPEAT(i, 8) add_column(s, l, next + i * l.column, at + i);
-    for (; at != stop; at += l.weight) next = add_after(s, l, next, 0, at);
-  } while (carries_on(s, l, w, at, left));
+  for (; at != end; ++at) next = add_after(s, l, next, 0, at);
   return end;
 }
 
@@ -287,7 +280,7 @@ TFS_INLINE const uint8_t *walk_BLOCK(row_sums *s, layout l, row_walk *w) {
 TFS_INLINE void begin_sums(row_sums *s, layout l, uint32_t bias) {
   const uint32_t lanes = l.lanes;
   if (l.element == sizeof(float))
-    TFS_EACH_LANE(i, lanes) s->float_sum[i] = 0;
+    float_clear(&s->floats, lanes);
   else if (is_int16(l))
     int16_clear(&s->int16, lanes);
   else
@@ -298,7 +291,7 @@ TFS_INLINE void begin_sums(row_sums *s, layout l, uint32_t bias) {
 TFS_INLINE void end_sums(const row_sums *s, layout l, row_walk *w) {
   const uint32_t lanes = l.lanes;
   if (l.element == sizeof(float))
-    TFS_EACH_LANE(i, lanes) w->totals[i].f = s->float_sum[i];
+    float_copy(&s->floats, lanes, w->float_sums);
   else if (is_int16(l))
     int16_copy(&s->int16, lanes, w->sum);
   else
@@ -334,10 +327,9 @@ TFS_INLINE void next_row(row_walk *w) {
     if (TFS_WITH(SCHEME##_##KIND)) name##_rows(job, scheme##_##name); \
   }
 
-/* Defines tfs_portable_<scheme>_<name>() for every scheme, which hands its walk to <name>_rows().
- * One whose TILE or PIXEL switch is off is left empty. */
+/* Defines tfs_portable_<scheme>_<name>() for each sparse scheme, which hands its walk to
+ * <name>_rows(). One whose TILE or PIXEL switch is off is left empty. */
 #define DEFINE_LOOPS(name, lanes, type, KIND) \
-  DEFINE_LOOP(DENSE, dense, name, lanes, type, KIND)   \
   DEFINE_LOOP(CSR4, csr4, name, lanes, type, KIND)     \
   DEFINE_LOOP(CSR8, csr8, name, lanes, type, KIND)     \
   DEFINE_LOOP(BITMAP, bitmap, name, lanes, type, KIND) \

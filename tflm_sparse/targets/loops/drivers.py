@@ -7,7 +7,7 @@ from tflm_sparse import packed
 from tflm_sparse.packed.formats import Scheme
 from tflm_sparse.packed.record import LayerRecord
 from tflm_sparse.targets.cores import Target, target_numbered
-from tflm_sparse.targets.loops import dense, depthwise, panels, pixel, relist, tiles
+from tflm_sparse.targets.loops import dense, depthwise, panels, pieces, pixel, relist, tiles
 from tflm_sparse.targets.loops.call import Call
 from tflm_sparse.targets.loops.table import Row, instruction_sets, table
 
@@ -58,7 +58,12 @@ class RelistPlan:
         return self.then.main_switches | relist.SWITCHES
 
 
-_DRIVERS: dict[str, Driver] = {"tfs_helium_dense": dense, "tfs_dsp_panels": panels}
+_DRIVERS: dict[str, Driver] = {
+    "tfs_helium_dense": dense,
+    "tfs_dsp_panels": panels,
+    "tfs_int16_pieces": pieces,
+    "tfs_float_pieces": pieces,
+}
 
 
 def _fixed_plan(call: Call) -> Plan | None:

@@ -13,6 +13,8 @@ _SPEEDING = ("NARROW_RANGE", "WINDOWS", "GENERAL_ROWS", "SIGNED_PANELS")
 _DRIVERS = "TILES", "DEPTHWISE", "DEPTHWISE_SPARSE", "ONE_PIXEL", "RELIST"
 SHARED_SWITCHES = (*Scheme.__members__, *_DRIVERS, *_SPEEDING)
 """Those of code that serves every type."""
+_SPARSE_SCHEMES = Scheme.__members__.keys() - {"DENSE", "TAPS"}
+_SHARED_OTHERWISE = dict.fromkeys(("tfs_dsp_csr4_int16x1", "tfs_dsp_csr8_int16x1"), "INT16X8 sums")
 
 
 def code_bytes(features: Iterable[str], target: Target, checks: bool = True) -> int:
@@ -37,7 +39,8 @@ def tuned_rows(isa: str) -> Iterator[tuple[Row, str]]:
         yield row, row.function
     for tiling in found.tilings:
         for loops in tiling.loops.values():
-            yield from ((loop, f"loops of {tiling.function}") for loop in loops)
+            shared = f"loops of {tiling.function}"
+            yield from ((loop, _SHARED_OTHERWISE.get(loop.function, shared)) for loop in loops)
 
 
 def pieces(features: Set[str], isa: str) -> set[str]:
@@ -51,6 +54,7 @@ def pieces(features: Set[str], isa: str) -> set[str]:
     names |= {f"{t} {name}" for t in types for name in ("TILES", "DEPTHWISE") if name in features}
     if {"INT8", "DEPTHWISE_STRIDE_1", "DEPTHWISE_IMAGE"} <= features:
         names.add("DEPTHWISE_IMAGE")
+    names.update(_of_other_types(features, [name for name in types if name != "INT8"]))
     for row, shared in tuned_rows(isa):
         if row.precision.name in features and row.switch in features:
             names |= {f"{row.precision.name} {row.switch}", shared}
@@ -65,3 +69,16 @@ def pieces(features: Set[str], isa: str) -> set[str]:
             ):
                 names.add(f"{shared} clamped")
     return names
+
+
+def _of_other_types(features: Set[str], types: list[str]) -> Iterator[str]:
+    """The pieces that int16x8 and float32 link for their dense layers, and for any others."""
+    tiles = " TILES" * ("TILES" in features)
+    is_tiled = "INT8" in features or bool(features & _SPARSE_SCHEMES)
+    for name in types:
+        if is_tiled:
+            yield f"{name} tile driver{tiles}"
+        if "DENSE" in features:
+            yield f"{name} pieces{tiles}"
+        if features & {"DENSE", "DEPTHWISE"}:
+            yield f"{name} sums"

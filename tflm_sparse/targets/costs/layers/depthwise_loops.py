@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from tflm_sparse.base.rounding import ceil_div
 from tflm_sparse.packed import Header
+from tflm_sparse.targets.costs.layers import pieces
 from tflm_sparse.targets.loops import Call
 
 _LONGEST_STEP = 0xFFFF
@@ -206,6 +207,10 @@ def _vectors(call: Call, jobs: Jobs) -> dict[str, float]:
     return {name: count * groups for name, count in counts.items()}
 
 
+def _channels(call: Call, jobs: Jobs) -> dict[str, float]:
+    return pieces.depthwise(call.header, jobs.rows)
+
+
 LOOPS: dict[str, Callable[[Call, Jobs], dict[str, float]]] = {
     "tfs_depthwise_slide": _slide,
     "tfs_portable_depthwise_lanes": _lanes,
@@ -215,5 +220,7 @@ LOOPS: dict[str, Callable[[Call, Jobs], dict[str, float]]] = {
     "tfs_dsp_depthwise_plane": _plane,
     "tfs_dsp_depthwise_quads": _quads,
     "tfs_helium_depthwise": _vectors,
+    "tfs_portable_int16_depthwise": _channels,
+    "tfs_portable_float_depthwise": _channels,
 }
 """By the loop's name. It may count "job" and "row" itself, and rows "left" to the general loop."""

@@ -8,11 +8,21 @@ from typing import Any
 from tflm_sparse.targets import loops
 from tflm_sparse.targets.cores import Target
 from tflm_sparse.targets.costs import prices
-from tflm_sparse.targets.costs.layers import csc, dense, depthwise, panels, pixel, relist, tiles
+from tflm_sparse.targets.costs.layers import (
+    csc,
+    dense,
+    depthwise,
+    panels,
+    pieces,
+    pixel,
+    relist,
+    tiles,
+)
 from tflm_sparse.targets.loops.dense import DensePlan
 from tflm_sparse.targets.loops.depthwise import DepthwisePlan
 from tflm_sparse.targets.loops.drivers import CscPlan, RelistPlan
 from tflm_sparse.targets.loops.panels import PanelPlan
+from tflm_sparse.targets.loops.pieces import PiecePlan
 from tflm_sparse.targets.loops.pixel import PixelPlan
 from tflm_sparse.targets.loops.tiles import TilePlan
 
@@ -24,6 +34,7 @@ _PARTS: dict[type, tuple[str, Callable[[loops.Call, Any, int], Counts]]] = {
     DepthwisePlan: ("depthwise_{precision}", depthwise.work),
     DensePlan: ("dense", dense.work),
     PanelPlan: ("panels", panels.work),
+    PiecePlan: ("pieces_{precision}", pieces.work),
     CscPlan: ("csc_{precision}", csc.work),
     PixelPlan: ("pixel", pixel.work),
     RelistPlan: ("relist", relist.work),

@@ -1,6 +1,7 @@
 """The work of the tile driver and its loops, as named counts."""
 
 from collections import defaultdict
+from math import exp
 
 from tflm_sparse.base.rounding import ceil_div
 from tflm_sparse.ops.layers import Geometry, Precision
@@ -38,6 +39,8 @@ def work(call: Call, plan: TilePlan, entries: int) -> Counts:
             _general(counts, header, entries, lanes, sweep.tiles * (1 - tuned_share))
     if plan.split:
         counts.update(split.work(call, entries, plan.left))
+    elif plan.left and header.precision is not Precision.INT8:
+        _looked_up(counts, header, entries, plan.left)
     elif plan.left:
         _general(counts, header, entries, "direct", plan.left)
     return counts
@@ -61,8 +64,10 @@ def _tuned(counts: Counts, header: Header, entries: int, sweep: Sweep, share: fl
         return
     counts[f"x{lanes} output"] += outputs
     stretch = _NIBBLE_STRETCH if header.encoding.scheme.has_nibbles else _STRETCH
-    if header.precision is Precision.INT16X8 and (
-        not header.int64_sums or entries > stretch * header.rows
+    if (
+        header.precision is Precision.INT16X8
+        and loop.startswith("tfs_portable")
+        and (not header.int64_sums or entries > stretch * header.rows)
     ):
         counts["64-bit row"] += rows
         counts["64-bit output"] += outputs
@@ -103,6 +108,19 @@ def _general(counts: Counts, header: Header, entries: int, lanes: str, tiles: fl
     counts[f"decode {scheme.name} batch"] += decodes
     if scheme is Scheme.BLOCK:
         counts["decode block"] += entries * tiles / header.encoding.block[1]
+
+
+def _looked_up(counts: Counts, header: Header, entries: int, pixels: int) -> None:
+    """The work of custom_ops/kernels/tfs_lookup.c."""
+    turns, quads = ceil_div(pixels, 16), ceil_div(pixels, 4)
+    taps = header.geometry.kernel[0] * header.geometry.kernel[1]
+    visits = header.rows * taps * (1 - exp(-entries / header.rows / taps)) + entries / _BODY
+    _general(counts, header, entries, "lookup", turns)
+    counts["lookup turn"] = turns
+    counts["lookup tap"] = turns * visits
+    counts["lookup quad tap"] = quads * visits
+    counts["lookup quad entry"] = quads * entries
+    counts["lookup output"] = pixels * header.rows
 
 
 def _gathering(counts: Counts, call: Call, sweep: Sweep, slides: bool) -> None:
