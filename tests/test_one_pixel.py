@@ -4,11 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from builders import random_input, random_layer
+from builders import Net, random_input, random_layer
 from kernel_cases import Case, cases
 
+import tflm_sparse
 from tflm_sparse import packed
 from tflm_sparse.base.errors import CheckFailed, SparseError
+from tflm_sparse.model import write
 from tflm_sparse.ops.layers import Geometry, Kind, Precision
 from tflm_sparse.packed import formats, one_pixel
 from tflm_sparse.packed.formats import Encoding, Scheme
@@ -99,3 +101,18 @@ def test_a_build_without_the_driver_names_it():
     features = loops.features(case.blob) - {"ONE_PIXEL"}
     with pytest.raises(CheckFailed, match="leaves out TFS_WITH_ONE_PIXEL"):
         emulator.run_layers(DEFAULT_TARGET, [(case.blob, case.input.tobytes())], features=features)
+
+
+@pytest.mark.parametrize(("idle", "is_chosen"), [(0.8, True), (0, False)])
+def test_csc_is_chosen_where_the_samples_show_that_it_wins(tmp_path, idle, is_chosen):
+    model = Net((1, 256)).dense(128, zeros=0.8, per_channel=False).model()
+    rng, zero_point = np.random.default_rng(0), model.inputs[0].affine[1]
+    samples = rng.integers(-128, 128, (8, 256), np.int8)
+    samples[rng.random(samples.shape) < idle] = zero_point
+    np.save(data := tmp_path / "samples.npy", samples)
+    plain, informed = (tflm_sparse.convert(write(model), data=each) for each in (None, data))
+    assert plain.layers[0].format != "csc"
+    assert (informed.layers[0].format == "csc") == is_chosen
+    if is_chosen:
+        before, after = (tflm_sparse.bench(it.data, data=data).cycles for it in (plain, informed))
+        assert after < 0.7 * before

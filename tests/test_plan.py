@@ -38,7 +38,9 @@ def test_the_default_keeps_its_promises(target, zeros):
     for model in (cnn(zeros), mlp(zeros), small_cnn(0, Precision.INT16X8, zeros)):
         result = converted(model, target)
         assert not result.speed or result.speed.converted <= result.speed.dense
-        assert result.flash.converted <= result.flash.dense
+        if result.flash.converted > result.flash.dense:
+            assert result.image.converted.total < result.image.dense.total
+            assert 1.25 * result.speed.converted <= result.speed.dense
         for arena in (result.arena, result.target_arena):
             assert arena.converted <= arena.dense
 

@@ -28,6 +28,7 @@ from tflm_sparse.report.conversion import (
     left_builtin,
 )
 from tflm_sparse.run import host, samples
+from tflm_sparse.run.host import activity
 from tflm_sparse.run.parity import Parity, compare
 from tflm_sparse.targets.arena import Arena
 from tflm_sparse.targets.cores import Target
@@ -66,6 +67,7 @@ def convert(
     hazards = [hazard for hazard in diagnose.hazards(source) if hazard.serious]
     lasting = [hazard for hazard in hazards if not hazard.cured]
     inputs = samples.for_model(data, dense, pixels)
+    settings = replace(settings, live_shares=activity.live_shares(dense, inputs))
 
     is_ordinary = not load.converted_for(source) and hazards == lasting
     dense_data, before = (given, source) if is_ordinary else (to_bytes(dense), dense)

@@ -77,7 +77,14 @@ def groups(model: Model, settings: Settings, in_programs: bool) -> list[list[Mem
         else:
             most = settings.most_scratch.get(operator.index or 0, inf)
             most = most if in_programs and site.subgraph == 0 else _MOST_LONE_SCRATCH
-            options = packed_options(fits[operator].layer, settings.target, settings.format, most)
+            live = settings.live_shares.get(operator.index or 0, 1) if site.subgraph == 0 else 1
+            layer = fits[operator].layer
+            options = packed_options(layer, settings.target, settings.format, most)
+            if live < 1:
+                # Samples count only for a loop that is no slower than stock whatever its input.
+                usual = packed_options(layer, settings.target, settings.format, most, live)
+                pairs = zip(options, usual, strict=True)
+                options = [worst if worst.cycles > cycles else seen for worst, seen in pairs]
             shares = len(readers[weights.data]) > 1
             member = Member(site, builtin, fits[operator], options, "", shares)
             grouped[weights.data, weights.shape, site.kind].append(member)

@@ -41,9 +41,16 @@ def constant_bytes(tensor: Tensor) -> int:
 
 
 def packed_options(
-    layer: Layer, target: Target, format: str = "auto", most_scratch: float = inf
+    layer: Layer,
+    target: Target,
+    format: str = "auto",
+    most_scratch: float = inf,
+    live_share: float = 1,
 ) -> list[Option]:
-    """Each encoding in one call, with the least scratch that is about as fast as any."""
+    """Each encoding in one call, with the least scratch that is about as fast as any.
+
+    A loop that skips zero inputs is priced for `live_share` of its weights.
+    """
     sizes = formats.candidates(layer.weights, format)
     if format == "auto":
         whole = Size(layer.weights.nbytes, layer.weights.size)
@@ -58,7 +65,8 @@ def packed_options(
     options = []
     for encoding, size in sizes.items():
         own = replace(header, encoding=encoding, stretch=stretch_for(layer, encoding))
-        calls = costs.LayerCalls(own, size.entries, target)
+        share = live_share if encoding.scheme is Scheme.WORD_CSC else 1
+        calls = costs.LayerCalls(own, round(share * size.entries), target)
         cycles = {s: calls.cycles(None, s) for s in calls.scratch_sizes() if s <= most_scratch}
         scratch = next(s for s in cycles if cycles[s] * _WORTH_MORE_SCRATCH <= min(cycles.values()))
         figures = overhead + size.bytes, cycles[scratch] + runner, scratch

@@ -14,7 +14,7 @@ from tflm_sparse.compiler.program.units import Fitted
 from tflm_sparse.compiler.settings import Settings
 from tflm_sparse.model import Model
 from tflm_sparse.ops.layers import KINDS, Site
-from tflm_sparse.packed.formats import Encoding
+from tflm_sparse.packed.formats import Encoding, Scheme
 from tflm_sparse.targets import costs
 from tflm_sparse.targets.cores import Target
 
@@ -100,8 +100,11 @@ def _code_bytes(members: list[Member], settings: Settings) -> Callable[[frozense
     return code_bytes
 
 
-def _automatic(options: list[Option], goal: str) -> list[Option]:
-    """A layer pruned in a pattern keeps that format, if it is the smallest and has a fair loop."""
+def _automatic(options: list[Option], goal: str, may_skip: bool) -> list[Option]:
+    """A layer pruned in a pattern keeps that format, if it is the smallest and has a fair loop.
+
+    The format that skips zero inputs is offered only if it `may_skip` some.
+    """
 
     def among(*formats: str) -> list[Option]:
         return [o for o in options if o.encoding and o.encoding.format in formats]
@@ -112,7 +115,8 @@ def _automatic(options: list[Option], goal: str) -> list[Option]:
         if any(o.bytes <= rival.bytes and o.cycles <= _FAIR_LOOP * rival.cycles for o in patterned):
             plain = []
     # The other formats are never much smaller than csr, and never faster.
-    return patterned + plain + among("packed", "nibbles")
+    skipping = [o for o in options if may_skip and o.encoding == Encoding(Scheme.WORD_CSC)]
+    return patterned + plain + among("packed", "nibbles") + skipping
 
 
 def _weighed(group: list[Member], settings: Settings) -> list[Option]:
@@ -121,11 +125,11 @@ def _weighed(group: list[Member], settings: Settings) -> list[Option]:
     packed = [total(list(each)) for each in zip(*(m.options for m in group), strict=False)]
     if settings.format != "auto":
         return packed or [builtin]
-    packed = _automatic(packed, settings.optimize)
+    site = group[0].site
+    may_skip = site.subgraph == 0 and settings.live_shares.get(site.op_index, 1) < 1
+    packed = _automatic(packed, settings.optimize, may_skip)
     # An older TFLM gets the builtin operator wrong.
-    if settings.takes_all or (
-        not target.timing and diagnose.is_per_channel_fc(group[0].site.operator)
-    ):
+    if settings.takes_all or (not target.timing and diagnose.is_per_channel_fc(site.operator)):
         return packed or [builtin]
     if target.stock.outruns_us and settings.optimize != "size":
         return [builtin]

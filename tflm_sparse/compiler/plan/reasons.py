@@ -56,6 +56,8 @@ def _fits_nibbles(member: Member) -> bool:
 def _why_packed(member: Member, chosen: Option) -> str:
     smallest = min(member.options, key=lambda option: option.bytes)
     assert chosen.encoding is not None and smallest.encoding is not None
+    if chosen.encoding.format == "csc":
+        return "skips the zero inputs that --data shows"
     if chosen.bytes == smallest.bytes:
         fastest = min(option.cycles for option in member.options)
         return "smallest and fastest" if chosen.cycles == fastest else "smallest"

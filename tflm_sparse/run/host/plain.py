@@ -7,7 +7,7 @@ import numpy as np
 from tflm_sparse import ops
 from tflm_sparse.compiler.opened import opened
 from tflm_sparse.compiler.program import state
-from tflm_sparse.model import Model, Op, Operator
+from tflm_sparse.model import Model, Op, Operator, Tensor
 from tflm_sparse.ops import layers
 from tflm_sparse.ops.layers import Layer, reference
 from tflm_sparse.run.host import child
@@ -23,12 +23,13 @@ class Unknown(RunFailed):
     """The model has an operator whose exact result only TFLM knows."""
 
 
-def run(model: Model, steps: Sequence[Arrays]) -> list[Arrays]:
-    """As `tflm.run`, and likewise in a child."""
-    return child.call(_run, model, steps, seconds=_SLOWER * time_limit(model, len(steps)))
+def run(model: Model, steps: Sequence[Arrays], watched: Sequence[Tensor] = ()) -> list[Arrays]:
+    """As `tflm.run`, and likewise in a child. Any `watched` tensors stand in for the outputs."""
+    seconds = _SLOWER * time_limit(model, len(steps))
+    return child.call(_run, model, steps, watched, seconds=seconds)
 
 
-def _run(model: Model, steps: Sequence[Arrays]) -> list[Arrays]:
+def _run(model: Model, steps: Sequence[Arrays], watched: Sequence[Tensor]) -> list[Arrays]:
     state.to_tensors(model)
     found = {site.operator: site.layer for site in layers.find(model)}
     values: Values = {t: t.array for t in model.tensors if t.is_constant}
@@ -38,7 +39,7 @@ def _run(model: Model, steps: Sequence[Arrays]) -> list[Arrays]:
         values.update(zip(model.inputs, inputs, strict=True))
         for operator in model.subgraphs[0].operators:
             values |= _results(operator, found.get(operator), values)
-        results.append([values[tensor] for tensor in model.outputs])
+        results.append([values[tensor] for tensor in watched or model.outputs])
     return results
 
 

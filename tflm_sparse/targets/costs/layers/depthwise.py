@@ -32,8 +32,8 @@ def work(call: Call, plan: DepthwisePlan, entries: int) -> dict[str, float]:
     together = call.shift or rows
     most = rows if "ORDERLY" in traits and patches == 1 else together
     most = most if rows == g.channels else rows // g.channels
-    general_rows = rows - usual - alone
-    for share, cuts in (usual / rows, (1 - usual / rows) * usual / rows), (alone / rows, 1):
+    general_rows: float = rows - usual - alone
+    for share, cuts in (usual / rows, (1 - usual / rows) * usual / rows), (alone / rows, 1.0):
         for (run_rows, step), times in runs.items() if share else ():
             assert plan.loop
             each = max(1, share / (ceil_div(run_rows, most) / run_rows + cuts))
