@@ -87,7 +87,8 @@ def panel_shape(rng):
 def pixel_shape(rng):
     pick = partial(choose, rng)
     shape = {"channels": _width(rng) * pick(1, 1, 4, 8), "rows": _width(rng) * pick(1, 1, 1, 3)}
-    return pick(shape, shape, {**shape, "rows": pick(1, 2, 3, 6, 10)})
+    ragged = {**shape, "channels": shape["channels"] + pick(1, 2, 3)}
+    return pick(shape, shape, ragged, {**shape, "rows": pick(1, 2, 3, 6, 10)})
 
 
 def relist_shape(rng):
@@ -99,7 +100,7 @@ def depthwise_shape(rng):
     pick = partial(choose, rng)
     usual = {"kind": Kind.DEPTHWISE_CONV_2D, **_window(rng, 7, (9, 9), (2, 11))}
     small = {**usual, "kernel": 3, "stride": 1, "size": pick(2, 3, 3), "channels": pick(40, 300)}
-    multiplied = {**usual, "channels": pick(1, 3), "multiplier": pick(2, 8, 8)}
+    multiplied = {**usual, "channels": pick(1, 3), "multiplier": pick(2, 5, 8)}
     narrow = {**usual, "channels": pick(1, 2, 3, 8), "stride": pick(1, 1, 2, 3)}
     line = {**usual, "size": (pick(4, 13, 40, 150), 1), "kernel": (pick(3, 5, 9, 15), 1)}
     dilated = {**usual, "stride": 1, "dilation": 2}

@@ -62,7 +62,7 @@ def test_a_tile_is_left_out_where_its_offsets_would_overflow():
 
 def test_depthwise_sums_are_exact_when_every_product_rounds_the_same_way():
     cases = []
-    for kernel in ((8, 8), (5, 13)):
+    for kernel in ((7, 7), (5, 13)):
         layer = random_layer(
             0, Kind.DEPTHWISE_CONV_2D, channels=6, size=9, kernel=kernel, bias=False
         )
@@ -73,7 +73,7 @@ def test_depthwise_sums_are_exact_when_every_product_rounds_the_same_way():
         for value in (-128, 127):
             inputs = np.full_like(random_input(layer), value)
             cases.append(Case(layer, Encoding(Scheme.TAPS), 0, inputs))
-    assert ["depthwise_region" in ran for ran in functions_run(cases)] == [True, True, False, False]
+    assert ["depthwise_rows" in ran for ran in functions_run(cases)] == [True, True, False, False]
 
 
 def test_vector_instructions_in_loops_lie_on_word_boundaries():

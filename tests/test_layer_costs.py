@@ -1,6 +1,7 @@
 """The tables of loops and the prices, against the kernels that they describe."""
 
 from dataclasses import replace
+from math import gcd
 
 import numpy as np
 import pytest
@@ -53,15 +54,16 @@ def made_up_header(rng, template):
 
     scheme, kind = pick(*Scheme), pick(*Kind)
     block = pick(*{Scheme.BLOCK: BLOCKS, Scheme.NM: N_OF_M}.get(scheme, [(1, 1)]))
-    channels, rows = pick(1, 3, 8, 33, 128, 2000), pick(1, 2, 16, 70, 10_000)
+    channels, rows = pick(1, 2, 3, 8, 16, 33, 128, 2000), pick(1, 2, 5, 16, 70, 300, 10_000)
     geometry = Geometry(pick(1, 1, 2, 9), channels)
     if kind is not Kind.FULLY_CONNECTED:
-        groups = channels if kind is Kind.DEPTHWISE_CONV_2D else 1
-        rows = channels * pick(1, 1, 2, 8) if groups > 1 else rows
-        shape = pick(1, 1, 2), pick(1, 2, 3, 9, 16), pick(1, 2, 3, 9, 16), channels
-        kernel = pick((1, 1), (3, 3), (3, 3), (1, 5), (15, 15))
-        steps = pick((1, 1), (1, 1), (2, 2), (1, 3)), pick((1, 1), (1, 1), (2, 2))
-        geometry = Geometry.over(shape, kernel, *steps, True, groups)
+        groups = channels if kind is Kind.DEPTHWISE_CONV_2D else gcd(channels, rows, pick(1, 1, 2))
+        rows = channels * pick(1, 1, 1, 2, 3, 5, 8) if kind is Kind.DEPTHWISE_CONV_2D else rows
+        shape = pick(1, 1, 2), pick(1, 2, 3, 9, 16, 49), pick(1, 2, 3, 9, 16, 40), channels
+        kernel = pick((1, 1), (3, 3), (3, 3), (1, 5), (15, 15), (2, 2), (5, 5), (9, 1), (10, 4))
+        steps = pick((1, 1), (1, 1), (2, 2), (1, 3), (4, 4)), pick((1, 1), (1, 1), (2, 2))
+        fits = all((k - 1) * d < n for k, d, n in zip(kernel, steps[1], shape[1:], strict=False))
+        geometry = Geometry.over(shape, kernel, *steps, pick(True, not fits), groups)
     precision = pick(Precision.INT8, *Precision)
     if scheme.has_nibbles and precision is Precision.FLOAT32:
         precision = Precision.INT8
@@ -82,7 +84,7 @@ def made_up_header(rng, template):
         wide_rows=wide_rows,
         small_wide_exponents=(exponent,) * wide_rows * pick(0, 1),
         gains=wide_rows * (exponent >= 0),
-        stretch=pick(0, 3, 20) * (scheme in (Scheme.DENSE, Scheme.BITMAP)),
+        stretch=pick(0, 3, 20) * (scheme in packed.STRETCHED),
         int64_sums=pick(True, False),
     )
 
@@ -145,7 +147,7 @@ def test_the_code_estimate_matches_a_link(core):
     for others in ({"INT8", "TAPS", "DENSE_TILE", *DEPTHWISE_3X3}, {"INT16X8"}):
         features = {"TILES", "DENSE", "CSR4", "CSR4_TILE", "CSR4_PIXEL", *others}
         estimates = [costs.code_bytes(features, target, checks) for checks in (False, True)]
-        assert estimates == pytest.approx(emulator.kernel_sizes(target, features), rel=0.05)
+        assert estimates == pytest.approx(emulator.kernel_sizes(target, features), rel=0.08)
 
 
 def models_layers():

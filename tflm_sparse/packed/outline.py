@@ -17,7 +17,7 @@ from tflm_sparse import ops
 from tflm_sparse.base.errors import DamagedOperator, SparseError
 from tflm_sparse.model import Activation, Op, Operator, Scales, Tensor
 from tflm_sparse.ops.layers import KINDS, Geometry, Kind, Layer, to_operator
-from tflm_sparse.packed.program import Program, damaged
+from tflm_sparse.packed.program import MAX_SPACE_BYTES, Program, damaged
 from tflm_sparse.packed.tensor import unpack
 from tflm_sparse.packed.varints import Reader, Writer
 
@@ -184,6 +184,8 @@ def _write_tensor(out: Writer, tensor: Tensor, pooled: Mapping[bytes, int]) -> N
 def _read_tensor(source: Reader, program: Program) -> Tensor:
     type_number, has = divmod(source.count(), 16)
     tensor = Tensor(tuple(source.count() for _ in range(source.count())), type_number)
+    if max(tensor.shape, default=0) > MAX_SPACE_BYTES or tensor.size > MAX_SPACE_BYTES:
+        raise damaged("its outline has a tensor that no program can address")
     if has & _Has.SCALE:
         tensor.quantization = Scales.of(source.real(), source.signed())
     if has & (_Has.DATA | _Has.POOLED_DATA):

@@ -137,3 +137,12 @@ def unpack(blob: bytes, input_scale: float = 1.0, output_scale: float = 1.0) -> 
         int64_sums=h.int64_sums,
     )
     return Layer(h.kind, h.precision, weights, bias, h.geometry, h.activation, quantization)
+
+
+def has_whole_multipliers(blob: bytes, layer: Layer) -> bool:
+    """Whether the stored multipliers are those of `layer`, down to the bits that `unpack` drops."""
+    if layer.quantization is None:
+        return True
+    stored = _tables(blob, parse_header(blob)).scales
+    q31, exponent = arithmetic.multipliers(layer)
+    return np.array_equal(stored, (q31 * 2.0 ** (exponent - 31))[: len(stored)])

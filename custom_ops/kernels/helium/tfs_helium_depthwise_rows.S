@@ -106,8 +106,7 @@ over_512 .req   r11     /* as a Q15 multiplier */
 
 /* r5 to r7 point to a run's three taps, and r8 to r10 lead to the next run's. */
 .macro THREES partial
-        .p2align 2
-        wls     lr, lr, 2f
+        WLS_ALIGNED lr, 2f
 1:      LOAD_INPUTS r5, \partial
         TAP     add.w r5, r5, r8
         LOAD_INPUTS r6, \partial
@@ -236,8 +235,8 @@ over_512 .req   r11     /* as a Q15 multiplier */
 
 /* Copies the weights into the table. r5 is their first, and `load` reads a tap's from r6. */
 .macro COPY_WEIGHTS load:vararg
-1:      dls     lr, r9
-        mov     r6, r5
+1:      mov     r6, r5
+        DLS_ALIGNED r9
 2:      \load
         add.w   r6, r6, r10
         vstrb.8 q4, [weights], #16
@@ -339,7 +338,7 @@ over_512 .req   r11     /* as a Q15 multiplier */
 1:      cmp     r12, r3
         blo     3f
         vldrb.s8 q5, [weights], #16
-        dls     lr, r10
+        DLS_ALIGNED r10
 2:      TAP
         le      lr, 2b
         subs    weights, weights, #16
@@ -446,8 +445,7 @@ over_512 .req   r11     /* as a Q15 multiplier */
         ROUTINE tfs_helium_fives
         OPEN_SUMS lr
         sub     r6, r8, r12, lsl #2
-        .p2align 2
-        wls     lr, lr, 2f
+        WLS_ALIGNED lr, 2f
 1:
 .irp step, r12, r12, r12, r12, r6
         LOAD_INPUTS r5, 0
@@ -477,16 +475,15 @@ over_512 .req   r11     /* as a Q15 multiplier */
         ldrd    r6, r9, [sp, #.Lat_line]
         add     r8, sp, #.Lat_padding
         cbz     r7, 3f
-        .p2align 2
 1:      GET     r5, line
         GET     r10, taps
         sub.w   r5, window, r5
-        dls     lr, r10
-2:      cmp     r5, r9
+        DLS_ALIGNED r10
+2:      cmp.w   r5, r9
         add     r10, r6, r5
         csel    r10, r10, r8, lo
         LOAD_INPUTS r10, 1
-        TAP     add r5, r5, r12
+        TAP     add.w r5, r5, r12
         le      lr, 2b
         GET     r10, run_step
         subs    r7, r7, #1
@@ -516,7 +513,7 @@ over_512 .req   r11     /* as a Q15 multiplier */
         add     r2, sp, #.Lat_addends
         movs    r3, #32
         mov     lr, #4
-        dls     lr, lr
+        DLS_ALIGNED lr
 1:      vldrw.u32 q4, [r2]
         vshr.s32 q5, q4, #8
         vand    q6, q4, q7

@@ -115,6 +115,8 @@ class _Comparison:
         for each in seen.opened:
             for single in single_steps(each):
                 self._locate(single.operator, places[each.operator])
+                if not single.has_whole_multipliers:
+                    raise CheckFailed("the low bits of a multiplier differ")
                 self._check_part(single.builtin, single.ours, single.inputs, bool(single.layer))
 
     def check_whole_model(self, samples: Samples | None) -> None:

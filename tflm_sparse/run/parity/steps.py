@@ -9,7 +9,8 @@ from dataclasses import dataclass, replace
 from tflm_sparse.compiler.opened import Opened, packed_operator
 from tflm_sparse.model import Model, Operator, Subgraph, Tensor, TensorType
 from tflm_sparse.ops.layers import Layer
-from tflm_sparse.packed.program import one_step
+from tflm_sparse.packed.program import MAX_SPACE_BYTES, one_step
+from tflm_sparse.packed.tensor import has_whole_multipliers
 from tflm_sparse.run.host import Arrays
 from tflm_sparse.run.parity import inputs
 
@@ -25,6 +26,12 @@ class Single:
     opened: Opened
     """The one operator of `ours`."""
     layer: Layer | None
+
+    @property
+    def has_whole_multipliers(self) -> bool:
+        program = self.opened.program
+        record = program.item(program.steps[0].record)
+        return self.layer is None or has_whole_multipliers(record, self.layer)
 
     def inputs(self) -> list[Arrays]:
         if self.layer:
@@ -45,6 +52,8 @@ def single_steps(opened: Opened) -> Iterator[Single]:
             a.size for a in (*shape.inputs, shape.output)
         ]:
             raise opened.damaged(f"the step of op {role.operator.index} does not fit its tensors")
+        if step.scratch_bytes > MAX_SPACE_BYTES:
+            raise opened.damaged(f"the step of op {role.operator.index} asks for too much scratch")
         table = None if step.table is None else program.item(step.table)
         code = one_step(program.item(step.record), table, shape, step.scratch_bytes, program.target)
         scratch = Tensor((max(step.scratch_bytes, 4),), TensorType.UINT8)

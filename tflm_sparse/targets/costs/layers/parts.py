@@ -53,7 +53,15 @@ def price_file(part: str, target: Target) -> Path:
     return Path(__file__).parent / "prices" / f"{part}.{target.timing or _UNKNOWN_CORE}.json"
 
 
+@cache
+def prices_of(part: str, target: Target) -> Mapping[str, float]:
+    """The int8 tiles leave some schemes to the shared decoder too seldom to fit it themselves."""
+    own: dict[str, float] = prices.read(price_file(part, target))
+    lender = prices_of("tiles_int16x8", target) if part == "tiles_int8" else {}
+    return {name: price for name, price in lender.items() if name.startswith("decode")} | own
+
+
 def total(part: str, counts: Counts, target: Target) -> int:
     """Raises KeyError for work that has no price, which tests/test_layer_costs.py rules out."""
-    each = prices.read(price_file(part, target))
+    each = prices_of(part, target)
     return round(sum(each[name] * count for name, count in counts.items() if count))

@@ -65,7 +65,8 @@ def _rows(header: Header, entries: int, together: int) -> dict[str, float]:
         entries = entries * header.rows // round_up(header.rows, height)
     rows = round_up(header.rows, together)
     counts: dict[str, float] = {"row": rows, "entry": entries * rows / header.rows}
-    counts["unaligned entry"] = counts["entry"] * (header.columns % 4 > 0)
+    if scheme in (Scheme.DENSE, Scheme.NIBBLES):
+        counts["unaligned entry"] = counts["entry"] * (header.columns % 4 > 0)
     if "BITMAP" in scheme.name:
         counts["mask"] = rows * ceil_div(header.columns, _MASK_BITS)
     elif scheme is Scheme.BLOCK:
