@@ -53,6 +53,8 @@ class Target:
     """It stands for no core in particular, so its firmware must build for all of them."""
     flash: Flash | None = None
     """None for memory with no wait states, which is what every conversion plans for."""
+    read_cycles: float = 0
+    """What a byte of weights is expected to cost on a real board, beyond the cycle model."""
 
     def with_flash(self, flash: Flash) -> "Target":
         """Returns this core behind `flash`, whose waits then count in runs and stock estimates."""
@@ -106,6 +108,9 @@ TARGETS = {
             timing="cortex-m4",
             toolchain=arm_gcc("cortex-m7", "fpv5-sp-d16"),
             board=arm_board("mps2-an500", 0x60000000),
+            # A published Cortex-M85 result for MLPerf Tiny's anomaly model, whose 265 kB of weights
+            # are each read once, is 3.6 times its modelled cycles.
+            read_cycles=0.7,
         ),
         Target(
             "cortex-m33",
@@ -124,6 +129,9 @@ TARGETS = {
             timing="cortex-m55",
             toolchain=arm_gcc("cortex-m55", "auto"),
             board=arm_board("mps3-an547", 0x60000000),
+            # A published Cortex-M85 result for MLPerf Tiny's anomaly model, whose 265 kB of weights
+            # are each read once, is 3.6 times its modelled cycles.
+            read_cycles=0.7,
         ),
         Target(
             "rv32imc",

@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 
 from tflm_sparse.compiler.plan.options import Option
 
-WEIGHTS = {"speed": 0.05, "balanced": 1.5, "ram": 1.5, "size": 40.0}
+WEIGHTS = {"speed": 0.05, "balanced": 1.0, "ram": 1.0, "size": 40.0}
 """By the value of --optimize."""
 _ROUNDS = 4
 _MOST_CORRECTIONS = 40
@@ -34,6 +34,8 @@ class Problem:
     most_bytes: float
     most_cycles: float
     """Limits for all the layers together, which come before the objective."""
+    read_cycles: float = 0
+    """For each byte of a layer. They count in the objective, and not towards `most_cycles`."""
 
 
 @dataclass(frozen=True)
@@ -95,9 +97,12 @@ class _Solver:
     def _is_needed(self, name: str) -> bool:
         return bool(self._uses[self._names.index(name)].all(axis=1).any())
 
+    def _time(self, mix: _Mix) -> float:
+        return mix.cycles + self._problem.read_cycles * mix.bytes + self._problem.other_cycles
+
     def _badness(self, mix: _Mix) -> tuple[float, ...]:
         problem = self._problem
-        objective = value(mix.cycles + problem.other_cycles, mix.image, self._goal)
+        objective = value(self._time(mix), mix.image, self._goal)
         excess = mix.bytes - problem.most_bytes, mix.cycles - problem.most_cycles
         return max(excess[0], 0), max(excess[1], 0), round(objective, 9), mix.bytes
 
@@ -109,7 +114,7 @@ class _Solver:
         # At the optimum, a byte is worth the same number of cycles in every layer.
         worth = 0.0
         for _ in range(_ROUNDS):
-            worth = WEIGHTS[self._goal] * (mix.cycles + problem.other_cycles) / mix.image
+            worth = problem.read_cycles + WEIGHTS[self._goal] * self._time(mix) / mix.image
             mix, before = self._at(cycles, worth), mix
             if mix.bytes == before.bytes:
                 break

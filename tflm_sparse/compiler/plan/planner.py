@@ -23,6 +23,8 @@ _ESTIMATE_MARGIN = 1.08
 after the memory plan has taken its share."""
 _UNKNOWN_CORE_SHRINK = 2 / 3
 _FAIR_LOOP = 1.3
+_SIZE_SLACK = 0.01
+"""The share by which `--optimize size` lets the file exceed the smallest, to save code or time."""
 _OPERATOR_BYTES = 80
 """What the file spends on an operator, about, beside its constants."""
 _BREAK_BYTES = 400
@@ -67,13 +69,20 @@ def make_plan(
     limited = settings.promises_speed and target.timing is not None
     dense_cycles = costs.total_builtin_cycles((dense or model).operators, target)
     constants = {tensor.data for operator in others for tensor in operator.tensors}
+    weighed = [_weighed(group, settings) for group in grouped]
+    other_bytes = _OPERATOR_BYTES * len(model.operators) + sum(map(len, filter(None, constants)))
+    most_bytes: float = sum(member.builtin.bytes + _BREAK_BYTES for member in members)
+    if settings.optimize == "size":
+        least = sum(min(option.bytes for option in options) for options in weighed)
+        most_bytes = min(most_bytes, least + _SIZE_SLACK * (least + other_bytes))
     problem = objective.Problem(
-        layers=[_weighed(group, settings) for group in grouped],
+        layers=weighed,
         code_bytes=_code_bytes(members, settings),
-        other_bytes=_OPERATOR_BYTES * len(model.operators) + sum(map(len, filter(None, constants))),
+        other_bytes=other_bytes,
         other_cycles=other_cycles // 4,  # Our own kernels run most of those, in about that share.
-        most_bytes=sum(member.builtin.bytes + _BREAK_BYTES for member in members),
+        most_bytes=most_bytes,
         most_cycles=dense_cycles - other_cycles if limited else inf,
+        read_cycles=target.read_cycles * (settings.optimize != "speed"),
     )
     picks = objective.solve(problem, settings.optimize)
     choices = [
