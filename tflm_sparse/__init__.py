@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from tflm_sparse.workflows.prune import prune
     from tflm_sparse.workflows.verify import verify
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "CheckFailed",
