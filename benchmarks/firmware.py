@@ -63,9 +63,10 @@ def estimates(data, **options):
 
 def images(models, tflm):
     header("Model", "Stock", "Estimate", "With TFLM", "Estimate", "Standalone", "Estimate")
-    for name, (most_with_tflm, most_alone) in IMAGES.items():
+    for name in *IMAGES, *field_set.INT8:
+        most_with_tflm, most_alone = IMAGES.get(name, (math.inf, math.inf))
         dense = baselines.model_path(models, name).read_bytes()
-        data, cells = tflm_sparse.convert(dense).data, []
+        data, cells = tflm_sparse.convert(dense, verify=False).data, []
         for build, estimate, most in (
             (with_tflm(dense, tflm), estimates(dense), math.inf),
             (with_tflm(data, tflm), estimates(data), most_with_tflm),
