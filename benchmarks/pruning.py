@@ -52,7 +52,7 @@ class Case:
         return f"{goal}-{self.bits}bit-{self.method}"
 
 
-PLAIN = Case(FIT, 8, "55%")
+PLAIN = Case(FIT, 8, "70%", 15)
 CASES = {
     "resnet8": [
         *(Case(MAGNITUDE, 8, zeros) for zeros in ("50%", "70%", "80%", "2:4")),
@@ -68,7 +68,6 @@ CASES = {
         Case(FIT, 4, "10.5M", 4),
         Case(DISTILL, 4, "50%"),
         Case(DISTILL, 4, "70%"),
-        Case(DISTILL, 4, "80%"),
         Case(DISTILL, 8, "50%", 1),
         Case(DISTILL, 8, "70%", 2),
         Case(DISTILL, 8, "80%", 4),
@@ -81,8 +80,8 @@ CASES = {
         Case(FIT, 4, "55%", 5.5, 1_450_000),
         Case(FIT, 4, "60%"),
         Case(FIT, 8, "50%", 3),
+        Case(FIT, 8, "55%"),
         PLAIN,
-        Case(FIT, 8, "70%", 15),
         Case(FIT, 8, PLAIN),
     ],
 }
