@@ -19,6 +19,6 @@ BITS = (8, 4)
 DISTILL_STEPS = 8000
 
 PJ_PER_CYCLE = 100.0
-"""Assumed: a core that draws 30 uA/MHz at 3.3 V."""
+"""The assumed energy of a cycle, for a core that draws 30 uA/MHz at 3.3 V."""
 PJ_PER_FLASH_BYTE = 1250.0
-"""Assumed: a NOR flash that draws 15 mA at 3.3 V while it delivers 40 MB/s."""
+"""The assumed energy of a byte, for a NOR flash that draws 15 mA at 3.3 V at 40 MB/s."""

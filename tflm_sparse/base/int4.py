@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 
 def fits(values: NDArray[Any]) -> bool:
-    """Whether they are int8 values from -8 to 7."""
+    """Whether the array holds only int8 values from -8 to 7."""
     return bool(values.dtype == np.int8 and values.min() >= -8 and values.max() <= 7)
 
 

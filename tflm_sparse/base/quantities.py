@@ -27,7 +27,7 @@ _QUANTITY = re.compile(
 
 
 def parse_size(size: str | int) -> int:
-    """Bytes, from the likes of 262144, "256KiB", "256 kB", "1.5MB" and "0x40000"."""
+    """The bytes meant by the likes of 262144, "256KiB", "256 kB", "1.5MB" and "0x40000"."""
     return _parse(size, _SIZE_UNITS, "a size", "262144, 256KiB, 256kB, 1.5MB or 0x40000")
 
 

@@ -13,7 +13,7 @@ from tflm_sparse.base import files
 from tflm_sparse.base.errors import SparseError
 
 MEASURES = ("flash", "arena", "cycles")
-"""Those that each operator has a share of."""
+"""The measures that each operator has a share of."""
 NEWEST_VERSION = 1
 MAX_FILE_BYTES = 64 << 20
 
@@ -23,9 +23,9 @@ class Baseline:
     name: str
     target: str
     totals: Mapping[str, int]
-    """By measure."""
+    """The model's total of each measure."""
     operators: Mapping[tuple[int, int, str], Mapping[str, int]]
-    """By subgraph, index and type, then by measure."""
+    """Each operator's share of each measure, by its subgraph, index and type."""
 
 
 def read_baselines(path: files.StrPath) -> list[Baseline]:
@@ -59,7 +59,7 @@ def _amounts(row: Any) -> dict[str, int]:
 def baseline_for(
     baselines: Sequence[Baseline], name: str, target: str, only_model: bool
 ) -> Baseline | None:
-    """The one for this target with the same path, or else file name, or the only one there is."""
+    """The baseline for this target with the same path, or else file name, or the only one."""
     same_target = [baseline for baseline in baselines if baseline.target == target]
     for matches in (
         [b for b in same_target if b.name == name],

@@ -52,7 +52,7 @@ class BudgetFile:
     path: Path
     defaults: Budget
     models: tuple[Budget, ...]
-    """With the defaults applied. A model may be listed once for each target."""
+    """Each model's budget, with defaults applied. A model may be listed once for each target."""
 
 
 def require_timing(target: Target) -> None:
@@ -164,7 +164,7 @@ def _flag(value: object) -> bool:
 
 
 def _count(value: object) -> int:
-    """TOML reads 2.5e6 as a float, which is exact at these magnitudes."""
+    """The count in a TOML value. TOML reads 2.5e6 as a float, which is exact at this size."""
     whole = isinstance(value, float) and value.is_integer() and value >= 1000
     return parse_count(f"{value:.0f}" if whole else str(value))
 

@@ -149,7 +149,7 @@ def _pin(text: str) -> tuple[int, float]:
 
 
 def _track(items: Sequence[Item], description: str, /) -> Iterable[Item]:
-    """A bar on a terminal, and one line for a log."""
+    """The items, with progress shown as a bar on a terminal, or as one line in a log."""
     from rich.console import Console
     from rich.progress import track
 

@@ -19,7 +19,7 @@ def to_json(command: str, status: int, result: object) -> str:
 
 
 def _plain(value: Any) -> Any:
-    """Dataclasses become objects, less their `repr=False` fields, which hold bulk data."""
+    """The value in JSON's types. Dataclasses lose their bulky `repr=False` fields."""
     if isinstance(value, Target | Enum):
         return value.name
     if dataclasses.is_dataclass(value):

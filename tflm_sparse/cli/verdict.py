@@ -62,7 +62,7 @@ def show_builtin(result: "Conversion | Inspection", output: Output, verbose: boo
 
 
 def that_matter(layers: Sequence[Row], verbose: bool) -> list[Row]:
-    """Those with the largest share of the bytes or of the time, in their order."""
+    """The layers with the largest share of the bytes or of the time, in their order."""
     size, time = (sum(getattr(each, f) for each in layers) or 1 for f in ("bytes", "cycles"))
     ranked = sorted(layers, key=lambda layer: -max(layer.bytes / size, layer.cycles / time))
     shown = set(

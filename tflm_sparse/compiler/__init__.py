@@ -1,1 +1,1 @@
-"""From a dense model to a converted one, and back."""
+"""Converts a dense model, and reads a converted one back."""

@@ -1,4 +1,4 @@
-"""From a dense model to a converted one that keeps its goal's promises. It runs no model."""
+"""Converts a dense model to one that keeps its goal's promises. It runs no model."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -26,10 +26,10 @@ _MUCH_FASTER = 1.25
 class Converted:
     data: bytes
     model: Model
-    """As read from `data`."""
+    """The model as read back from `data`."""
     outcome: Outcome
     usage: Footprint | None
-    """None for LiteRT."""
+    """The model's flash, arena and cycles, or None for LiteRT."""
     dead_channel_bytes: int = 0
     dropped: tuple[str, ...] = ()
     """A sentence for each rewrite that failed its check and was left out."""
@@ -87,7 +87,7 @@ def conversions(
 
 
 def _number_new_operators(model: Model) -> None:
-    """One that a pass has added is reported under the index of the one before it."""
+    """Gives each operator that a pass has added the index of the one before it."""
     for subgraph in model.subgraphs:
         index = 0
         for operator in subgraph.operators:
@@ -118,7 +118,7 @@ def _bases(dense: Model, settings: Settings, plans_memory: bool) -> Iterator[pas
 
 
 def _saved_cycles(before: Model, after: Model) -> dict[int, int]:
-    """By each core's number, the stock cycles that a rewrite has removed."""
+    """The stock cycles that a rewrite has removed, by each core's number."""
     gone, new = _only_in(before, after), _only_in(after, before)
     saved = {
         core.code: costs.total_builtin_cycles(gone, core) - costs.total_builtin_cycles(new, core)

@@ -42,7 +42,7 @@ class UnhandledWeights:
     op_indices: tuple[int, ...]
     bytes: int
     zeros: float | None
-    """None if NumPy has no type for some of them, as for int4."""
+    """The share of zero weights, or None if NumPy has no type for some, as for int4."""
 
     def __str__(self) -> str:
         zeros = "" if self.zeros is None else f", {self.zeros:.0%} zeros"
@@ -68,7 +68,7 @@ _OWN_DILATION = (
 )
 _OTHER_MATRICES = support.codes("BATCH_MATMUL SVDF TRANSPOSE_CONV UNIDIRECTIONAL_SEQUENCE_LSTM")
 _WITHOUT_WEIGHTS = support.BROADCASTING | support.codes("ASSIGN_VARIABLE CONCATENATION")
-"""Their constants are grids, offsets or a state's first value."""
+"""The operators whose constants are grids, offsets or a state's first value."""
 _UINT8 = Finding("The model is quantised to uint8, which TFLM does not run", _FULL_INT8)
 _QUIRKS = {
     Quirk.OFFSET_BUFFERS: Finding(

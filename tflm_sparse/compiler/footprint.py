@@ -22,15 +22,15 @@ from tflm_sparse.targets.cores import Target
 class OperatorUsage:
     subgraph: int
     op_index: int
-    """In the dense file."""
+    """The operator's index in the dense file."""
     type: str
     """The builtin's name, also where our kernels run it."""
     flash: int
     arena: int
-    """The tensors that are live while it runs, and its scratch."""
+    """The bytes of the tensors that are live while it runs, and of its scratch."""
     cycles: int
     dense_cycles: int
-    """Those of the stock kernel, for the operator as it now is."""
+    """The stock kernel's cycles for the operator as it now is."""
     is_ours: bool
 
 
@@ -39,11 +39,11 @@ class Image:
     """The flash of a firmware that runs the model and does nothing else."""
 
     model: int
-    """Measured. The other parts are estimated."""
+    """The file's bytes, which are measured. The other parts are estimated."""
     kernels: int
     stock_kernels: int
     interpreter: int
-    """With the C library and the start-up code."""
+    """The interpreter's code, with the C library and the start-up code."""
     total: int
 
     @staticmethod
@@ -55,18 +55,18 @@ class Image:
 @dataclass(frozen=True)
 class Footprint:
     model_bytes: int
-    """Measured. Every other figure is estimated."""
+    """The file's bytes, which are measured. Every other figure is estimated."""
     kernel_code_bytes: int
-    """Our kernels that the model links."""
+    """The code of those of our kernels that the model links."""
     stock_code_freed_bytes: int
-    """The stock kernels that its dense equivalent links, and it does not."""
+    """The code of the stock kernels that only the model's dense equivalent links."""
     arena_bytes: int
     kernel_stack_bytes: int
     """The most that our kernels add to the stack."""
     operators: tuple[OperatorUsage, ...]
     image: Image
     dense_image: Image
-    """That of the user's original file with stock TFLM, as are the cycles below."""
+    """`dense_image` and `dense_cycles` are those of the user's original file on stock TFLM."""
     dense_cycles: int
 
     @property
@@ -79,7 +79,7 @@ class Footprint:
 
 
 def footprint(model: Model, file_bytes: int, target: Target, seen: Seen | None = None) -> Footprint:
-    """That of a model as it was read from a file of `file_bytes`, converted or not."""
+    """The footprint of a model, converted or not, as read from a file of `file_bytes`."""
     seen = seen or load.seen_through(model)
     arena, flash = Arena(seen.stored, target), bytes_by_operator(seen)
     cycles: Counter[Operator] = Counter()

@@ -20,9 +20,9 @@ class Seen:
 
     stored: Model
     model: Model
-    """With builtin operators only, each with its `index` in the dense file."""
+    """The model with builtin operators only, each with its `index` in the dense file."""
     packed: Mapping[Operator, Opened]
-    """For each operator of `model` that one of ours runs, that one."""
+    """The operator of ours that runs each operator of `model`, where one does."""
 
     @property
     def opened(self) -> list[Opened]:
@@ -35,7 +35,7 @@ def open_model(source: Source) -> Model:
 
 
 def densified(original: Model) -> Model:
-    """As `open_model`, for a model that is read already. That one stays as it is."""
+    """A copy of the model with plain constants and builtin operators only."""
     return made_plain(seen_through(original))
 
 
@@ -52,7 +52,7 @@ def made_plain(seen: Seen) -> Model:
 
 
 def seen_through(original: Model) -> Seen:
-    """A view of a copy of the model."""
+    """A copy of the model, both as stored and with our operators opened into builtin ones."""
     stored = original.copy()
     _restore_indices(stored)
     found = {operator: opened(operator) for operator in stored.operators}
@@ -127,7 +127,7 @@ def _noted_target(model: Model) -> Target | None:
 
 
 def _restore_indices(model: Model) -> None:
-    """A program has those of its own operators."""
+    """Gives the operators outside programs their original indices. Programs store their own."""
     others = [op for op in model.operators if not (each := opened(op)) or each.is_lone_layer]
     if (noted := origin.origin_of(model)) and len(noted.indices) == len(others):
         for operator, index in zip(others, noted.indices, strict=True):
@@ -135,7 +135,7 @@ def _restore_indices(model: Model) -> None:
 
 
 def _in_file_order(subgraph: Subgraph, operators: list[Operator]) -> list[Operator]:
-    """By index, unless a rewrite has left some operator reading what one after it writes."""
+    """The operators by index, or as given if one would then read what a later one writes."""
     ordered = sorted(operators, key=lambda operator: operator.index or 0)
     if operators == subgraph.operators:
         return operators

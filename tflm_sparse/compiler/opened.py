@@ -73,7 +73,7 @@ class Opened:
 
     @cached_property
     def records(self) -> list[AnyRecord]:
-        """That of each step."""
+        """The record of each step."""
         return [read_record(self.program.item(step.record)) for step in self.program.steps]
 
     def table(self, step: int) -> AnyRecord | None:
@@ -129,7 +129,7 @@ def is_packed(operator: Operator) -> bool:
 
 
 def opened(operator: Operator) -> Opened | None:
-    """None for any operator but ours."""
+    """The operator read back, or None if it is not ours."""
     if not is_packed(operator):
         return None
     if not operator.inputs or None in operator.inputs:

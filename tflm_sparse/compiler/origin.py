@@ -42,7 +42,7 @@ class Origin:
 
 
 def origin_of(model: Model) -> Origin | None:
-    """None if the model has no such entry, or a damaged one: no result depends on it."""
+    """What the model remembers, or None if that is missing or damaged: no result depends on it."""
     source = Reader(dict(model.metadata).get(NAME, b""))
     with suppress(IndexError, ValueError):
         size = source.count()

@@ -35,7 +35,7 @@ def bytes_by_part(model: Model, file_bytes: int) -> dict[str, int]:
 
 
 def bytes_by_operator(seen: Seen) -> Counter[Operator | None]:
-    """Those of the constants, records and quantisation tables that each operator uses."""
+    """The bytes of the constants, records and quantisation tables that each operator uses."""
     sizes: Counter[Operator | None] = Counter()
     for operator, _, size in _pieces(seen.stored):
         sizes[operator] += size

@@ -31,7 +31,7 @@ def depends_on_product(layer: Layer) -> bool:
 
 
 def _thresholds(layer: Layer, float_product: bool) -> NDArray[Any]:
-    """For each output, the least sum that gives as much. They are all of a rising function."""
+    """The least sum that reaches each output. These thresholds define a rising function."""
     least, greatest = accumulator_bounds(layer)
     first, last = activation_range(layer)
     outputs = np.arange(first, last + 1)

@@ -16,7 +16,7 @@ from tflm_sparse.targets import costs
 from tflm_sparse.targets.cores import Target
 
 SPARSITY = 0.7
-"""What `Change.PRUNE` assumes for each Conv and FullyConnected layer."""
+"""The sparsity that `Change.PRUNE` assumes for each Conv and FullyConnected layer."""
 _UNPRUNED = 0.5
 _SPARED_WEIGHTS = 1024
 """Pruning leaves smaller layers nearly as they are."""
@@ -41,7 +41,7 @@ class Prospect:
 
 
 def prospects(result: Converted, settings: Settings) -> Iterator[Prospect]:
-    """There are none unless the formats were planned. Only the default goal has others to try."""
+    """Yields the changes to weigh, if formats were planned. Only the default goal tries others."""
     plan, chains, memory = result.outcome.plan, result.outcome.chains, result.outcome.memory
     if plan is None or settings.format != "auto":
         return

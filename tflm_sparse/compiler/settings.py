@@ -19,9 +19,9 @@ class Settings:
     standalone: bool = False
     """Whether to run whatever we can, even where a stock kernel would be the better choice."""
     most_scratch: Mapping[int, int] = field(default_factory=dict)
-    """For layers, by their index, that an earlier attempt found short of scratch."""
+    """The scratch limit of each layer, by index, that an earlier attempt found short of scratch."""
     live_shares: Mapping[int, float] = field(default_factory=dict)
-    """For layers, by their index, the share of weights that met a non-zero input in the samples."""
+    """The share of each layer's weights, by its index, that met a non-zero input in the samples."""
 
     def __post_init__(self) -> None:
         for option, allowed in ("optimize", GOALS), ("format", FORMAT_NAMES), ("runtime", RUNTIMES):

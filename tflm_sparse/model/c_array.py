@@ -20,7 +20,7 @@ _CHUNK = 1 << 20
 
 
 class _Bytes(dict[str, int]):
-    """The value of each spelling, worked out once: a large array has millions of elements."""
+    """Each element's value by its spelling, worked out once, since arrays have millions."""
 
     def __missing__(self, element: str) -> int:
         number = _NUMBER.fullmatch(element.strip())
@@ -77,7 +77,7 @@ def _name(text: str, brace: int) -> str:
 
 
 def _elements(body: str) -> Iterator[list[str]]:
-    """A megabyte of text at a time, since Python's strings take ten times what they hold."""
+    """Yields the elements a megabyte of text at a time, since strings take ten times that."""
     body, start = body.rstrip().removesuffix(","), 0
     while (end := body.find(",", start + _CHUNK)) >= 0:
         yield body[start:end].split(",")

@@ -24,7 +24,7 @@ def operator(constant: Tensor, output: Tensor) -> Operator:
 
 
 def stored_bytes(constant: Tensor) -> int:
-    """Those of the two inputs that `operator` would make."""
+    """The bytes of the two inputs that `operator` would make."""
     kept = int(np.count_nonzero(constant.array))
     return (constant.size + 7) // 8 + len(_HEADER) + kept * constant.dtype.itemsize
 

@@ -151,7 +151,7 @@ class Subgraph:
     operators: list[Operator]
     name: str | None = None
     spare_tensors: list[Tensor] = field(default_factory=list)
-    """Written even though no operator uses them: the file's orphans, and signatures' tensors."""
+    """Tensors that are written though no operator uses them: orphans, and those of signatures."""
     debug_metadata_index: int = -1
 
     @property
@@ -202,7 +202,7 @@ class Model:
     description: str | None = None
     signatures: list[Signature] = field(default_factory=list)
     metadata: list[tuple[str | None, bytes]] = field(default_factory=list, repr=False)
-    """All but the offline memory plan, which is in `Tensor.arena_offset`."""
+    """Every named entry but the offline memory plan, which is in `Tensor.arena_offset`."""
     unnamed_metadata: list[bytes] = field(default_factory=list, repr=False)
     attachments: list[tuple[ZipInfo, bytes]] = field(default_factory=list, repr=False)
     """The files of a zip archive appended to the model, such as labels."""
@@ -218,12 +218,12 @@ class Model:
 
     @property
     def operators(self) -> list[Operator]:
-        """Those of every subgraph."""
+        """The operators of every subgraph."""
         return [operator for subgraph in self.subgraphs for operator in subgraph.operators]
 
     @property
     def tensors(self) -> list[Tensor]:
-        """Those of every subgraph."""
+        """The tensors of every subgraph."""
         return [tensor for subgraph in self.subgraphs for tensor in subgraph.tensors]
 
     def reads(self) -> Counter[bytes | None]:

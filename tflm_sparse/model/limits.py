@@ -5,15 +5,15 @@ from tflm_sparse.base.errors import SparseError
 FILE_BYTES = 64 << 20
 C_SOURCE_BYTES = 128 << 20
 DECODED_BYTES = 128 << 20
-"""All of a model's constants: sparse ones expanded, and shared ones counted at each use."""
+"""The limit on all constants, with sparse ones expanded and shared ones counted at each use."""
 TENSOR_BYTES = 256 << 20
 ARENA_OFFSET = 1 << 30
 TENSORS = 20_000
 OPERATORS = 10_000
 TABLES = 100_000
-"""Flatbuffer tables of every other kind."""
+"""The limit on flatbuffer tables other than tensors and operators."""
 NUMBERS = 500_000
-"""Entries in shapes, and in lists of inputs and outputs."""
+"""The limit on entries in shapes, and in lists of inputs and outputs."""
 RANK = 16
 CALL_DEPTH = 32
 

@@ -1,4 +1,4 @@
-"""From a flatbuffer, which may be damaged or hostile, to graph objects."""
+"""Parses a flatbuffer, which may be damaged or hostile, into graph objects."""
 
 import io
 import struct
@@ -276,7 +276,7 @@ class _Reader:
 
 
 def _apply_plan(content: bytes, tensors: list[Tensor]) -> None:
-    """An offline plan is int32s: a version, a subgraph, a count, and an offset for each tensor."""
+    """Sets arena offsets from a plan of int32s: version, subgraph, count, then the offsets."""
     words = np.frombuffer(content, "<i4", len(content) // 4)
     if len(words) < 3 + len(tensors) or words[2] != len(tensors):
         raise damaged(f"its offline memory plan does not list its {len(tensors)} tensors")

@@ -1,4 +1,4 @@
-"""From what the user gave to a model, or to a message that says what the file is instead."""
+"""Reads a model from what the user gave, or says what the file is instead."""
 
 import re
 from pathlib import Path
@@ -32,7 +32,7 @@ _TEXT = re.compile(rb"\xff\xfe|\xfe\xff|[^\0]{8}")
 
 
 def path_of(source: Source) -> Path | None:
-    """None for a model that is given as bytes."""
+    """The source's path, or None for a model that is given as bytes."""
     return None if isinstance(source, bytes | bytearray | memoryview) else Path(source)
 
 
@@ -58,7 +58,7 @@ def read(source: Source) -> Model:
 
 
 def read_with_bytes(source: Source) -> tuple[Model, bytes]:
-    """As `read`, and also the `.tflite` bytes that the model was parsed from."""
+    """The validated model, and the `.tflite` bytes that it was parsed from."""
     data = read_bytes(source)
     try:
         model = parse(data)

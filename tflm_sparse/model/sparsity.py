@@ -1,4 +1,4 @@
-"""The schema's SparsityParameters.
+"""Expands and compresses tensors that have the schema's SparsityParameters.
 
 A tensor is cut into blocks, which adds a dimension for each blocked axis. The dimensions are then
 walked in `traversal_order`, as levels of a tree. A dense level has every child of each node, and a
@@ -72,7 +72,7 @@ def compress(tensor: Tensor, order: tuple[int, ...], blocks: Mapping[int, int]) 
 
 
 def stored_bytes(tensor: Tensor) -> int:
-    """Those of a sparse tensor's values and indices."""
+    """The bytes of a sparse tensor's values and indices."""
     levels = [level for level in tensor.sparsity.dimMetadata or () if level.format == _CSR]
     vectors = [v for level in levels for v in (level.arraySegments, level.arrayIndices) if v]
     return len(tensor.data or b"") + sum(v.values.nbytes for v in vectors if v.values is not None)

@@ -13,7 +13,7 @@ ELEMENTWISE = codes(
     "LOGICAL_NOT LOGISTIC LOG_SOFTMAX NEG QUANTIZE RELU RELU6 ROUND RSQRT SIN SOFTMAX SQRT SQUARE "
     "TANH ZEROS_LIKE"
 )
-"""One input, and an output of its shape."""
+"""The operators that have one input, and an output of its shape."""
 BROADCASTING = codes(
     "ADD DIV EQUAL FLOOR_DIV FLOOR_MOD GREATER GREATER_EQUAL LESS LESS_EQUAL LOGICAL_AND "
     "LOGICAL_OR MAXIMUM MINIMUM MUL NOT_EQUAL PRELU SQUARED_DIFFERENCE SUB"
@@ -45,7 +45,7 @@ _BY_INPUTS = {
     9: codes("UNIDIRECTIONAL_SEQUENCE_LSTM"),
 }
 BUILTINS = {code: count for count, group in _BY_INPUTS.items() for code in group}
-"""How many inputs each has at least."""
+"""The least number of inputs of each builtin operator."""
 
 _BY_TYPES = {
     "bool": "LOGICAL_NOT REDUCE_ALL",
@@ -67,7 +67,7 @@ _BY_TYPES = {
     "float32 int8 int16 int32 int64 bool": "CONCATENATION",
 }
 TYPES = {code: types.split() for types, names in _BY_TYPES.items() for code in codes(names)}
-"""The types of data that each has a kernel for. Layers, and operators that take any, are absent."""
+"""The types that each operator has a kernel for. Layers, and those that take any, are absent."""
 
 
 def data_position(code: int) -> int:

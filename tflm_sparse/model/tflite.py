@@ -44,7 +44,7 @@ def type_name(tensor_type: int) -> str:
 
 
 def element_bits(tensor_type: int) -> int:
-    """0 for strings and variants, whose elements have no fixed size."""
+    """The bits of one element, or 0 for strings and variants, which have no fixed size."""
     if tensor_type in DTYPES:
         return 8 * DTYPES[tensor_type].itemsize
     return _OTHER_BITS.get(type_name(tensor_type).upper(), 0)

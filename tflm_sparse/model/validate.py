@@ -52,7 +52,7 @@ def _check_tensor(tensor: Tensor) -> None:
 
 
 def _check_inputs(model: Model) -> None:
-    """TFLM copies an input that has a buffer into that buffer, and equal buffers are one."""
+    """Raises if an input shares its buffer with a constant, which TFLM would overwrite."""
     holders = Counter(tensor.data for tensor in model.tensors if tensor.data)
     for tensor in model.inputs:
         if tensor.data and holders[tensor.data] > 1:
@@ -60,7 +60,7 @@ def _check_inputs(model: Model) -> None:
 
 
 def _check_flow(subgraph: Subgraph) -> None:
-    """Nothing writes a constant, and whatever is read has a value by then."""
+    """Raises if a constant is written, or a tensor is read before it has a value."""
     ready = set(subgraph.inputs)
     writes = Counter(tensor for operator in subgraph.operators for tensor in operator.outputs)
     expanders = [op for op in subgraph.operators if op.name in ("DENSIFY", decode.NAME)]
@@ -106,7 +106,7 @@ def _check_operator(operator: Operator) -> None:
 
 
 def _check_calls(model: Model, number: int, callers: tuple[int, ...], costs: dict[int, int]) -> int:
-    """The operators that TFLM's planner visits, which follows every call and never stops."""
+    """How many operators TFLM's planner visits. Raises on recursion, which would hang it."""
     if not 0 <= number < len(model.subgraphs) or number in callers:
         raise damaged(f"it calls subgraph {number}, which is missing or calls itself")
     limits.require(len(callers), limits.CALL_DEPTH, "nested subgraph calls")

@@ -1,4 +1,4 @@
-"""From graph objects to the smallest flatbuffer that holds them."""
+"""Writes graph objects as the smallest flatbuffer that holds them."""
 
 import copy
 import io
@@ -80,7 +80,7 @@ class _Builder(flatbuffers.Builder):  # type: ignore[misc]
         return self.written[key]
 
     def options(self, options: Any) -> int:
-        """One of the schema's objects that has no table inside it."""
+        """Writes one of the schema's objects that holds no table, and returns its offset."""
         scratch = flatbuffers.Builder(64)
         scratch.Finish(options.Pack(scratch))
         key = type(options), bytes(scratch.Output())

@@ -10,13 +10,13 @@ from tflm_sparse.packed.program import Program, Verb, damaged
 class Extent(NamedTuple):
     start: int
     end: int
-    """Bytes of the whole operand."""
+    """`start` and `end` count bytes of the whole operand."""
     at: int
-    """Where they start, from the operand's address on."""
+    """Where those bytes start, counted from the operand's address."""
 
 
 class Move(NamedTuple):
-    """Within the output's buffer."""
+    """A copy of bytes within the output's buffer."""
 
     source: int
     destination: int
@@ -32,11 +32,11 @@ class Call(NamedTuple):
     output: Extent
     is_band: bool = False
     move: Move | None = None
-    """What rolls the output's buffer first."""
+    """The copy that rolls the output's buffer before the call."""
 
 
 def calls(program: Program, shapes: Sequence[Shape]) -> Iterator[Call]:
-    """`shapes` has that of each step's record."""
+    """Yields the program's calls in order, given the shape of each step's record."""
     base = begun = 0
     backward, kept = False, None
     done: list[int] = []

@@ -48,7 +48,7 @@ class Header:
     activation: int
     limits: tuple[float, float]
     zero_points: tuple[int, int]
-    """Of the input and the output."""
+    """The zero points of the input and the output."""
     per_row: bool
     int64_sums: bool
     multipliers: tuple[int, int]
@@ -57,11 +57,11 @@ class Header:
     wide_rows: int
     scratch_bytes: int
     stretch: int = 0
-    """From `stretch_for`, or 0 for none."""
+    """The stretch that `stretch_for` gives, or 0 for none."""
     small_wide_exponents: tuple[int, ...] = field(default=(), compare=False)
-    """Of a depthwise layer's wide rows whose bias is small. Prices need it, from the tables."""
+    """The exponents of a depthwise layer's wide rows with a small bias, read from the tables."""
     gains: int = field(default=0, compare=False)
-    """Likewise, how many of its wide rows have a scale of one half or more."""
+    """How many of a depthwise layer's wide rows have a scale of one half or more."""
 
     @property
     def columns(self) -> int:
@@ -109,7 +109,7 @@ def beyond_limits(geometry: Geometry, rows: int, columns: int) -> str | None:
 
 
 def parse_header(blob: bytes) -> Header:
-    """The stored fields alone."""
+    """The header with only its stored fields. `read_header` adds those from the tables."""
     if len(blob) < HEADER_BYTES or blob[:2] != _MAGIC:
         raise damaged("no header")
     if blob[2] != VERSION:

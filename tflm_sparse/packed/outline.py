@@ -36,20 +36,20 @@ class Role:
     """What a step stands for."""
 
     operator: Operator
-    """The one that it is reported as."""
+    """The operator that the step is reported as."""
     need: int
     """The bytes of the arena that are in use while it runs."""
     values: Sequence[Tensor]
-    """Its inputs and then its output, if all of them are whole tensors of the operators."""
+    """The step's inputs and then its output, if all are whole tensors of the operators."""
 
 
 @dataclass(frozen=True, eq=False)
 class Outline:
     operators: Sequence[Operator]
-    """In running order. Each has its `index` in the dense file."""
+    """The operators in running order. Each has its `index` in the dense file."""
     roles: Sequence[Role]
     layers: Mapping[int, Layer] = field(default_factory=dict)
-    """Once read, the layer in each step's record, where that is a layer."""
+    """The layer of each step whose record is one. Only an outline that was read has them."""
 
 
 def turned(g: Geometry) -> Geometry:
@@ -64,7 +64,7 @@ def write_outline(
     pooled: Mapping[bytes, int],
     turned_layers: set[Operator],
 ) -> bytes:
-    """`pooled` has the offsets of the constants that the program holds anyway."""
+    """The outline's bytes. `pooled` has the offsets of constants that the program holds anyway."""
     out, numbers = Writer(), {tensor: number for number, tensor in enumerate(spaces, 1)}
     steps = {role.operator: number for number, role in enumerate(outline.roles)}
 
@@ -96,7 +96,7 @@ def write_outline(
 
 
 def read_outline(program: Program, spaces: Sequence[Tensor]) -> Outline:
-    """The operators read and write `spaces`, which are the program's tensors, and new ones."""
+    """The outline, whose operators use `spaces`, which are the program's tensors, and new ones."""
     try:
         return _read(program, [None, *spaces])
     except (IndexError, KeyError, TypeError, ValueError, ZeroDivisionError, OverflowError) as error:
@@ -142,7 +142,7 @@ def _read(program: Program, known: list[Tensor | None]) -> Outline:
 
 
 def _layer_operator(layer: Layer, is_turned: bool, source: Tensor, output: Tensor) -> Operator:
-    """The record's padding may include that of a PAD before it, so that is worked out again."""
+    """The builtin operator. Its padding is worked out again, as the record's may include a PAD."""
     g = turned(layer.geometry) if is_turned else layer.geometry
     if layer.kind is not Kind.FULLY_CONNECTED:
         g = Geometry.over(source.shape, g.kernel, g.stride, g.dilation, g.same_padding, g.groups)
@@ -150,7 +150,7 @@ def _layer_operator(layer: Layer, is_turned: bool, source: Tensor, output: Tenso
 
 
 def _write_options(out: Writer, operator: Operator) -> None:
-    """The count of values, then a bit for each that is set for a float, then the values."""
+    """Writes the count of values, a mask of those that are floats, and then the values."""
     values = () if operator.code in _WITHOUT_OPTIONS else ops.options_of(operator)
     out.count(len(values))
     if values:

@@ -28,7 +28,7 @@ _LONGEST_REPEAT = 512
 
 class Operand(NamedTuple):
     space: int
-    """0 is the program itself. Its tensors follow: the other inputs, then the outputs."""
+    """Space 0 is the program itself. Its tensors follow: the other inputs, then the outputs."""
     offset: int
 
 
@@ -42,14 +42,14 @@ class Step:
     table: int | None
     rows: int
     capacity: int
-    """Of the output's buffer, which rolls if it is smaller than the output."""
+    """The bytes of the output's buffer, which rolls if it is smaller than the output."""
     scratch: Operand
     scratch_bytes: int
     output: Operand
     inputs: tuple[Operand, ...]
     """Offsets in space 0 are into the pool here, and into the whole program in the bytes."""
     writers: tuple[int, ...]
-    """For an input that a step of the same chain writes, 1 plus that step's place in the chain."""
+    """Each input's writer, as 1 plus that step's place in the same chain, or else 0."""
 
 
 class Verb(IntEnum):
@@ -65,7 +65,7 @@ class Command(NamedTuple):
     verb: Verb
     amount: int
     place: int = 0
-    """Of a band's step in its chain."""
+    """The place of a band's step in its chain."""
 
 
 class Pool:
@@ -87,13 +87,13 @@ class Pool:
 @dataclass(frozen=True, eq=False)
 class Program:
     target: int
-    """The number of what the converter tuned for."""
+    """The number of the core that the converter tuned for."""
     tensors: int
     has_workspace: bool
     """Whether the last tensor only holds what lives within a run."""
     steps: Sequence[Step]
     commands: Sequence[Command]
-    """With no REPEAT: that is only how the bytes abridge them."""
+    """The commands in full. REPEAT appears only in the bytes, which abridge them."""
     pool: bytes
     outline: bytes
     """The operators that the steps stand for. The device does not read it."""
@@ -213,7 +213,7 @@ def _read_step(fields: tuple[int, ...], start: int) -> Step:
 
 
 def _abridged(commands: Sequence[Command]) -> list[Command]:
-    """With REPEAT in place of what recurs. Takes at each place the period that saves the most."""
+    """The commands with REPEAT for what recurs, taking at each place the period that saves most."""
     commands, result, at = list(commands), [], 0
     while at < len(commands):
         length, times = 1, 0

@@ -27,7 +27,7 @@ class LayerRecord:
 
     @property
     def entries(self) -> int:
-        """The values that it stores, padding included."""
+        """How many values the layer stores, padding included."""
         return self.know(unpack(self.blob)) if self._entries is None else self._entries
 
     def know(self, layer: Layer) -> int:

@@ -7,7 +7,7 @@ from tflm_sparse.packed.formats import Encoding
 from tflm_sparse.packed.header import STRETCHED
 
 GROUP = 16
-"""Columns. A stretch is a number of such groups, which are counted from a row's end."""
+"""The columns in a group. A stretch is a number of groups, counted from a row's end."""
 _FULL_BITMAP = 0.35
 """With a smaller share of its weights left, a bitmap is quicker in tiles."""
 _ALWAYS = 3

@@ -103,17 +103,17 @@ def encode_tables(layer: Layer, encoding: Encoding) -> bytes:
 @dataclass(frozen=True, eq=False)
 class Tables:
     bias: Array
-    """With the zero point still folded in."""
+    """Each row's bias, with the input's zero point still folded in."""
     scales: Array
-    """Input times weight over output, for the tensor or for each row. Empty for float32."""
+    """Input scale times weight scale over output scale, per tensor or row. Empty for float32."""
     small_wide_exponents: tuple[int, ...] = ()
-    """Those of the wide rows whose bias is small and whose multiplier is not 0."""
+    """The exponents of the wide rows whose bias is small and whose multiplier is not 0."""
     gains: int = 0
-    """The rows whose scale is one half or more."""
+    """How many wide rows have a scale of one half or more."""
 
 
 def decode_tables(blob: bytes, header: Header) -> Tables:
-    """Damaged data raises IndexError or ValueError."""
+    """A packed tensor's row tables. Damaged data raises IndexError or ValueError."""
     scaler = _scaler(header.precision, header.per_row)
     scalers = np.frombuffer(blob, scaler, header.rows, HEADER_BYTES)
     if header.precision is Precision.FLOAT32:

@@ -1,4 +1,4 @@
-"""A layer to its packed tensor and back: header, tables, weights, and a few bytes of slack."""
+"""Packs and unpacks a layer's tensor: header, tables, weights, and a few bytes of slack."""
 
 from dataclasses import replace
 
@@ -42,7 +42,7 @@ def overhead_bytes(layer: Layer, wide_rows: int) -> int:
 
 
 def make_header(layer: Layer, encoding: Encoding, target: int, scratch_bytes: int) -> Header:
-    """`target` is a core's number, `Target.code`."""
+    """The header of the packed layer. `target` is a core's number, `Target.code`."""
     q = layer.quantization
     per_row = tables.has_row_scales(layer)
     multipliers, shift = (0, 0), 0

@@ -49,10 +49,10 @@ class OutputAccuracy:
     agreement: float
     """How often the top class is the dense model's. For values, 100 less the error."""
     error: float
-    """The RMS change, over the dense output's standard deviation from sample to sample."""
+    """The RMS change, as a share of the dense output's standard deviation between samples."""
     dense: float | None
     pruned: float | None
-    """Top-1 accuracy, where the samples have labels for this output."""
+    """`dense` and `pruned` are top-1 accuracies, where the samples have labels for this output."""
     drop: float
     """The points of top-1 lost; without labels, of agreement; for values, the error."""
 

@@ -32,7 +32,7 @@ def marginal(part: Part, pattern: Pattern, harm: Array) -> Array:
 
 
 def steps(parts: Sequence[Part], prices: Prices) -> list[tuple[Part, int]]:
-    """Each free layer with the number of each of its levels, the cheapest first."""
+    """Every free layer's levels as (layer, level number) pairs, the cheapest first."""
     ranked = sorted(
         (price, level, number)
         for number, part in enumerate(parts)

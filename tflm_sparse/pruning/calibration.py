@@ -27,12 +27,12 @@ from tflm_sparse.pruning.views import Views
 _SURVEY_MACS, _FEWEST_VIEWS, _MOST_VIEWS = 1.5e11, 768, 2048
 """The survey of the dense model takes as many views as these multiplies pay for, within bounds."""
 _TRIAL_SHARE, _REFIT_MULTIPLE = 0.2, 5
-"""The views for a trial of one layer, and at most for its refit, beside the survey's."""
+"""The views for one layer's trial, and the most for its refit, as multiples of the survey's."""
 _OBSERVATIONS_A_COLUMN = 300
 _WIDEST = 16_384
 """A layer takes memory as the square of its rows and of its columns, and time as the cube."""
 _MOST_KEPT_VALUES = 1 << 25
-"""Of the inputs of a wide layer, which are kept whole."""
+"""The most input values that are kept whole for a wide layer."""
 _CLEAR_ERROR = 0.08
 """A relative squared error in the logits that stands well above the noise of quantisation."""
 _DEPTH_PENALTY = 4
@@ -81,7 +81,7 @@ class Calibration:
         return covariance, self._trial(part, problem)[0] * importance
 
     def prune(self, recipe: Recipe) -> Model:
-        """Each layer learns to give its dense outputs from what the pruned layers hand it."""
+        """The model with each layer refitted to give its dense outputs from its pruned inputs."""
         fitted: dict[Operator, Layer] = {}
         cuts = recipe.cuts
         for part in self.track(self._parts, "Refitting layers"):

@@ -53,7 +53,7 @@ class Narrowing:
     def within(
         self, limit: int, arena: Callable[[Mapping[Operator, Kept]], int]
     ) -> dict[Operator, Kept]:
-        """What the layers keep. A limit out of reach gives way to the least arena there is."""
+        """What the layers keep to fit `limit`, or else to take the least arena there is."""
         size, end = cache(lambda counts: arena(self._kept(counts))), 0
         while size(self._route[end]) > limit and self._extend(2 * end + 1) > end:
             end = min(2 * end + 1, len(self._route) - 1)

@@ -20,7 +20,7 @@ from tflm_sparse.run.samples import Samples
 
 _WATCHED_SAMPLES = 256
 _NEAR_CHANCE, _CLEAR_OF_CHANCE = 0.3, 0.5
-"""How far the dense model's accuracy gets on the way from chance to 100%."""
+"""Thresholds on how far the dense model's accuracy gets on the way from chance to 100%."""
 _QUIET_LOGITS, _QUIET_SHARE, _WILD_LOGITS = 0.5, 0.25, 150
 """Trained logits vary by a few units. Quiet ones also vary by under this share of their size."""
 _STILL_VALUES = 1e-4
@@ -38,11 +38,11 @@ class Exercise:
     samples: Samples
     readings: list[Reading]
     backgrounds: list[int | None]
-    """For each output that is a map of classes, the one that fills most of it, if any does."""
+    """The class that fills most of each output that is a map of classes, if one does."""
     labelled: tuple[int, Array] | None
     """The output that the labels are for, and each sample's classes."""
     is_unusual: Array
-    """For each sample, whether it gets an answer other than the commonest."""
+    """Whether each sample gets an answer other than the commonest."""
     faults: list[str]
     """What shows that the samples do not exercise the model."""
 
@@ -131,7 +131,7 @@ class _Watch:
             self._clipped += weight * np.mean((values < low - step) | (values > high + step))
 
     def output_faults(self, found: Sequence[Reading]) -> Iterator[str]:
-        """One lively output is enough, since a model may also give constants and counts."""
+        """Yields a fault unless some output is lively. The others may be constants and counts."""
         if not all(np.isfinite(spread.variances).all() for spread in self.spreads.values()):
             yield "its outputs are not finite"
         elif all(faults := [self._output_fault(reading) for reading in found]):

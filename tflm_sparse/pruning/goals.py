@@ -16,7 +16,7 @@ _LOST_RECALL, _TELLING_SAMPLES = 0.25, 5
 @dataclass(frozen=True)
 class Goal:
     name: str
-    """One of "flash", "arena", "cycles" and "drop"."""
+    """Which figure it is: "flash", "arena", "cycles" or "drop"."""
     limit: float
     result: float
     met: bool

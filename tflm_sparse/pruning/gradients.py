@@ -16,7 +16,7 @@ from tflm_sparse.pruning.real import Array
 
 Stored = dict[Tensor, Array]
 _Rule = Callable[[list[Array], Stored], list[Array]]
-"""From the gradients of an operator's outputs to those of its leading operands."""
+"""A rule maps the gradients of an operator's outputs to those of its leading operands."""
 
 _SLOPES: dict[int, Callable[[Array, Array], Array]] = {
     Op.LOGISTIC: lambda x, y: y * (1 - y),
@@ -36,7 +36,7 @@ class Backward:
             if _flowing(operator)
         ]
         self.tensors = [t for op, _ in self._steps for t in (*_flowing(op), *op.outputs)]
-        """Those whose stored values a call needs."""
+        """The tensors whose stored values a call needs."""
 
     def __call__(self, stored: Stored) -> Iterator[tuple[Operator, Array]]:
         """The gradient of a random mix of logits, at each operator's output before it saturates."""

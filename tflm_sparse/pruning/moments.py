@@ -124,6 +124,6 @@ class Pixels:
         return real.values(grouped.swapaxes(1, 2).reshape(count, geometry.groups, -1), tensor)
 
     def outputs(self, values: Array) -> Array:
-        """Those of values that are laid out like the layer's output."""
+        """The chosen pixels of values that are laid out like the layer's output."""
         geometry = self.layer.geometry
         return values.reshape(geometry.pixels, geometry.groups, -1)[self.chosen]

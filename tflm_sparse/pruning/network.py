@@ -85,7 +85,7 @@ class Network:
 
 
 def _rule(operator: Operator) -> Callable[..., list[Value]] | None:
-    """From an operator's operands to its outputs, in any shape."""
+    """The function from an operator's operands to its outputs, in any shape, or None."""
     code, options = operator.code, operator.options
     if code in operators.COPIES:
         return lambda x: [x]

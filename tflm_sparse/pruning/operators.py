@@ -14,13 +14,13 @@ from tflm_sparse.run.host import litert
 
 _RECTIFIERS = {Op.RELU: Activation.RELU, Op.RELU6: Activation.RELU6}
 COPIES = RESHAPES | codes("QUANTIZE DEQUANTIZE") | _RECTIFIERS.keys()
-"""The output is the first input, reshaped and held within `limits`."""
+"""The operators whose output is their first input, reshaped and held within `limits`."""
 MOVES = codes(
     "BATCH_TO_SPACE_ND CONCATENATION DEPTH_TO_SPACE MIRROR_PAD PACK PAD PADV2 "
     "RESIZE_NEAREST_NEIGHBOR REVERSE_V2 SLICE SPACE_TO_BATCH_ND SPACE_TO_DEPTH SPLIT SPLIT_V "
     "STRIDED_SLICE TRANSPOSE UNPACK"
 )
-"""Each output value is one of the input values, or zero; `origins` says which."""
+"""The operators whose output values are input values or zero; `origins` says which."""
 _AFTER_LOGITS = RESHAPES | codes("QUANTIZE DEQUANTIZE SOFTMAX LOG_SOFTMAX LOGISTIC ARG_MAX")
 _NUMBERS = TensorType.FLOAT32, TensorType.INT8, TensorType.UINT8, TensorType.INT16
 
@@ -76,7 +76,7 @@ def limits(operator: Operator) -> tuple[float, float]:
 
 
 def origins(operator: Operator) -> list[real.Array]:
-    """For each output of one of MOVES, where each value lies in `[0, *flattened operands]`.
+    """Where each value of each output of one of MOVES lies in `[0, *flattened operands]`.
 
     LiteRT runs the operator on counting numbers, so that none of them is written again here.
     """

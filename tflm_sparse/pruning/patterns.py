@@ -18,7 +18,7 @@ class Blocks:
     name: str
     rows: int
     columns: int | None
-    """None for a whole row, which is an output channel."""
+    """The block's width, or None for a whole row, which is an output channel."""
 
     @property
     def levels(self) -> NDArray[np.float64]:
@@ -36,7 +36,7 @@ class Blocks:
         return math.lcm(self.rows, self.columns or 1)
 
     def keep(self, scores: NDArray[Any], sparsity: float) -> NDArray[np.bool_]:
-        """A mask without at least the share `sparsity` of the weights, but with the best block."""
+        """A mask that drops at least the share `sparsity` of weights, but keeps the best block."""
         wanted = int(np.ceil(round(sparsity * scores.size, 6)))
         height, width = self._block(scores.shape)
         if height * width == 1:

@@ -37,7 +37,7 @@ class Reading:
 
     @property
     def width(self) -> int:
-        """The scores for each decision."""
+        """How many scores each decision has."""
         lengths = () if self.is_class_number else self.output.shape
         return next((length for length in reversed(lengths) if length > 1), 1)
 
@@ -97,7 +97,7 @@ def labelled(model: Model, readings: list[Reading], samples: Samples) -> tuple[i
 
 
 def _classes(samples: Samples, reading: Reading) -> Array | None:
-    """For each sample, its class numbers; from those, from names, or from one-hot rows."""
+    """Each sample's class numbers, from numbers, names or one-hot rows; None if unsuitable."""
     assert samples.labels is not None
     rows, width, size = samples.labels.reshape(len(samples), -1), reading.width, reading.output.size
     count = np.inf if reading.is_class_number else max(width, 2)

@@ -1,4 +1,4 @@
-"""Between stored integers and the real values that they stand for."""
+"""Converts between stored integers and the real values that they stand for."""
 
 from dataclasses import replace
 from typing import Any
@@ -13,7 +13,7 @@ Array = NDArray[Any]
 
 LARGEST_NIBBLE, _LARGEST_WEIGHT = 7, 127
 _LARGEST_BIAS = 2**29
-"""Leaves an int32 accumulator room for the products."""
+"""A bias of up to this leaves an int32 accumulator room for the products."""
 _LARGEST_MULTIPLIER = 127
 """From 128 TFLM's 64-bit path overflows, and from 256 XNNPACK refuses the layer."""
 

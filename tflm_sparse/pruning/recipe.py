@@ -14,7 +14,7 @@ from tflm_sparse.pruning.scope import Part
 Shares = dict[Operator, float]
 """The sparsity of each layer that is to be pruned."""
 Prices = Mapping[Operator, Array]
-"""For each free layer, the harm of one more zero on the way to each of the pattern's levels."""
+"""Each free layer's harm of one more zero, on the way to each of the pattern's levels."""
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,7 @@ class Recipe:
 
     @property
     def cuts(self) -> dict[Operator, Cut]:
-        """Those of the layers that change."""
+        """The cut of each layer that changes."""
         return {
             op: Cut(self.shares.get(op, 0), op in self.four_bits, self.kept.get(op))
             for op in (*self.shares, *self.four_bits, *self.kept)

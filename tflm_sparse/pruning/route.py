@@ -16,7 +16,7 @@ LayerCosts = Callable[[Layer], Mapping[str, int]]
 """A layer's estimated flash and cycles, once converted."""
 
 _MIXES = 0.5, 0.25, 0.75, 0.1, 0.9, 0.02, 0.98
-"""With two goals, the weights that are tried for the first."""
+"""The weights that are tried for the first of two goals."""
 _STOPS = 400
 
 
@@ -26,7 +26,7 @@ class _Curve:
 
     harm: Array
     saved: Array
-    """By level and goal, as a share of what that goal needs saved."""
+    """The savings by level and goal, as a share of what that goal needs saved."""
 
 
 class Routes:

@@ -29,11 +29,11 @@ _MOST_FITS, _FIRST_MARGIN = 6, 0.001
 class Candidate:
     recipe: Recipe
     fitted: Model
-    """It has the dense model's shapes."""
+    """The pruned model, still with the dense model's shapes."""
 
     @cached_property
     def model(self) -> Model:
-        """Without the channels that the recipe removes."""
+        """The fitted model without the channels that the recipe removes."""
         return channels.narrowed(self.fitted, self.recipe.kept) if self.recipe.kept else self.fitted
 
 

@@ -28,12 +28,12 @@ _QUICK_ROUNDS, _QUICK_ROUND_STEPS = 6, 4
 _CLIPPINGS = np.geomspace(1, 0.25, 25)
 """The shares of its largest weight at which a grid may end."""
 _GRADIENT_FLOOR = 10
-"""Imagined samples in which each row matters as much as the average."""
+"""How many samples are imagined in which each row matters as much as the average."""
 _MOST_GAIN = 1.3
 
 
 class Problem:
-    """`seen` has the layer's inputs and, if they differ from the dense ones, its targets."""
+    """One layer's fit. `seen` has its inputs and, if those are not the dense ones, its targets."""
 
     def __init__(
         self, layer: Layer, seen: Moments | Observations, gradients: Array, samples: int
@@ -165,7 +165,7 @@ def _apply(matrices: Array, vectors: Array) -> Array:
 
 
 def _grid(layer: Layer, weights: Array, importance: Array) -> Array:
-    """For each of the layer's scales, the four-bit step with the least weighted error."""
+    """The four-bit step with the least weighted error, for each of the layer's scales."""
     peaks = real.peaks(layer, weights)
     weights, importance = (it.astype("f4").reshape(len(peaks), -1) for it in (weights, importance))
     largest = real.LARGEST_NIBBLE

@@ -17,7 +17,7 @@ TINY = 1e-20
 _DAMPING, _CLASS_PRIOR = 12, 0.4
 """How many samples the dense weights count for: in all, and for each input of a classifier."""
 _INPUT_FLOOR = 2
-"""Imagined samples in which each channel is as lively as the average. Rare ones matter too."""
+"""How many samples are imagined in which each channel is as lively as the average."""
 _MOST_RANK = 1024
 
 
@@ -30,7 +30,7 @@ class Spectrum(ABC):
 
     mean_input: Array
     mean_target: Array
-    """It is empty, and `best` is the dense weights, if no targets were observed."""
+    """The targets' mean. If none were observed it is empty, and `best` is the dense weights."""
     best: Array
     scales: Array
     values: Array
@@ -47,7 +47,7 @@ class Spectrum(ABC):
 
 
 def spectrum(layer: Layer, seen: Moments | Observations, samples: int) -> Spectrum:
-    """`samples` is how many distinct ones the observations were made from."""
+    """The spectrum of the layer's inputs, which were observed on `samples` distinct samples."""
     return _Full(layer, seen, samples) if isinstance(seen, Moments) else _Thin(layer, seen, samples)
 
 
@@ -77,7 +77,7 @@ class _Full(Spectrum):
 
 
 class _Thin(Spectrum):
-    """That of a layer with one pixel and one group, in time and memory linear in its columns.
+    """The spectrum for one pixel and one group, in time and memory linear in the columns.
 
     Of more than `_MOST_RANK` observations it keeps the strongest directions. Its imagined inputs
     vary each column by the same share of that column's variance.
@@ -143,7 +143,7 @@ def _own_prior(spread: Array, observations: int, samples: int) -> Array:
 
 
 def _class_weight(spread: Array, of_classes: Array, samples: int) -> float:
-    """A classifier may get no sample of most classes, but its rows show what they are like."""
+    """The weight of imagined inputs like a classifier's rows, which stand in for unseen classes."""
     weight = _CLASS_PRIOR * spread.shape[1] / samples * spread.sum()
     return cast(float, weight / (of_classes.sum() + TINY))
 

@@ -19,21 +19,21 @@ _OPTIONS = {
 }
 _LOSSY = Change.PRUNE, Change.FOUR_BITS
 _WORTH_A_COMMAND = 0.9
-"""The product of the three figures' ratios must be under this."""
+"""A change is advised only if the product of its flash, RAM and time ratios is under this."""
 _WORTH_SAYING = 0.03
 
 
 @dataclass(frozen=True)
 class Advice:
     gain: str
-    """A rough estimate, as a phrase."""
+    """A rough estimate of the gain, as a phrase."""
     command: tuple[str | Path, ...]
     """The arguments of `tflm-sparse`."""
     is_exact: bool
-    """False if the outputs would change."""
+    """Whether the model's outputs stay the same."""
 
     def about(self, model: Path | None) -> "Advice":
-        """The same for a model's file, if it has one."""
+        """The same advice with the model's path in its command, if it has a file."""
         verb, unnamed, *options = self.command
         return replace(self, command=(verb, model or unnamed, *options))
 
@@ -41,7 +41,7 @@ class Advice:
 def advise(
     prospects: Iterable[Prospect], usage: Footprint, model: Path | None, target: Target
 ) -> tuple[Advice, ...]:
-    """The best two, exact ones first. Nothing is advised that gains little."""
+    """The best two commands, exact ones first. Nothing is advised that gains little."""
     rated = [(prod(_ratios(each, usage).values()), each) for each in prospects]
     best = sorted((pair for pair in rated if pair[0] < _WORTH_A_COMMAND), key=lambda p: p[0])[:2]
     advice = []

@@ -23,18 +23,18 @@ class LayerReport:
     subgraph: int
     type: str
     shape: tuple[int, ...]
-    """Of the weights."""
+    """The shape of the weights."""
     zeros: float | None
-    """None where the weights are not a plain constant."""
+    """The share of the weights that are zero, or None if they are not a plain constant."""
     format: str
-    """Is "dense" for a builtin operator, and "packed" for ours with the zeros stored too."""
+    """The format's label: "dense" for a builtin operator, and "packed" for ours with zeros kept."""
     dense_bytes: int
     bytes: int
-    """Values and indices. Weights that layers share count for the first of them."""
+    """The bytes of values and indices. Weights that layers share count for the first of them."""
     note: str
     dense_cycles: int
     cycles: int
-    """Estimated for the stock kernel and for the result, in the target's unit; 0 if unknown."""
+    """The estimates for the stock kernel and for the result, in the target's unit; 0 if unknown."""
 
 
 def layer_reports(result: Converted) -> tuple[LayerReport, ...]:
@@ -60,14 +60,14 @@ class Flash:
 
     input: int
     dense: int
-    """The input if it was an ordinary model, or else its dense equivalent."""
+    """The input's size if it was an ordinary model, or else that of its dense equivalent."""
     converted: int
     sparsity: int
-    """Zeros that are not stored, less the indices."""
+    """The bytes of the zeros that are not stored, less those of the indices."""
     dead_channels: int
-    """The weights and biases that went with them."""
+    """The bytes of the weights and biases that went with dead channels."""
     container: int
-    """Names, quantisation tables and whatever else is not weights."""
+    """The bytes saved on names, quantisation tables and whatever else is not weights."""
     kernel_code: int
     """What the model's sparse kernels add to a firmware for the target; an estimate."""
 
@@ -101,7 +101,7 @@ class PeakReport:
     type: str
     bytes: int
     role: str
-    """One of "input" and "output", of the model, and "result", of the operator."""
+    """The tensor's role: the model's "input" or "output", or the operator's "result"."""
 
     @staticmethod
     def of(peak: Peak) -> "PeakReport":
@@ -131,7 +131,7 @@ class Builtin:
 
 
 def left_builtin(result: Converted) -> tuple[Builtin, ...]:
-    """There are none to report unless our kernels were asked for."""
+    """The operators other than layers that are left to TFLM, if our kernels were asked for."""
     if not (result.usage and result.outcome.plan):
         return ()
     reasons = {operator.index: why for operator, why in result.outcome.declined.items()}
@@ -152,14 +152,14 @@ class Speed:
     dense: int
     converted: int
     sparse_only: int
-    """As `converted`, had all that owes nothing to zeros stayed builtin."""
+    """What `converted` would be if all that owes nothing to zeros had stayed builtin."""
     unit: str
 
 
 @dataclass(frozen=True)
 class Conversion:
     output: Path | None
-    """None if nothing was written."""
+    """The file that was written, or None if none was."""
     target: Target
     runtime: str
     optimize: str
@@ -170,20 +170,20 @@ class Conversion:
     flash: Flash
     image: Images | None
     arena: ArenaBytes | None
-    """On the 64-bit host. None for LiteRT, as are `image` and `target_arena`."""
+    """The arenas on the 64-bit host. It is None for LiteRT, as are `image` and `target_arena`."""
     target_arena: ArenaBytes | None
     peak: PeakReport | None
-    """None unless the model has a program."""
+    """What sets the arena's size, or None unless the model has a program."""
     speed: Speed | None
-    """None for the generic target, the other runtimes, and a model that TFLM cannot run."""
+    """The speeds, or None for the generic target, other runtimes and models that TFLM refuses."""
     builtin: tuple[Builtin, ...]
     parity: Parity | None
-    """None if verification was turned off."""
+    """The check's result, or None if verification was turned off."""
     warnings: tuple[str, ...]
     data: bytes = field(repr=False)
     """The converted model."""
     plan: Plan | None = field(repr=False)
-    """With every option that was weighed, if `--runtime kernels` carried one out."""
+    """The plan with every option that was weighed, if `--runtime kernels` carried one out."""
     usage: Footprint | None = field(repr=False)
     mended: tuple[str, ...] = ()
     """What stock TFLM gets wrong in the input, and right in the result."""

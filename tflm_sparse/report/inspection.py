@@ -23,11 +23,11 @@ class Candidate:
     """One way to store a layer once its dead channels have gone."""
 
     format: str
-    """As --format names it; "dense" is the builtin operator, and "packed" ours with zeros kept."""
+    """The --format name; "dense" is the builtin operator, and "packed" ours with zeros kept."""
     label: str
-    """With its parameters, such as "csr4" or "block 1x4"."""
+    """The format with its parameters, such as "csr4" or "block 1x4"."""
     bytes: int
-    """Estimated for the file: weights, indices, bias and scales."""
+    """The estimated bytes in the file, of weights, indices, bias and scales."""
     cycles: int
     chosen: bool
 
@@ -38,11 +38,11 @@ class LayerInspection:
     op_index: int
     type: str
     name: str
-    """Of its output tensor."""
+    """The name of the layer's output tensor."""
     shape: tuple[int, ...]
     zeros: float | None
     pattern: Pattern | None
-    """None where the weights are not a constant that can be converted."""
+    """The shape of its zeros, or None if the weights are not a constant that can be converted."""
     stored: str
     """Its format in the file that was inspected."""
     choice: str
@@ -50,7 +50,7 @@ class LayerInspection:
     reason: str
     dense_bytes: int
     bytes: int
-    """Its constants and tables in the dense file, and after `convert`."""
+    """The bytes of its constants and tables in the dense file, and after `convert`."""
     dense_cycles: int
     cycles: int
     candidates: tuple[Candidate, ...]
@@ -87,7 +87,7 @@ class Inspection:
     converted_parts: Mapping[str, int]
     """Where they would go after `convert`."""
     flash: Flash | None
-    """What `convert` would report, as are the next seven. None if it would refuse the model."""
+    """This and the next seven are what `convert` would report: None or empty if it would refuse."""
     image: Images | None
     arena: ArenaBytes | None
     target_arena: ArenaBytes | None
@@ -96,7 +96,7 @@ class Inspection:
     builtin: tuple[Builtin, ...]
     advice: tuple[Advice, ...]
     memory: tuple[LiveBytes, ...]
-    """Estimated for the target."""
+    """The live bytes at each operator, estimated for the target."""
     limits: tuple[str, ...]
     """Why the gain is not larger."""
     hazards: tuple[Finding, ...]
@@ -106,7 +106,7 @@ class Inspection:
 
     @property
     def formats(self) -> list[str]:
-        """Those that can hold any layer."""
+        """The formats that can hold at least one layer."""
         return [name for name in FORMATS if any(layer.candidate(name) for layer in self.layers)]
 
     @property

@@ -7,7 +7,7 @@ from tflm_sparse.report.inspection import Inspection, LayerInspection
 
 _WELL_PRUNED = 0.6
 _WORTH_SAYING = 0.02
-"""As a share of the converted model's bytes or cycles."""
+"""The least share of the converted model's bytes or cycles that is worth a sentence."""
 
 
 def limits(result: Inspection) -> Iterator[str]:

@@ -17,7 +17,7 @@ class LiveBytes:
 
 
 def live_bytes(dense: Footprint, converted: Footprint) -> Iterator[LiveBytes]:
-    """An operator that was removed or merged takes the figure of the next one that runs."""
+    """Yields each operator's live bytes. One that was removed or merged gets those of the next."""
     running = {op.op_index: op.arena for op in converted.operators if op.arena and not op.subgraph}
     operators = [op for op in dense.operators if not op.subgraph]
     following = running[max(running)] if running else 0

@@ -35,7 +35,7 @@ class _Picture:
 class _Total:
     format: str
     layers: int
-    """Those that the format can hold. The others count as dense."""
+    """How many layers the format can hold. The others count as dense."""
     bytes: int
     cycles: int
 
@@ -63,7 +63,7 @@ def _command(words: Sequence[object]) -> str:
 
 
 def _totals(layers: Sequence[LayerInspection]) -> list[_Total]:
-    """The model's layers if all took one format, and as they were chosen."""
+    """The layers' totals if all took one format, for each format, and as they were chosen."""
     columns = {name: [layer.candidate(name) for layer in layers] for name in FORMATS}
     columns["as chosen"] = [next(c for c in layer.candidates if c.chosen) for layer in layers]
     totals = []

@@ -15,15 +15,15 @@ _FEW_ZEROS = 0.1
 @dataclass(frozen=True)
 class Pattern:
     structure: str
-    """One of "unpruned", "channels", "unstructured", or the likes of "block 1x4" and "2:4"."""
+    """The structure: "unpruned", "channels", "unstructured", or such as "block 1x4" or "2:4"."""
     empty_rows: int
-    """Output channels whose weights are all zero."""
+    """How many output channels have only zero weights."""
     unread_channels: int
-    """Input channels whose weights are all zero."""
+    """How many input channels have only zero weights."""
     removed_rows: int
-    """Dead output channels, which `convert` removes."""
+    """How many output channels are dead, so that `convert` removes them."""
     row_nonzeros: tuple[int, int, int]
-    """The fewest, the median and the most in a row."""
+    """The fewest, the median and the most non-zeros in a row."""
 
 
 def tensor_zeros(weights: Tensor | None) -> float | None:
@@ -37,7 +37,7 @@ def tensor_zeros(weights: Tensor | None) -> float | None:
 
 
 def describe(layer: Layer, shrunk: Layer) -> Pattern:
-    """`shrunk` is the same layer without its dead channels."""
+    """The pattern of a layer's zeros. `shrunk` is the same layer without its dead channels."""
     mask, g = layer.weights != 0, layer.geometry
     counts = mask.sum(axis=1)
     by_channel = mask.reshape(g.groups, -1, g.channels // g.groups)

@@ -20,7 +20,7 @@ class Tick(NamedTuple):
 class Plot:
     dense: str
     converted: str
-    """The points of two polygons."""
+    """`dense` and `converted` are the points of two polygons."""
     levels: list[Tick]
     places: list[Tick]
     step: float

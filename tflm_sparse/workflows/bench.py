@@ -32,33 +32,33 @@ class OperatorCost:
     op_index: int
     op: str
     format: str | None
-    """None for an operator that is left to TFLM."""
+    """The layer's format or the kind of record, or None for an operator that is left to TFLM."""
     instructions: int | None
-    """Measured; None for an operator that was not run."""
+    """The measured instructions, or None for an operator that was not run."""
     cycles: int
-    """Modelled if the operator was run, and otherwise estimated."""
+    """The cycles, which are modelled if the operator was run, and otherwise estimated."""
     dense_cycles: int
-    """Estimated, for the dense operator in TFLM with CMSIS-NN."""
+    """The estimated cycles of the dense operator in TFLM with the target's stock library."""
 
 
 @dataclass(frozen=True)
 class Bench:
     target: Target
     unit: str
-    """Of every figure called cycles: cores with no cycle model count instructions."""
+    """The unit of every figure called cycles. Cores with no cycle model count instructions."""
     flash: Flash | None
     """The wait states that both sides' cycles include."""
     layers: tuple[OperatorCost, ...]
     """The operators that were run."""
     estimated: tuple[OperatorCost, ...]
-    """The others."""
+    """The operators that were not run."""
     dispatch_cycles: int
     """The interpreter's work around our operators: estimated, unless the model was linked."""
     cycles: int
     dense_cycles: int
-    """Estimated for the user's original file on stock TFLM."""
+    """The estimated cycles of the user's original file on stock TFLM."""
     removed_cycles: int
-    """The part of that for dead channels and operators that the conversion removed."""
+    """The part of `dense_cycles` for dead channels and operators that the conversion removed."""
     loops: str
     """The inner loops that ran."""
     inputs_checked: int
@@ -66,10 +66,10 @@ class Bench:
     activations: str
     """What the packed layers were timed on."""
     stack_bytes: int
-    """The most that a packed layer took."""
+    """The most stack that a packed layer took."""
     inference: power.Inference | None
     firmware: link.LinkedRun | None
-    """With the user's TFLM, or else standalone if the model is all programs."""
+    """The linked run: with the user's TFLM, or else standalone if the model is all programs."""
     unpriced: tuple[str, ...]
     """The operators whose stock kernel counts as no cycles, since none was measured."""
     notes: tuple[str, ...]
@@ -217,7 +217,7 @@ def _operator_cost(
 
 
 def _removed_cycles(saved: int, seen: load.Seen, target: Target) -> int:
-    """Wait states lengthen what was removed as they do what is left."""
+    """The `saved` cycles, lengthened by wait states as much as those of what is left."""
     slow, fast = (
         costs.total_builtin_cycles(seen.model.operators, core)
         for core in (target, replace(target, flash=None))

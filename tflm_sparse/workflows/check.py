@@ -52,11 +52,11 @@ class Measure:
     basis: Literal["measured", "estimated"]
     limit: int | None
     headroom: int | None
-    """Negative when over the limit."""
+    """The limit less what is used, which is negative when over the limit."""
     change: int | None
-    """Since the baseline."""
+    """The growth since the baseline."""
     responsible: tuple[Share, ...]
-    """When over the limit: the operators that grew the most, and then the largest."""
+    """The operators that grew the most, and then the largest. It is empty unless over the limit."""
 
     @property
     def over(self) -> bool:
@@ -72,14 +72,14 @@ class ModelCheck:
     standalone: bool
     """Whether the figures are those of the firmware of `export --standalone`."""
     flash: Measure
-    """The model and our kernels."""
+    """The flash of the model and our kernels."""
     image: Measure
-    """The whole firmware, whose parts are in `footprint.image`."""
+    """The flash of the whole firmware, whose parts are in `footprint.image`."""
     arena: Measure
     cycles: Measure | None
-    """In `target.unit`; None for a target of unknown speed."""
+    """The time in `target.unit`, or None for a target of unknown speed."""
     host_arena_bytes: int | None
-    """Measured: the smallest arena that allocates in the 64-bit Python interpreter."""
+    """The smallest arena that allocates in the 64-bit Python interpreter, as measured."""
     parity: Parity | None
     accuracy: AccuracyCheck | None
     notes: tuple[str, ...]

@@ -22,11 +22,11 @@ class AccuracyCheck:
     ruin: tuple[str, ...]
     """The signs of a ruined model, which fail it with or without a limit."""
     measured: Accuracy
-    """Its `dense` figures are the reference's, and its `pruned` ones the model's."""
+    """The accuracy, whose `dense` figures are the reference's and `pruned` ones the model's."""
 
 
 def accuracy_gate(model: Model, budget: Budget) -> AccuracyCheck | None:
-    """Returns None if the budget says nothing of accuracy. The model may be converted."""
+    """The model's accuracy against the reference, or None if the budget says nothing of it."""
     if budget.reference is None and budget.eval is None and budget.max_drop is None:
         return None
     if budget.reference is None or budget.eval is None:

@@ -112,7 +112,7 @@ def convert(
 def _first_that_passes(
     attempts: Iterator[Converted], check: Callable[[Model], Parity] | None, settings: Settings
 ) -> tuple[Converted, Parity | None]:
-    """A rewrite that fails the check gives way to a more cautious one, unless it was asked for."""
+    """The first attempt that passes the check. If a form that was asked for fails, it raises."""
     faults: list[str] = []
     for result in attempts:
         if not faults:

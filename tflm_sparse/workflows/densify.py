@@ -14,13 +14,13 @@ from tflm_sparse.workflows.destination import destination
 @dataclass(frozen=True)
 class Densified:
     output: Path | None
-    """None if the model came as bytes and no output was named."""
+    """The file that was written, or None if the model came as bytes and no output was named."""
     runtime: str | None
     """The `--runtime` whose form the input had; None if it was an ordinary model already."""
     input_bytes: int
     output_bytes: int
     parity: Parity | None
-    """None for LiteRT's form and for ordinary models, whose layers stay the same builtin ops."""
+    """The check's result, or None for LiteRT's form and ordinary models, which stay builtin."""
     data: bytes = field(repr=False)
 
 

@@ -79,7 +79,7 @@ def inspect(model: Source, *, target: str | None = None, html: StrPath | None = 
 
 
 def _layer_operators(model: Model) -> list[Operator]:
-    """No pass adds, drops or moves a layer, so these pair up across a model's forms."""
+    """The model's layers, which pair up across its forms, as no pass adds, drops or moves one."""
     return [operator for operator in model.operators if operator.code in layers.KINDS]
 
 
@@ -97,7 +97,7 @@ def _layers(
     converted: Model,
     target: Target,
 ) -> Iterator[LayerInspection]:
-    """`ordinary` is the file as stock TFLM would take it, and `dense` its normal form."""
+    """Yields each layer. `ordinary` is the file for stock TFLM, and `dense` its normal form."""
     before, after = _layer_bytes(ordinary), _layer_bytes(converted)
     formats = _stored_formats(original)
     for number, site in enumerate(layers.find(dense)):

@@ -199,7 +199,7 @@ def _check_method(
 def _reachable(
     sparsity: float | None, ceiling: float, pattern: patterns.Pattern, has_pins: bool
 ) -> float:
-    """By default, pinned layers are the only ones pruned, and N:M goes on all that can take it."""
+    """The sparsity to aim for. By default only pinned layers are pruned, or all that take N:M."""
     is_n_of_m = isinstance(pattern, patterns.NofM)
     if sparsity is None:
         sparsity = 0 if has_pins else ceiling if is_n_of_m else SPARSITY
@@ -212,7 +212,7 @@ def _reachable(
 
 
 def _distiller(dense: Model) -> Callable[[Calibration, Model, int], Model]:
-    """Raises now, before the long fit, if the model cannot be distilled."""
+    """The function that distils this model. Raises now, before the long fit, if it cannot."""
     if not find_spec("keras"):
         raise SparseError(
             '--distill needs TensorFlow. In the source folder: pip install ".[tensorflow]"'
@@ -248,7 +248,7 @@ def _excess(limits: Figures, costs: Costs, candidate: Candidate) -> float:
 def _badness(
     evidence: Evidence, limits: Figures, costs: Costs, candidate: Candidate
 ) -> tuple[float, float]:
-    """Without samples to tell by, the candidate with fewer zeros counts as the better."""
+    """The excess over limits, then the harm. Without samples, fewer zeros count as less harm."""
     if evidence.held_out_error:
         harm = evidence.held_out_error(candidate.model)
     elif evidence.evaluation:

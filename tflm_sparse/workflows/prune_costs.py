@@ -22,11 +22,11 @@ class Costs:
         self._converted = lru_cache(_REMEMBERED_MODELS)(self._convert)
 
     def of_model(self, model: Model) -> Figures:
-        """Its flash, arena and cycles, as `check` counts them."""
+        """The converted model's flash, arena and cycles, as `check` counts them."""
         return self._converted(write(model))
 
     def of_layer(self, layer: Layer) -> Figures:
-        """Its least flash and fewest cycles. Only their change with its zeros has to be right."""
+        """A layer's least flash and fewest cycles. Only their change with zeros must be right."""
         if packed.why_unpackable(layer):
             return {"flash": 0, "cycles": 0}
         options = packed_options(layer, self._settings.target)

@@ -16,7 +16,7 @@ _FEWEST_SAMPLES = 10
 
 @dataclass(frozen=True)
 class Evidence:
-    """A field is None if its samples were not given."""
+    """The views and judges made of the samples. A field is None if its samples were not given."""
 
     views: Views | None = None
     held_out: Judge | None = None
@@ -26,7 +26,7 @@ class Evidence:
 
     @property
     def judges(self) -> list[Judge]:
-        """The first of them measures the drop."""
+        """The judges that there are. The first measures the drop."""
         return [judge for judge in (self.evaluation, self.held_out) if judge]
 
 

@@ -25,11 +25,11 @@ class PrunedLayer:
     type: str
     shape_before: tuple[int, ...]
     shape: tuple[int, ...]
-    """Of the weights. It is smaller where channels were removed."""
+    """The shape of the weights, which is smaller where channels were removed."""
     zeros_before: float | None
     zeros: float | None
     bits: int | None
-    """None, like the zeros, where the operator cannot be read as a layer."""
+    """The bits of a weight. Like the zeros, it is None if the layer cannot be read."""
     spared: str
     """Why it was given no zeros; empty if it was."""
 
@@ -40,9 +40,9 @@ class Pruned:
     missed: tuple[str, ...]
     """The missed goals, and any sign of ruin. The figures are then those of the closest result."""
     output: Path | None
-    """None if nothing was written."""
+    """The file that was written, or None if none was."""
     method: str
-    """One of "magnitude", "refit" and "distilled"."""
+    """How the model was pruned: "magnitude", "refit" or "distilled"."""
     pattern: str
     bits: int
     """4 if any layer was rounded to four bits, and otherwise 8."""
@@ -57,9 +57,9 @@ class Pruned:
     flash: int | None
     arena: int | None
     cycles: int | None
-    """With a limit on any of the three, the converted model's, as `check` counts them."""
+    """The converted model's figures as `check` counts them, if any of the three has a limit."""
     held_out: Accuracy | None
-    """On calibration samples that no step learnt from."""
+    """The accuracy on calibration samples that no step learnt from."""
     evaluation: Accuracy | None
     warnings: tuple[str, ...]
     data: bytes = field(repr=False)

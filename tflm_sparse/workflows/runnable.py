@@ -8,7 +8,7 @@ from tflm_sparse.run import host
 
 
 def obstacles(model: Model) -> list[Finding]:
-    """Those that `diagnose` knows, or else what the wheel, if there is one, says on loading it."""
+    """The obstacles that `diagnose` knows, or else what any wheel says on loading the model."""
     found = diagnose.obstacles(model)
     if not found and host.available():
         try:
@@ -28,7 +28,7 @@ def require(model: Model) -> list[Finding]:
 
 
 def require_as_it_is(model: Model) -> None:
-    """As `require`, for a file that goes into firmware without being normalised."""
+    """Raises unless TFLM can run the file as it is, without being normalised."""
     if load.converted_for(model) == "litert":
         raise SparseError(
             "The model has LiteRT's sparse tensors, which TFLM refuses or misreads. "

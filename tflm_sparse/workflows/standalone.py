@@ -1,4 +1,4 @@
-"""Any file as one that runs with no interpreter, for the commands that take `--standalone`."""
+"""Makes any file one that runs with no interpreter, for the commands that take `--standalone`."""
 
 from collections import defaultdict
 from typing import NamedTuple

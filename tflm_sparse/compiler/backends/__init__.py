@@ -1,4 +1,4 @@
-"""From a dense model to a converted one: a module for each `--runtime`."""
+"""The back ends, which rewrite a dense model: a module for each `--runtime`."""
 
 from tflm_sparse.compiler.backends import kernels, litert, stock
 from tflm_sparse.compiler.backends.stored import Backend

@@ -61,7 +61,7 @@ def rewrite(model: Model, dense: Model, settings: Settings) -> Outcome:
 
 
 def _why_no_program(subgraph: Subgraph) -> str:
-    """Returns "" if each tensor has one value in an inference, and a program can address all."""
+    """Why the subgraph can have no program, or "" if it can."""
     writes = Counter(tensor for operator in subgraph.operators for tensor in operator.outputs)
     writes.update(subgraph.inputs)
     values = [tensor for tensor in subgraph.tensors if tensor.data is None]
@@ -130,14 +130,14 @@ def _make_programs(
 
 
 def _is_essential(operators: Sequence[Operator]) -> bool:
-    """Whether they include a layer that the plan has packed, or state that only a program runs."""
+    """Whether the operators include a packed layer, or state that only a program can run."""
     return any(operator.code in KINDS or state.is_state(operator) for operator in operators)
 
 
 def _fit(
     model: Model, dense: Model, graph: Graph, chains: Chains, settings: Settings
 ) -> tuple[MemoryPlan, bool]:
-    """The goal's plan or, with True, one squeezed into the user's arena or the dense model's."""
+    """The memory plan, and whether it was squeezed into the user's or the dense model's arena."""
 
     def excess(plan: MemoryPlan, limits: Mapping[Target | None, int]) -> int:
         model.subgraphs[0].operators = assemble(graph, plan, settings.target).operators

@@ -17,7 +17,7 @@ from tflm_sparse.model import Model, Op, Operator, Tensor, TensorType, schema, s
 _FORMATS = ("csr", "csc", "block")
 _BLOCK_SIZES = (1, 2, 4, 8, 16)
 _OVERHEAD = 240
-"""The file's bytes, about, for the operator, a second tensor and the tables of the levels."""
+"""About what the operator, a second tensor and the levels' tables add to the file, in bytes."""
 
 
 def rewrite(model: Model, dense: Model, settings: Settings) -> Outcome:
@@ -50,7 +50,7 @@ def rewrite(model: Model, dense: Model, settings: Settings) -> Outcome:
 
 
 def _forms(tensor: Tensor, format: str) -> Iterator[tuple[str, Tensor]]:
-    """Blocks span the first and last axes: a layer's output and input channels."""
+    """Yields each sparse form with its label. Blocks span the output and input channels."""
     order = tuple(range(len(tensor.shape)))
     if format in ("auto", "csr"):
         yield "csr", sparsity.compress(tensor, order, {})

@@ -7,7 +7,7 @@ from tflm_sparse.targets.arena import Arena
 from tflm_sparse.targets.cores import Target
 
 _OVERHEAD = 176
-"""The file's bytes, at most, for one more operator, its code, two tensors and a buffer."""
+"""The most bytes that one more operator, its code, two tensors and a buffer add to the file."""
 
 
 def rewrite(model: Model, dense: Model, settings: Settings) -> Outcome:

@@ -28,10 +28,10 @@ class Stored:
 class Outcome:
     stored: list[Stored]
     plan: Plan | None = None
-    """Only our kernels have one, or any of the rest."""
+    """The choice of formats. Only `--runtime kernels` sets this field and those after it."""
     chains: Chains | None = None
     memory: MemoryPlan | None = None
-    """If there are programs, these are the ways in which they could run, and the one chosen."""
+    """`chains` has the ways in which the programs could run, and `memory` the one chosen."""
     declined: Mapping[Operator, str] = field(default_factory=dict)
     """Why each operator that is no layer stays builtin, if it has to."""
     starved: Mapping[int, int] = field(default_factory=dict)
@@ -69,7 +69,7 @@ class Weights:
     """The operators that read it, each with its subgraph and its input's position."""
 
     def rebuild(self, make: Callable[[Tensor, Tensor], Operator]) -> Callable[[], None]:
-        """Put `make(constant, rebuilt)` before each use. The result undoes that."""
+        """Puts `make(constant, rebuilt)` before each use, and returns what undoes that."""
         added = []
         for user, (subgraph, slot) in self.uses.items():
             constant = user.inputs[slot]
@@ -87,7 +87,7 @@ class Weights:
         return undo
 
     def stored(self, format: str, size: int, reason: str = "") -> list[Stored]:
-        """The bytes go to the first layer, since the file has them once."""
+        """A result for each layer. The bytes go to the first, since the file has them once."""
         first, *others = self.sites
         note = reason or f"shares the weights of op {first.op_index}"
         shared = [Stored(site, format, 0, 0, note) for site in others]

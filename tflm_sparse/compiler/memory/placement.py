@@ -18,10 +18,10 @@ class Block:
     size: int
     first: int
     last: int
-    """The times at which it is live, both included."""
+    """`first` and `last` are the times at which the block is live, both included."""
     alignment: int = 4
     allowed: "dict[Block, list[tuple[float, float]]]" = field(default_factory=dict)
-    """For a block that it may overlap, the ranges in which its offset less that block's may lie."""
+    """The ranges in which its offset less another's may lie, for each block that it may overlap."""
 
     def allow(self, other: "Block", ranges: list[tuple[float, float]]) -> None:
         self.allowed[other] = ranges
@@ -37,7 +37,7 @@ def span_of(offsets: Offsets) -> int:
 
 
 def place_blocks(blocks: Sequence[Block], least: int) -> Offsets:
-    """`least` is what the fullest moment needs, so no placement is smaller."""
+    """An offset for each block. `least` is what the fullest moment needs, a lower bound."""
     in_time = sorted(blocks, key=lambda block: (block.first, -block.last, -block.size))
     earlier: Neighbours = {}
     live: list[Block] = []
@@ -115,7 +115,7 @@ def _hardest_first(order: list[Block], neighbours: Neighbours, room: int) -> Off
 
 
 def _choices(block: Block, others: list[Block], offsets: Offsets, room: int) -> Iterator[int]:
-    """Either end of each gap, first those beside what lasts longest, so that gaps stay whole."""
+    """The offsets at the gaps' ends, first those beside what lasts longest, so gaps stay whole."""
     ends = []
     for low, high, below, above in _gaps(block, others, offsets, room):
         start = round_up(int(low), block.alignment)

@@ -1,4 +1,4 @@
-"""A schedule to its memory plan: an offset for every buffer, and the commands that keep to it."""
+"""Turns a schedule into a memory plan: each buffer's offset, and the commands that keep to it."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -25,17 +25,17 @@ class Extent:
 class PlacedChain:
     tasks: Sequence[Task]
     scratch: Sequence[Extent]
-    """For each task."""
+    """The scratch of each task."""
     commands: Sequence[Command]
     scheduled: Chain
 
 
 @dataclass(frozen=True)
 class MemoryPlan:
-    """Offsets count from the start of the arena."""
+    """Where everything lies, in offsets that count from the start of the arena."""
 
     buffers: dict[Buffer, Extent]
-    """A buffer that rolls has less than its size."""
+    """Each buffer's place. One that rolls gets less than its size."""
     chains: Sequence[PlacedChain]
     size: int
     cycles: int
@@ -45,7 +45,7 @@ class MemoryPlan:
 class _Layout:
     chain: Chain
     rhythms: list[Rhythm]
-    """Forward, and backward too if the placement may choose. None for whole calls."""
+    """The forward rhythm, and the backward one if placement may choose. Empty for whole calls."""
     scratch: list[Block]
 
 
@@ -94,7 +94,7 @@ def _layout(chains: Chains, chain: Chain, time: int) -> _Layout:
 
 
 def _capacities(chains: Chains, layout: _Layout) -> Iterator[tuple[Buffer, int]]:
-    """Those of the buffers that roll, in whichever direction the chain comes to run."""
+    """Yields each buffer that rolls, with a capacity that suits either direction of the chain."""
     for forward in layout.rhythms[:1]:
         for buffer, writer in forward.writers.items():
             if chains.lives.last[buffer] < layout.chain.end and chains.can_roll(buffer, forward):
@@ -135,7 +135,7 @@ def _placed(
 
 
 def _commands(rhythm: Rhythm, extents: dict[Buffer, Extent]) -> Iterator[Command]:
-    """A buffer rolls only when the next band would not fit it."""
+    """Yields the chain's commands. A buffer rolls only when the next band would not fit it."""
     stages = rhythm.stages
     yield Command(Verb.BACKWARD if rhythm.backward else Verb.FORWARD, len(stages))
     origins = [0] * len(stages)

@@ -24,7 +24,9 @@ _NOISE = -1 << 62
 def simulate(
     subgraph: Subgraph, steps: Mapping[Operator, Sequence[Task]], buffers: Mapping[Tensor, Buffer]
 ) -> None:
-    """`steps` has each program's tasks. It must work whether or not the offsets are honoured."""
+    """Raises CheckFailed unless the programs, whose tasks are `steps`, work at the planned offsets
+    and also with every tensor apart.
+    """
     tensors = [t for t in subgraph.tensors if t.data is None and not t.is_variable and t.nbytes]
     apart = accumulate((tensor.nbytes for tensor in tensors), initial=0)
     for offsets in [tensor.arena_offset or 0 for tensor in tensors], apart:
@@ -41,7 +43,8 @@ def simulate(
 
 
 class _Memory:
-    """A byte's tag is its value's own number, plus its place in the value, less its address.
+    """An arena of tags. A byte's tag is its value's own number, plus its place in the value, less
+    its address.
 
     So a run of bytes that lie in order has one tag.
     """

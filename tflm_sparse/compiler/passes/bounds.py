@@ -52,7 +52,7 @@ def _results(operator: Operator, cases: Sequence[Sequence[Any]]) -> Array | None
 
 
 def tables(operator: Operator, source: Tensor) -> Array | None:
-    """For each generation, the output for every value of the one input that is not a scalar."""
+    """Each generation's output for every value of the one input that is not a scalar."""
     if source.type not in _TABULATED:
         return None
     values = every_value(source)
@@ -62,7 +62,7 @@ def tables(operator: Operator, source: Tensor) -> Array | None:
 
 
 def of_tables(tables: Array, low: Array, high: Array) -> Extent:
-    """Exact for a constant and for a monotonic table, and never too narrow for any other."""
+    """The tables' output bounds: exact for a constant or a monotonic table, and never too tight."""
     first, last = (_compact(end).astype(np.int32) - np.iinfo(end.dtype).min for end in (low, high))
 
     def bound(outer: np.ufunc, inner: np.ufunc) -> Array:
@@ -95,14 +95,14 @@ def of_elementwise(operator: Operator, extents: list[Extent]) -> Extent | None:
 
 
 def of_gathering(operator: Operator, low: Array, high: Array) -> Extent | None:
-    """Pools and reductions never fall when an input rises."""
+    """The output bounds of a pool or a reduction, which never falls when an input rises."""
     arguments = [tensor and tensor.array for tensor in operator.inputs[1:]]
     results = _results(operator, [[end, *arguments] for end in (low, high)])
     return None if results is None else (results.min(axis=0), results.max(axis=0))
 
 
 def of_layer(layer: Layer, low: Array, high: Array) -> Extent:
-    """For each row, from the least and the greatest value that each column can meet."""
+    """Each row's output bounds, from the least and greatest value that each column can meet."""
     geometry, scales = layer.geometry, layer.quantization
     centre = scales.input_zero_point if scales else 0
     least = low.reshape(-1, geometry.channels).min(axis=0).astype(np.float64) - centre

@@ -12,7 +12,7 @@ from tflm_sparse.model import Op, Operator, Subgraph, Tensor
 from tflm_sparse.ops.layers import Kind, Layer
 
 STORED_TYPES = "int8", "uint8", "int16"
-"""Those of quantised activations."""
+"""The types of quantised activations."""
 
 
 @dataclass(eq=False)
@@ -21,7 +21,7 @@ class Bundle:
 
     size: int
     channels: dict[Tensor, NDArray[Any]] = field(default_factory=dict)
-    """For each position on a tensor's last axis, the channel that is there."""
+    """The channel that is at each position on each tensor's last axis."""
     writers: list[Operator] = field(default_factory=list)
     carriers: list[Operator] = field(default_factory=list)
     """Operators that keep channels apart, such as pooling and depthwise, in running order."""
@@ -114,7 +114,7 @@ def _works_in_place(operator: Operator) -> bool:
 
 
 def _merge(first: Bundle, second: Bundle, bundles: dict[Tensor, Bundle]) -> None:
-    """The smaller joins the larger. Neither's carriers read the other's, so they stay in order."""
+    """Merges two bundles. Neither's carriers read the other's, so they stay in running order."""
     if first is not second:
         other, bundle = sorted((first, second), key=lambda each: len(each.channels))
         bundle.channels |= other.channels

@@ -24,14 +24,14 @@ _Name = tuple[Any, Any]
 class _Value:
     data: bytes
     source_bytes: int = field(compare=False)
-    """Those of the constants that it comes from. A value that is much larger stays computed."""
+    """The bytes of the constants that it comes from. A value that is much larger stays computed."""
 
 
 _State = dict[_Name, _Value]
 
 
 def fold_constants(model: Model) -> None:
-    """Layers stay, even on constant inputs, and so does a DEQUANTIZE that expands weights."""
+    """Folds what is constant, but for layers and any DEQUANTIZE that expands weights."""
     main, *others = model.subgraphs
     count, settled = len(model.operators), _settled(model)
     _fold(main, _evaluate(main, None) | settled)

@@ -67,7 +67,7 @@ def _fits_with(live: _Mask, bundle: Bundle, model: Model, fits: _Fits) -> bool:
 
 
 def keep_channels(live: _Mask, bundle: Bundle, layers: _Layers, ranges: dict[Tensor, Range]) -> int:
-    """Removes the others, which must be unread or constant. Returns the bytes that went."""
+    """Keeps the `live` channels and returns the bytes saved. Others must be unread or constant."""
     members = dict.fromkeys(bundle.writers + bundle.carriers + bundle.readers)
     _keep_only(live, bundle, layers, ranges)
     saved = 0
@@ -130,7 +130,7 @@ def _keep_only(live: _Mask, bundle: Bundle, layers: _Layers, ranges: dict[Tensor
 
 
 def _drop_inputs(layer: Layer, kept: _Mask, values: NDArray[Any]) -> Layer:
-    """Each dropped input has either no weights, or a constant value that moves into the bias."""
+    """The layer with only the `kept` inputs. Constant values of the others move into its bias."""
     weights, bias = layer.weights.reshape(layer.rows, -1, len(kept)), layer.bias
     if layer.quantization:
         constants = values[~kept].astype(np.int64)

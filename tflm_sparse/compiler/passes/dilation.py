@@ -23,15 +23,15 @@ _STEPS = "strideH", "strideW", "dilationHFactor", "dilationWFactor"
 class _Pattern:
     start: Operator
     before: list[Operator]
-    """Reshapes, which other layers may read too."""
+    """The reshapes before the layer, which other layers may read too."""
     layer: Operator
     after: list[Operator]
-    """Reshapes, and operators that treat every pixel alike, such as a bias or an activation."""
+    """The reshapes after it, and operators that treat every pixel alike, such as an activation."""
     end: Operator
 
 
 def fold_dilation(model: Model) -> None:
-    """The layer keeps its place and its index. An offline memory plan no longer holds, and goes."""
+    """Folds each pattern into its layer, which keeps its index. Any offline plan then goes."""
     folded = [_fold(subgraph) for subgraph in model.subgraphs]
     for tensor in model.tensors if any(folded) else ():
         tensor.arena_offset = None
@@ -95,7 +95,7 @@ def _treats_pixels_alike(operator: Operator) -> bool:
 
 
 def _arguments(operator: Operator) -> list[tuple[int, int, int]] | None:
-    """For each spatial axis, the block's size and what is padded or cropped on each side."""
+    """Each spatial axis's block size, and what is padded or cropped on each side of it."""
     source, block, edges = operator.tensors[:3]
     count = len(source.shape) - 2
     if count not in (1, 2) or (block.size, edges.size) != (count, 2 * count):
@@ -122,7 +122,7 @@ class _Axis:
 
 
 def _axes(pattern: _Pattern) -> list[_Axis] | None:
-    """None if the operators mean something other than dilation."""
+    """The dilated layer's two axes, or None if the operators mean something else."""
     start, layer, end = pattern.start, pattern.layer, pattern.end
     source, inner, target = start.tensors[0], layer.tensors[0], end.outputs[0]
     padded, cropped, kernel = _arguments(start), _arguments(end), layer.tensors[1].shape[1:3]

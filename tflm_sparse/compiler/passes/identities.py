@@ -14,7 +14,7 @@ _WINDOW = "filterHeight", "filterWidth", "strideH", "strideW"
 
 
 def drop_identities(subgraph: Subgraph) -> None:
-    """A run of reshapes also becomes one. An operator between two public tensors stays."""
+    """Drops identities, but for those between two public tensors, and joins runs of reshapes."""
     _join_reshapes(subgraph)
     public, unsteady = editing.public(subgraph), editing.unsteady(subgraph)
     earliest: dict[Tensor, Tensor] = {}

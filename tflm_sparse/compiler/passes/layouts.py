@@ -16,7 +16,7 @@ No loop has a count of 1, and no two could be one. So fewer than two loops move 
 """
 
 MOST_AXES = 4
-"""With more, TFLM's CMSIS-NN kernel leaves an int8 TRANSPOSE's output unwritten."""
+"""The most axes of an int8 TRANSPOSE. With more, TFLM's CMSIS-NN kernel writes no output."""
 
 
 def in_order(tensor: Tensor) -> Layout:
@@ -46,7 +46,7 @@ def transposed(layout: Layout, shape: Sequence[int], order: Sequence[int]) -> La
 
 
 def places(layout: Layout) -> NDArray[Any]:
-    """For each element of the result, its place in the source."""
+    """The place in the source of each element of the result."""
     result = np.zeros(1, np.int64)
     for count, step in layout:
         result = np.add.outer(result, np.arange(count) * step).ravel()

@@ -54,7 +54,7 @@ def _fold(operator: Operator) -> bool:
 
 
 def _standard_scales(scales: Scales, rank: int) -> Scales:
-    """Without two liberties that TFLM allows and LiteRT does not."""
+    """The scales with a zero point for each, and axis 0 for a vector, as LiteRT needs them."""
     if scales.zero_point.size == 1 < scales.scale.size:
         scales = replace(scales, zero_point=scales.zero_point.repeat(scales.scale.size))
     return replace(scales, axis=0) if rank == 1 else scales

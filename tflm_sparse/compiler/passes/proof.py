@@ -17,7 +17,7 @@ from tflm_sparse.ops import layers
 class Difference:
     cause: str
     operator: Operator | None = None
-    """The first of the dense model's layers at which it shows, if it shows at one."""
+    """The first of the dense model's layers at which the difference shows, if there is one."""
     subgraph: int = 0
 
 
@@ -32,7 +32,7 @@ class Proof:
         return _traces(self._dense)
 
     def difference(self, other: Model) -> Difference | None:
-        """None if the outputs and the state are always equal; floats up to the order of sums."""
+        """How `other` differs, or None if outputs and state always match, up to float sum order."""
         if _outline(self._dense) != _outline(other):
             return Difference("the inputs, outputs or numbers of layers differ")
         graphs = zip(

@@ -21,7 +21,7 @@ Range = NDArray[np.float64]
 _MONOTONIC = ops.POOLS | ops.REDUCTIONS | ops.RESHAPES
 _MONOTONIC |= {Op.PAD, Op.RESIZE_NEAREST_NEIGHBOR, Op.RELU, Op.RELU6, Op.QUANTIZE, Op.DEQUANTIZE}
 _MONOTONIC |= {Op.ADD, Op.SUB, Op.MUL, Op.MINIMUM, Op.MAXIMUM}
-"""With the others held still, each input moves their outputs in one direction only."""
+"""The operators whose output each input moves in one direction only, with the others held still."""
 
 
 def channel_ranges(bundle: Bundle, layers: dict[Operator, Layer]) -> dict[Tensor, Range]:
@@ -70,7 +70,7 @@ def _with_zero(values: Range) -> Range:
 
 
 def _through_layer(layer: Layer, source: Range, operator: Operator) -> Range:
-    """`source` has the range of the inputs that each row reads."""
+    """The range of the layer's outputs, given that of the inputs which each row reads."""
     output = operator.outputs[0]
     if layer.quantization is None:
         rectified = layer.activation in (Activation.RELU, Activation.RELU6)
@@ -88,7 +88,7 @@ def _through_layer(layer: Layer, source: Range, operator: Operator) -> Range:
 
 
 def _through_other(operator: Operator, ranges: dict[Tensor, Range]) -> Range:
-    """Runs the operator itself on inputs whose channels are at their ends, for both generations."""
+    """The output's range, from running both generations on each channel's extreme inputs."""
     output = operator.outputs[0]
     count, sources = output.shape[-1], [t for t in dict.fromkeys(operator.inputs) if t in ranges]
     unknown = _unknown(output, count)

@@ -20,9 +20,9 @@ from tflm_sparse.model import Op, Operator, Subgraph, Tensor, TensorType, suppor
 _Order = tuple[int, ...]
 
 _BY_AXIS = {Op.PAD: (1,), Op.SLICE: (1, 2), Op.STRIDED_SLICE: (1, 2, 3)}
-"""The inputs that have an entry for each axis."""
+"""The positions of each operator's inputs that have an entry for each axis."""
 _NAMING_AXES = {Op.SPLIT: 0, Op.SPLIT_V: 2, **dict.fromkeys(ops.REDUCTIONS, 1)}
-"""The input that holds numbers of axes."""
+"""The position of each operator's input that holds numbers of axes."""
 _ALL_DATA = ops.BINARY | {Op.CONCATENATION}
 
 
@@ -164,7 +164,7 @@ def _regions(operators: list[Operator]) -> list[list[Operator]]:
 
 
 def _turned(region: list[Operator], order: _Order) -> dict[Operator, list[Operator]]:
-    """Each operator on transposed twins of its tensors, between the transposes that that takes."""
+    """What replaces each operator: itself on transposed twins of its tensors, between moves."""
     twins: dict[Tensor, Tensor] = {}
     result = {}
     for operator in region:

@@ -10,7 +10,7 @@ from tflm_sparse.compiler.passes.transposes import cancel_transposes
 from tflm_sparse.model import Model
 
 _MOST_VALUES = 1 << 26
-"""Of all activations together. The proof keeps several bytes for each."""
+"""The most activation values of a model that is shrunk. The proof keeps several bytes for each."""
 _DEAD_CHANNELS = "Removing dead channels"
 
 Arena = Callable[[Model], int]
@@ -21,7 +21,7 @@ class Shrunk:
     model: Model
     """An ordinary model with the same layers in order; the given one if nothing changed."""
     dead_channel_bytes: int = 0
-    """The weights and biases that went with dead channels."""
+    """The bytes of the weights and biases that went with dead channels."""
     dropped: tuple[str, ...] = ()
     """A sentence for each rewrite that failed its proof and was left out."""
 
@@ -43,7 +43,7 @@ def shrink(dense: Model, arena: Arena | None = None) -> Shrunk:
 
 
 def _apply(dense: Model, arena: Arena | None, proof: Proof | None) -> Shrunk:
-    """Each pass works on a copy. With `proof`, each is checked by itself."""
+    """Runs each pass on a copy, and keeps what gains. With `proof`, each is checked by itself."""
     limit = arena(dense) if arena else 0
     fits = (lambda model: arena(model) <= limit) if arena else None
     steps: dict[str, Callable[[Model], int]] = {}

@@ -34,7 +34,7 @@ _EFFECTS = support.codes("ASSIGN_VARIABLE CALL_ONCE IF READ_VARIABLE WHILE")
 
 @dataclass(frozen=True)
 class _Fact:
-    """Three arrays of a tensor's shape."""
+    """The symbol and the bounds of each element of a tensor."""
 
     symbols: Array
     low: Array
@@ -90,7 +90,7 @@ class Trace:
         return _key(self.symbols(tensor).astype(np.int32).tobytes())
 
     def _understood(self, operator: Operator, layer: Layer | None) -> list[_Fact] | None:
-        """None for an operator whose every output may depend on all of its inputs."""
+        """The facts of the outputs, or None if every output may depend on all of the inputs."""
         code = operator.code
         if not operator.outputs or not all(t.size for t in operator.tensors[:1] + operator.outputs):
             return None
@@ -198,7 +198,7 @@ def _through_layer(layer: Layer, source: _Fact, output: Tensor) -> _Fact:
 
 
 def _copied(operator: Operator, facts: dict[Tensor, _Fact]) -> list[_Fact] | None:
-    """Symbols and bounds move as values would. Padding is a value, and so its own symbol."""
+    """The outputs of a copy: symbols and bounds move as values would. Padding is its own symbol."""
     parts = []
     for name in ("symbols", "low", "high"):
         inputs = [
@@ -228,7 +228,7 @@ def _elementwise(operator: Operator, facts: dict[Tensor, _Fact]) -> _Fact:
 
 
 def _gathered(operator: Operator, source: _Fact) -> _Fact:
-    """Pools keep channels apart, and reductions keep apart every axis that they leave."""
+    """The output of a pool, which keeps channels apart, or a reduction, which keeps other axes."""
     tensor, output, symbols = operator.tensors[0], operator.outputs[0], source.symbols
     key = _key(_settings(operator), _describe(tensor))
     if operator.code in ops.POOLS:

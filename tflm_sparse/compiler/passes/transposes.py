@@ -22,13 +22,13 @@ class _View:
     base: Tensor
     layout: Layout
     index: int | None = None
-    """That of the latest TRANSPOSE on the way."""
+    """The index of the latest TRANSPOSE on the way."""
     private: bool = True
     """Whether nothing else reads the tensors on the way, so that they go if this one does."""
 
 
 def cancel_transposes(model: Model) -> bool:
-    """Whether the model now moves fewer bytes. If not, it is equivalent, but no better."""
+    """Rewrites the model to an equivalent one, and returns whether that moves fewer bytes."""
     before, layers = _moved_bytes(model), editing.own_layers(model)
     if not before:
         return False
@@ -192,7 +192,7 @@ def _within_batches(places: NDArray[Any], width: int) -> NDArray[Any] | None:
 
 
 def _with_columns(layer: Layer, places: NDArray[Any]) -> Layer | None:
-    """Floats would be summed in another order, and a pattern of zeros would be lost."""
+    """The layer with its columns reordered, or None if that reorders float sums or a pattern."""
     columns = _within_batches(places, layer.columns)
     if columns is None or layer.quantization is None or editing.pattern(layer.weights)[1] > 1:
         return None

@@ -22,7 +22,7 @@ _MOST_LONE_SCRATCH = 2048
 class Member:
     site: Site
     builtin: Option
-    """A shared constant counts for its first reader, and not at all if it has to stay."""
+    """The layer left builtin. A shared constant counts for its first reader, if it can go."""
     fitted: Fitted | None
     options: list[Option]
     obstacle: str

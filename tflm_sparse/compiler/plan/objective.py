@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 from tflm_sparse.compiler.plan.options import Option
 
 WEIGHTS = {"speed": 0.05, "balanced": 1.0, "ram": 1.0, "size": 40.0}
-"""By the value of --optimize."""
+"""The objective's weight for each value of --optimize."""
 _ROUNDS = 4
 _MOST_CORRECTIONS = 40
 
@@ -27,15 +27,15 @@ _MOST_CORRECTIONS = 40
 class Problem:
     layers: Sequence[Sequence[Option]]
     code_bytes: Callable[[frozenset[str]], int]
-    """All the code in the image, given the features of the layers' options."""
+    """The bytes of all the code in the image, given the features of the layers' options."""
     other_bytes: int
     other_cycles: int
-    """Of the rest of the file, and of the rest of the inference."""
+    """The bytes of the rest of the file, and the cycles of the rest of the inference."""
     most_bytes: float
     most_cycles: float
-    """Limits for all the layers together, which come before the objective."""
+    """The limits on all the layers' bytes and cycles together, which come before the objective."""
     read_cycles: float = 0
-    """For each byte of a layer. They count in the objective, and not towards `most_cycles`."""
+    """The cycles to read a layer's byte. They count in the objective, but not for `most_cycles`."""
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,7 @@ def value(cycles: float, image: float, goal: str) -> float:
 
 
 def solve(problem: Problem, goal: str) -> list[Option]:
-    """One option for each layer."""
+    """The best option for each layer."""
     if not problem.layers:
         return []
     picks = _Solver(problem, goal).best().picks
@@ -107,7 +107,7 @@ class _Solver:
         return max(excess[0], 0), max(excess[1], 0), round(objective, 9), mix.bytes
 
     def _mix(self, dropped: frozenset[str]) -> _Mix:
-        """The best without these features. A layer that has no other way keeps its options."""
+        """The best mix without these features. A layer that has no other way keeps its options."""
         barred: NDArray[Any] = self._uses[[name in dropped for name in self._names]].any(axis=0)
         cycles = np.where(barred & ~barred.all(axis=1, keepdims=True), np.inf, self._cycles)
         problem, mix = self._problem, self._at(cycles, 0)

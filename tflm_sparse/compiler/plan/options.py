@@ -23,9 +23,9 @@ _WORTH_MORE_SCRATCH = 0.99
 @dataclass(frozen=True)
 class Option:
     encoding: Encoding | None
-    """None is the builtin operator."""
+    """How the weights are packed, or None for the builtin operator."""
     bytes: int
-    """In the file: weights, tables and their tensors."""
+    """The file's bytes for the weights, the tables and their tensors."""
     cycles: int
     scratch_bytes: int = 0
     features: frozenset[str] = frozenset()
@@ -34,7 +34,7 @@ class Option:
 
 
 def constant_bytes(tensor: Tensor) -> int:
-    """A builtin operator's weights or bias in a tidied file."""
+    """The bytes of a builtin operator's weights or bias in a tidied file."""
     scales = tensor.quantization
     tables = _SCALES_BYTES + 4 * scales.scale.size if scales else 0
     return _CONSTANT_BYTES + tensor.nbytes + tables
@@ -47,7 +47,7 @@ def packed_options(
     most_scratch: float = inf,
     live_share: float = 1,
 ) -> list[Option]:
-    """Each encoding in one call, with the least scratch that is about as fast as any.
+    """An option for each encoding: one call, with the least scratch that is about as fast as any.
 
     A loop that skips zero inputs is priced for `live_share` of its weights.
     """

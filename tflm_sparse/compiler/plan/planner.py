@@ -1,4 +1,4 @@
-"""A model and the settings to a frozen choice for each layer."""
+"""Makes a frozen choice for each layer from a model and the settings."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -26,22 +26,22 @@ _FAIR_LOOP = 1.3
 _SIZE_SLACK = 0.01
 """The share by which `--optimize size` lets the file exceed the smallest, to save code or time."""
 _OPERATOR_BYTES = 80
-"""What the file spends on an operator, about, beside its constants."""
+"""About how many bytes the file spends on an operator, beside its constants."""
 _BREAK_BYTES = 400
-"""What it spends on a builtin layer's tables, and on starting another program after it."""
+"""The bytes that the file spends on a builtin layer's tables, and on a new program after it."""
 
 
 @dataclass(frozen=True)
 class Choice:
     site: Site
     encoding: Encoding | None
-    """None if the layer stays builtin."""
+    """How the weights are packed, or None if the layer stays builtin."""
     reason: str
     dense_bytes: int
-    """Estimated for the file, tables and tensors included, as is `bytes`."""
+    """`dense_bytes` and `bytes` are estimates for the file, tables and tensors included."""
     bytes: int
     dense_cycles: int
-    """Estimated for one call in the target's unit, as is `cycles`; 0 if its speed is unknown."""
+    """`dense_cycles` and `cycles` estimate one call in the target's unit; 0 if it is untimed."""
     cycles: int
     options: tuple[Option, ...]
     """Every packed form that was weighed."""
@@ -54,14 +54,14 @@ class Choice:
 class Plan:
     target: Target
     choices: tuple[Choice, ...]
-    """One for each of `layers.find(model)`."""
+    """The choice for each of `layers.find(model)`."""
     problem: objective.Problem
 
 
 def make_plan(
     model: Model, settings: Settings, dense: Model | None = None, in_programs: bool = True
 ) -> Plan:
-    """`dense` is the model before any pass shrank it: its cycles are the limit."""
+    """A choice for each layer, within the cycles of `dense`, the model before any shrinking."""
     target, grouped = settings.target, groups(model, settings, in_programs)
     members = [member for group in grouped for member in group]
     others = [operator for operator in model.operators if operator.code not in KINDS]
@@ -110,9 +110,9 @@ def _code_bytes(members: list[Member], settings: Settings) -> Callable[[frozense
 
 
 def _automatic(options: list[Option], goal: str, may_skip: bool) -> list[Option]:
-    """A layer pruned in a pattern keeps that format, if it is the smallest and has a fair loop.
-
-    The format that skips zero inputs is offered only if it `may_skip` some.
+    """The options that `--format auto` weighs. A layer pruned in a pattern keeps that format, if it
+    is the smallest and has a fair loop. The format that skips zero inputs is offered only if it
+    `may_skip` some.
     """
 
     def among(*formats: str) -> list[Option]:

@@ -1,4 +1,4 @@
-"""A graph and its memory plan to the operators of the converted model."""
+"""Assembles the converted model's operators from a graph and its memory plan."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -23,7 +23,7 @@ class Assembled:
 
 
 def assemble(graph: Graph, plan: MemoryPlan, target: Target) -> Assembled:
-    """Also gives every tensor of the graph its `arena_offset`."""
+    """The converted graph's operators. It also gives every tensor its `arena_offset`."""
     for tensor, buffer in graph.tensors.items():
         tensor.arena_offset = plan.buffers[buffer].offset if buffer in plan.buffers else None
     chains: dict[int, list[PlacedChain]] = {}

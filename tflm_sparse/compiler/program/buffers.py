@@ -1,4 +1,4 @@
-"""Units to tasks over buffers. A view or a join shares a buffer if it can, and else is copied."""
+"""Turns units into tasks over buffers. A view or a join shares a buffer, or else is copied."""
 
 from collections.abc import Callable, Sequence, Set
 

@@ -22,9 +22,9 @@ class Peak:
     op_index: int
     operator: str
     tensor: Tensor
-    """The largest that is held whole there."""
+    """The largest tensor that is held whole there."""
     role: str
-    """One of "input" and "output", of the model, and "result", of the operator."""
+    """The tensor's role: the model's "input" or "output", or the operator's "result"."""
 
 
 def least_arena(chains: Chains, goal: str) -> MemoryPlan:

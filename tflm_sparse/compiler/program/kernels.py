@@ -32,7 +32,7 @@ class StepKernel:
         return self.record.shape
 
     def cycles(self, rows: int, scratch_bytes: int) -> int:
-        """Those of one call, with the runner's work around it."""
+        """The cycles of one call, with the runner's work around it."""
         if (key := (rows, scratch_bytes)) not in self._cycles:
             if isinstance(self.record, LayerRecord):
                 own = self._layer.cycles(rows, scratch_bytes)

@@ -32,7 +32,7 @@ class Priced:
         return frozenset(names)
 
     def cycles(self) -> list[int]:
-        """For each step, without TFLM's work around the operator."""
+        """The cycles of each step, without TFLM's work around the operator."""
         result, (turn, roll, byte) = [], chain_prices(self._target)
         bands = (call.step for call in self._in_order if call.is_band)
         turns = Counter(step for step, _ in groupby(bands))
@@ -69,7 +69,7 @@ class Priced:
         return StepKernel(self._opened.records[step], table, self._target)
 
     def _address(self, operand: Operand) -> int:
-        """In the arena, or else far from every other space."""
+        """The operand's address in the arena, or else one that is far from every other space."""
         tensors = self._opened.spaces[operand.space - 1 : operand.space]
         start = tensors[0].arena_offset if tensors else None
         return operand.offset + ((operand.space + 1) << 32 if start is None else start)

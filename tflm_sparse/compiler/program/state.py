@@ -1,4 +1,4 @@
-"""Resource variables as variable tensors, which a program can address, and back.
+"""Turns resource variables into variable tensors, which a program can address, and back.
 
 TFLM keeps both in the arena's tail, and Reset() fills both with their zero point. So they are the
 same wherever the variable also starts that way, as those of streaming models do.

@@ -11,7 +11,7 @@ from tflm_sparse.model import Operator, Subgraph, Tensor
 from tflm_sparse.packed.program import MAX_TENSORS
 
 _KEEPS_ITS_OUTPUT = "CIRCULAR_BUFFER"
-"""It shifts what it wrote in the last inference, so nothing else may use those bytes."""
+"""This operator shifts what it wrote in the last inference, so nothing else may use those bytes."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +38,7 @@ def divide(
     builtin: Callable[[Operator], tuple[int, int]],
     is_worth_it: Callable[[Stretch], bool],
 ) -> Graph:
-    """`builtin` gives an operator's scratch and cycles. A program must be `is_worth_it`."""
+    """The graph, with the programs that are worth it. `builtin` gives scratch and cycles."""
     tensors, results = Tensors(), results_of(subgraph)
     last_use = {t: at for at, unit in enumerate(units) for op in unit.operators for t in op.tensors}
     last_use |= dict.fromkeys(results, len(units))

@@ -12,7 +12,7 @@ _BYTES = (TensorType.INT8, TensorType.UINT8)
 
 class Group(NamedTuple):
     operators: list[Operator]
-    """In running order. Nothing else reads what any but the last one writes."""
+    """The group in running order. Nothing else reads what any but the last one writes."""
     source: Tensor
     table: tables.Table
 

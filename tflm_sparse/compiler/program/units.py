@@ -30,11 +30,11 @@ class Fitted:
 class Unit:
     main: Operator
     operators: list[Operator]
-    """Those that it stands for, in running order."""
+    """The operators that the unit stands for, in running order."""
     lowered: Lowered = field(default_factory=list)
-    """Empty for an operator that stays builtin."""
+    """What the unit is lowered to, which is empty if it stays builtin."""
     table: Table | None = None
-    """To apply to what the last record writes."""
+    """The table to apply to what the last record writes."""
     reason: str = ""
     """Why it stays builtin."""
     is_turned: bool = False
@@ -73,7 +73,7 @@ def unshare_paddings(subgraph: Subgraph, public: Set[Tensor]) -> None:
 
 
 def sole_feeders(subgraph: Subgraph, public: Set[Tensor]) -> dict[Operator, Operator]:
-    """For each operator, the one that makes its first input for it alone."""
+    """The operator that makes each operator's first input for it alone, where one does."""
     readers = subgraph.readers()
     return {
         readers[tensor][0]: maker

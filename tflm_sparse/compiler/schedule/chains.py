@@ -14,7 +14,7 @@ from tflm_sparse.packed.program import MAX_CHAIN
 
 TENSOR_ALIGNMENT = 16
 _MOST_CALLS = 4096
-"""Of one step. More would be slow to plan and to run."""
+"""The most calls of one step. More would be slow to plan and to run."""
 
 
 class Overlap(NamedTuple):
@@ -28,7 +28,7 @@ class ChainPrices(NamedTuple):
     """The cycles that steps spend on running together."""
 
     turn: float
-    """For a call that follows one of another step."""
+    """The cycles of a call that follows one of another step."""
     roll: float
     rolled_byte: float
 
@@ -166,7 +166,7 @@ class Chains:
         return [v for v in task.banded if v.band * _MOST_CALLS >= task.shape.rows]
 
     def _best_banding(self, number: int, price: float) -> Variant | None:
-        """A variant adds to a chain about its own lines, and a share of the common scratch."""
+        """The task's cheapest banded variant at this price of a byte, for its lines and scratch."""
         task = self.tasks[number]
         if not (variants := self._bandings(task)):
             return None

@@ -19,7 +19,7 @@ from tflm_sparse.ops.record import Access
 
 Array = NDArray[Any]
 _NEVER = 1 << 60
-"""As the next byte that a step reads, once it has made all its calls."""
+"""The next byte that a step reads, once it has made all its calls."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +34,7 @@ class Stage:
     """The start and the end of the output's bytes."""
     pace: Array
     edges: Array
-    """The same as `times` and the end of `written`, but going on past the last call."""
+    """`pace` and `edges` are `times` and the end of `written`, continued past the last call."""
 
     @property
     def output(self) -> Buffer:
@@ -82,7 +82,7 @@ class Rhythm:
         return stage
 
     def held(self, place: int) -> Array:
-        """For each call of a step, the first byte of its output that a later call still reads."""
+        """The first byte of a step's output that a later call still reads, for each call."""
         stage = self.stages[place]
         return np.asarray(np.minimum(self._unread(stage.output, place), stage.written[0]))
 
@@ -109,7 +109,7 @@ class Rhythm:
         return [(place, number) for _, place, number in sorted(calls)]
 
     def _unread(self, buffer: Buffer, place: int) -> Array:
-        """During each call of a step, the first byte of `buffer` that is yet to be done with."""
+        """The first byte of `buffer` that is still needed, during each call of a step."""
         times = self.stages[place].times
         first = np.full(len(times), _NEVER)
         for reader, needed in self._readers.get(buffer, ()):
@@ -130,7 +130,7 @@ class Rhythm:
         return replace(access, pad=overhang - access.count), buffer.size - offset - access.size
 
     def _first_band(self, band: int, reads: list[tuple[Buffer, Access]]) -> int:
-        """A first call of these rows lets each later one end where a call that feeds it does."""
+        """The rows of a first call that lets each later one end where a call that feeds it does."""
         fed = [(self.writers[b], access) for b, access in reads if b in self.writers]
         if not fed:
             return band

@@ -24,7 +24,7 @@ def need_of(schedule: Sequence[Chain]) -> int:
 
 class Search:
     def __init__(self, chains: Chains, slack: float = inf) -> None:
-        """No schedule takes over `slack` more cycles, as a share, than the fastest."""
+        """Searches schedules that take at most the share `slack` more cycles than the fastest."""
         self._chains = chains
         self._whole = [list(chains.whole(number)) for number in range(len(chains.tasks))]
         self.fastest: Schedule = [options[-1] for options in self._whole]

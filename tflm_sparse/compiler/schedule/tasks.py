@@ -24,7 +24,7 @@ class Buffer:
 
     @property
     def tensor(self) -> Tensor | None:
-        """What TFLM knows it as."""
+        """The tensor that TFLM knows the buffer as, or None for an inner one."""
         return None if self.is_inner else self.value
 
     @property
@@ -45,9 +45,9 @@ class Variant(NamedTuple):
     """The rows of a call."""
     scratch_bytes: int
     cycles: int
-    """For all the calls."""
+    """The cycles of all the calls."""
     shift: int = 0
-    """If not 0, one call whose output starts exactly this many bytes from its input."""
+    """If not 0, there is one call, whose output starts exactly this many bytes from its input."""
 
 
 class Kernel(Protocol):
@@ -57,10 +57,10 @@ class Kernel(Protocol):
     def shape(self) -> Shape: ...
 
     def cycles(self, rows: int, scratch_bytes: int) -> int:
-        """Those of one call."""
+        """The cycles of one call."""
 
     def scratch_sizes(self, rows: int) -> Sequence[int]:
-        """The amounts that are worth offering, least first."""
+        """The amounts of scratch that are worth offering, least first."""
 
     def band_sizes(self) -> Sequence[int]:
         """The numbers of rows in a call that are worth trying, short of all."""
@@ -76,9 +76,9 @@ class Task:
     inputs: list[Place]
     outputs: list[Place]
     operator: Operator
-    """The one that it is reported as."""
+    """The operator that the task is reported as."""
     kernel: Kernel | None = None
-    """None for a builtin operator, whose needs are the next two fields."""
+    """The step's kernel, or None for a builtin operator, whose needs are the next two fields."""
     scratch_bytes: int = 0
     cycles: int = 0
     values: Sequence[Tensor] = ()
@@ -93,7 +93,7 @@ class Task:
         return self.kernel.shape
 
     def variants(self, band: int) -> list[Variant]:
-        """Those with this band, each with more scratch and fewer cycles than the one before."""
+        """The variants with this band, each with more scratch and fewer cycles than the last."""
         assert self.kernel
         if band not in self._variants:
             calls, rest = divmod(self.shape.rows, band)
@@ -132,7 +132,7 @@ class Lives:
         self.first = dict.fromkeys(given, -1)
         self.last = dict.fromkeys(given, -1)
         self.pieced: set[Buffer] = set()
-        """Those that some task touches only a part of."""
+        """The buffers that some task touches only a part of."""
         for number, task in enumerate(tasks):
             places = [*task.inputs, *task.outputs]
             for buffer, _ in places:
@@ -146,11 +146,11 @@ class Lives:
             self.last[buffer] = len(tasks)
         self.buffers = [buffer for buffer in self.first if buffer.in_arena and buffer.size]
         self.born = [0] * (len(tasks) + 1)
-        """For each task, the bytes that it is the first to write."""
+        """The bytes that each task is the first to write."""
         change = [0] * (len(tasks) + 2)
         for buffer in self.buffers:
             self.born[self.first[buffer]] += buffer.size
             change[self.first[buffer] + 1] += buffer.size
             change[self.last[buffer] + 1] -= buffer.size
         self.cut = list(accumulate(change))
-        """For each task, the bytes that must be held just before it."""
+        """The bytes that must be held just before each task."""

@@ -17,7 +17,7 @@ from tflm_sparse.packed.formats.matrix import Array, Matrix
 
 
 def _occupied(matrix: Matrix, block: Shape) -> Matrix:
-    """One element for each block, true where it holds a weight."""
+    """A matrix with one element for each block, which is true where the block holds a weight."""
     if block == (1, 1):
         return matrix
     rows, columns = block

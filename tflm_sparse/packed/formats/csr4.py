@@ -19,7 +19,7 @@ def _lengths(counts: Array, value_bytes: int) -> Array:
 
 
 def _layout(counts: Array, offsets: Array, value_bytes: int) -> tuple[Array, Array, Array]:
-    """For each entry: the offset of its gap's byte, the gap's shift, and its value's offset."""
+    """Each entry's gap byte offset, gap shift and value offset."""
     rank, odd = stream.ranks(counts), np.repeat(counts & 1, counts)
     pair, second = (rank + odd) >> 1, (rank + odd) & 1 & (rank > 0)
     value_at = np.repeat(offsets, counts) + rank * value_bytes + pair + 1

@@ -18,7 +18,7 @@ def _entry(columns: int, values: Array) -> np.dtype[np.void]:
 
 
 def size(matrix: Matrix, block: Shape) -> Size:
-    """The zeros that fill rows up count as no entries, since the tuned loops skip them."""
+    """The encoded size. Zeros that fill rows up are no entries, as the tuned loops skip them."""
     stored = matrix.rows * int(matrix.counts.max())
     return Size(4 + stored * _entry(matrix.columns, matrix.weights).itemsize, matrix.nonzeros)
 

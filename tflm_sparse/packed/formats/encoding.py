@@ -54,7 +54,7 @@ class Encoding:
 
     scheme: Scheme
     block: Shape = (1, 1)
-    """Rows by columns of a block, or N and M. An N:M pattern may be stored as a bitmap."""
+    """A block's rows and columns, or N and M. An N:M pattern may be stored as a bitmap."""
 
     @property
     def is_dense(self) -> bool:
@@ -91,6 +91,6 @@ class Encoding:
 @dataclass(frozen=True)
 class Size:
     bytes: int
-    """Values and indices."""
+    """The bytes of the values and the indices."""
     entries: int
-    """Stored values, padding included: the multiply-accumulates for one output pixel."""
+    """The stored values, padding included, which are the multiply-accumulates for one pixel."""

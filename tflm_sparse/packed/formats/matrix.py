@@ -12,7 +12,7 @@ Array = NDArray[Any]
 
 
 class Matrix:
-    """Non-zeros are listed row by row, and left to right. Each view is computed once."""
+    """A matrix whose non-zeros are listed row by row, left to right. Views are computed once."""
 
     def __init__(self, weights: Array) -> None:
         self.weights = np.ascontiguousarray(weights)
@@ -34,7 +34,7 @@ class Matrix:
 
     @cached_property
     def counts(self) -> Array:
-        """Non-zeros in each row."""
+        """The number of non-zeros in each row."""
         return np.diff(np.searchsorted(self._flat, np.arange(self.rows + 1) * self.columns))
 
     @property

@@ -26,7 +26,7 @@ def _lengths(counts: Array) -> Array:
 
 
 def _layout(counts: Array, ends: Array) -> tuple[Array, Array]:
-    """For each entry: the offset of its step, and its value's place among the nibbles."""
+    """The offset of each entry's step, and its value's place among the nibbles."""
     group, place = np.divmod(stream.ranks(counts) - np.repeat(counts, counts), _GROUP)
     step_at = np.repeat(ends, counts) + _GROUP_BYTES * group + 4 + place
     in_head = np.repeat(ends - _lengths(counts), counts) == step_at - place

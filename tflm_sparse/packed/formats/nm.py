@@ -18,7 +18,7 @@ RUN = 8
 
 
 def group_counts(matrix: Matrix, m: int) -> Array:
-    """Non-zeros in each group of `m` columns."""
+    """The number of non-zeros in each group of `m` columns."""
     mask = np.pad(matrix.mask, ((0, 0), (0, -matrix.columns % m))).view(np.uint8)
     return np.asarray(np.add.reduce([mask[:, i::m] for i in range(m)], dtype=np.uint8))
 

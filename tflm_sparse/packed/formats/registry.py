@@ -1,4 +1,4 @@
-"""From a scheme to its module, and from a matrix to the encodings worth weighing."""
+"""Finds a scheme's module, and the encodings that are worth weighing for a matrix."""
 
 from typing import Any, Protocol
 

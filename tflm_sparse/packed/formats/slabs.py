@@ -30,13 +30,13 @@ class Lines(Protocol):
     def item_entries(self) -> int: ...
 
     def counts(self, lines: Matrix) -> Array | None:
-        """None if it cannot hold the lines."""
+        """Each line's count, or None if the scheme cannot hold the lines."""
 
     def words(self, count: Array) -> Array:
-        """The words of lines with these counts."""
+        """How many words lines with these counts have."""
 
     def singles(self, count: Any) -> Any:
-        """Their single bytes, for one count or an array."""
+        """How many single bytes such lines have, for one count or an array of them."""
 
     def encode(self, lines: Matrix) -> tuple[Array, Array]:
         """All the words, and all the single bytes."""
@@ -136,16 +136,16 @@ class _Places:
 
 @dataclass(frozen=True)
 class Slabs:
-    """The codec of one such scheme."""
+    """The codec of one scheme that is stored in slabs."""
 
     lines: Lines
     height: int
     width: int
-    """The most rows and columns in a slab."""
+    """`height` and `width` are the most rows and columns in a slab."""
     by_column: bool = False
 
     def count(self, rows: int, columns: int) -> Shape:
-        """The panels of such a matrix, and the slabs in each."""
+        """How many panels such a matrix has, and how many slabs each has."""
         return ceil_div(rows, self.height), ceil_div(columns, self.width)
 
     def _parts(self, weights: Array) -> Iterator[Array]:
@@ -155,7 +155,7 @@ class Slabs:
             yield part.T if self.by_column else part
 
     def _matrices(self, matrix: Matrix) -> Iterator[Matrix]:
-        """A column may store a zero just below an odd panel."""
+        """Yields each slab's lines. A column may store a zero just below an odd panel."""
         for part in self._parts(matrix.weights):
             yield Matrix(np.pad(part, ((0, 0), (0, part.shape[1] % 2))) if self.by_column else part)
 

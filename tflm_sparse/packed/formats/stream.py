@@ -66,7 +66,7 @@ def read_counts(data: Array, rows: int, bits: int) -> tuple[Array, Array]:
 
 
 def read_lines(data: Array, rows: int, length: Callable[[int], int]) -> tuple[Array, Array]:
-    """The same, where a body takes `length(count)` bytes."""
+    """Each row's count and the offset of its body, which takes `length(count)` bytes."""
     raw = data.data
     counts, offsets, at = [], [], 0
     for _ in range(rows):
@@ -94,7 +94,7 @@ def _row_sums(values: Array, counts: Array) -> Array:
 
 
 def padded_counts(position: Array, counts: Array, bits: int) -> Array:
-    """Entries in each row once gaps too long for `bits` are bridged with zero entries."""
+    """Each row's entries once gaps too long for `bits` are bridged with zero entries."""
     return np.asarray(counts + _row_sums(_gaps(position, counts) >> bits, counts))
 
 

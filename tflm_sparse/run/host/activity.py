@@ -18,7 +18,7 @@ _FEWEST_ZEROS = 0.4
 
 
 def live_shares(model: Model, samples: Samples | None) -> dict[int, float]:
-    """Returns that share by operator index, for the layers that `csc` could speed up.
+    """The share of weights that meet a non-zero, by index, for layers that `csc` could speed up.
 
     It is empty with no samples for every input, or if only TFLM can run the model.
     """

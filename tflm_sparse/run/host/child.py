@@ -86,7 +86,7 @@ class _Child:
 
 @cache
 def _child(pid: int) -> _Child:
-    """Keyed by process, so that a fork of the caller starts a child of its own."""
+    """The child of process `pid`, so that a fork of the caller starts one of its own."""
     return _Child()
 
 

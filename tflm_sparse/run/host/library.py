@@ -23,13 +23,13 @@ def _words(*names: str) -> tuple[tuple[str, Any], ...]:
 
 
 class CAccess(ctypes.Structure):
-    """tfs_access."""
+    """The mirror of C's `tfs_access`."""
 
     _fields_ = _words("count", "bytes", "stride", "reach", "pad", "repeat", "alignment")
 
 
 class CShape(ctypes.Structure):
-    """tfs_shape."""
+    """The mirror of C's `tfs_shape`."""
 
     _fields_ = (
         *_words("rows", "inputs", "carried_bytes"),
@@ -39,7 +39,7 @@ class CShape(ctypes.Structure):
 
 
 class CCall(ctypes.Structure):
-    """tfs_call."""
+    """The mirror of C's `tfs_call`."""
 
     _fields_ = (
         ("input", ctypes.c_void_p * MAX_INPUTS),
@@ -51,13 +51,13 @@ class CCall(ctypes.Structure):
 
 
 def is_built() -> bool:
-    """False where the package was installed without a C compiler."""
+    """Whether the kernels were built, as they are unless the install had no C compiler."""
     return find_spec(_NAME) is not None
 
 
 @cache
 def library() -> ctypes.CDLL:
-    """Loaded globally, which is where the TFLM wheel looks for a registerer."""
+    """The C library, loaded globally, which is where the TFLM wheel looks for a registerer."""
     spec = find_spec(_NAME)
     if spec is None:
         raise SparseError(

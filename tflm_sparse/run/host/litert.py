@@ -13,7 +13,7 @@ def version() -> str:
 
 
 def run(model: Model, steps: Sequence[Arrays]) -> list[Arrays]:
-    """As `tflm.run`. The default delegate is off: it refuses int8 DENSIFY."""
+    """The outputs for each step's inputs. The default delegate is off: it refuses int8 DENSIFY."""
     return child.call(_run, write(model), steps, seconds=time_limit(model, len(steps)))
 
 

@@ -24,7 +24,7 @@ class Unknown(RunFailed):
 
 
 def run(model: Model, steps: Sequence[Arrays], watched: Sequence[Tensor] = ()) -> list[Arrays]:
-    """As `tflm.run`, and likewise in a child. Any `watched` tensors stand in for the outputs."""
+    """The outputs, or any `watched` tensors, for each step's inputs. It runs in a child."""
     seconds = _SLOWER * time_limit(model, len(steps))
     return child.call(_run, model, steps, watched, seconds=seconds)
 

@@ -17,7 +17,7 @@ _GRACE_SECONDS = 5
 
 
 def work(model: Model) -> int:
-    """Roughly, and rather too many than too few, the multiplies in one inference."""
+    """The multiplies in one inference, roughly, and rather too many than too few."""
     total = 0
     for operator in model.operators:
         if is_packed(operator):

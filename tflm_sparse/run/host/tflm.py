@@ -87,7 +87,7 @@ def prove_port() -> None:
 
 
 def _roomy_arena(model: Model) -> int:
-    """More than the model can need. Pages that TFLM does not touch cost nothing."""
+    """An arena size above what the model can need. Pages that TFLM does not touch cost nothing."""
     tensors = model.tensors
     sizes = [tensor.nbytes for tensor in tensors if not tensor.is_constant]
     scratch = 8 * max(sizes, default=0) + (1 << 20)
@@ -137,7 +137,7 @@ def _search_arena(data: bytes, roomy: int, near: int) -> int:
 
 
 def _allocates(data: bytes, arena: int) -> bool:
-    """Tries in a fork, because TFLM segfaults in some arenas that are too small."""
+    """Whether the model allocates. It tries in a fork, as TFLM segfaults in some small arenas."""
     if pid := os.fork():
         return os.waitpid(pid, 0)[1] == 0
     try:

@@ -45,7 +45,7 @@ _SYMBOLS = {
 
 
 class _Wheel(ctypes.Structure):
-    """tfs_wheel."""
+    """The mirror of C's `tfs_wheel`."""
 
     _fields_ = (
         *((name, ctypes.c_void_p) for name in _SYMBOLS),

@@ -42,13 +42,13 @@ class Parity:
     checker: str
     """What ran the models."""
     layers: int = 0
-    """Rewritten layers that were run by themselves."""
+    """How many rewritten layers were run by themselves."""
     spans: int = 0
-    """Layers that lost dead channels, and were proved to compute the rest as before."""
+    """How many layers lost dead channels, and were proved to compute the rest as before."""
     inputs: int = 0
-    """Inferences of the whole model."""
+    """How many inferences of the whole model were compared."""
     float_error: float = 0.0
-    """The largest, as a share of the output's magnitude. 0 means bit-exact."""
+    """The largest float error, as a share of the output's magnitude. 0 means bit-exact."""
     not_run: str | None = None
     """Why the whole model could not be run."""
     mismatch: Mismatch | None = None
@@ -91,7 +91,7 @@ class _Comparison:
             self.not_run = "the package was installed without a C compiler"
 
     def check_operators(self) -> None:
-        """A rewritten graph is first proved equal to the dense one, and then stands for it."""
+        """Checks the graph against the dense one, and then each rewritten operator against that."""
         seen = self._seen_through()
         dense, rewritten = self.dense, load.made_plain(seen)
         if any(operator.code == Op.VAR_HANDLE for operator in dense.operators):

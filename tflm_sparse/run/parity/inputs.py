@@ -75,7 +75,7 @@ def _gentle_amplitude(layer: Layer) -> float:
 def _noise(
     tensor: Tensor, rng: np.random.Generator, amplitude: float | None = None, share: float = 1
 ) -> NDArray[Any]:
-    """Uniform within `amplitude` of the zero point, or else over a `share` of the usual range."""
+    """Uniform noise within `amplitude` of the zero point, or else over a `share` of the range."""
     if tensor.type not in DTYPES or tensor.size > MOST_INPUT_VALUES:
         raise SparseError(
             f"a {tensor.type_name} input of {tensor.size:,} values cannot be made up: the limit "

@@ -10,7 +10,7 @@ from tflm_sparse.base.errors import CheckFailed
 from tflm_sparse.run.host import Arrays
 
 FLOAT_TOLERANCE = 1e-4
-"""Of a float output's largest magnitude. Skipping zeros changes the order of the additions."""
+"""The error allowed, as a share of a float output's peak. Skipping zeros reorders the sums."""
 
 
 def largest_error(expected: Sequence[Arrays], found: Sequence[Arrays]) -> float:

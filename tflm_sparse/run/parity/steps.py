@@ -20,7 +20,7 @@ _STEPS = 4
 @dataclass(frozen=True, eq=False)
 class Single:
     operator: Operator
-    """The one that the step is reported as."""
+    """The operator that the step is reported as."""
     builtin: Model
     ours: Model
     opened: Opened
@@ -40,7 +40,7 @@ class Single:
 
 
 def single_steps(opened: Opened) -> Iterator[Single]:
-    """Each step from whole tensors to a whole tensor, as one call. The others only copy."""
+    """Yields each step from whole tensors to a whole tensor, as one call. The others only copy."""
     program, outline = opened.program, opened.outline
     makers = {tensor: operator for operator in outline.operators for tensor in operator.outputs}
     for number, (step, role) in enumerate(zip(program.steps, outline.roles, strict=True)):

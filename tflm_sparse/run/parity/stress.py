@@ -17,13 +17,13 @@ class Pattern:
     """One window of input, to be tiled over the image."""
 
     signs: NDArray[np.bool_]
-    """Kernel height x kernel width x channels: whether the input is at its largest."""
+    """Whether the input is at its largest, by kernel height, kernel width and channel."""
     phase: tuple[int, int]
-    """Shifts the tiling so that the layer's first unpadded window sees it as it is."""
+    """The shift of the tiling that lets the layer's first unpadded window see it as it is."""
 
 
 def pattern(layer: Layer, rank: int = 0) -> Pattern:
-    """Follows, in each group, the signs of the row whose sum can range `rank`th widest."""
+    """The window with the signs of the row, in each group, whose sum can range `rank`th widest."""
     geometry = layer.geometry
     weights = layer.weights.reshape(geometry.groups, -1, layer.columns)
     widest_first = np.argsort(-np.abs(weights, dtype=np.int32).sum(2), kind="stable")

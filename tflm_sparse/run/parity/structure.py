@@ -27,7 +27,7 @@ def layer_difference(dense: Layer, other: Layer) -> str | None:
 
 
 def operator_difference(dense: Operator, other: Operator) -> str | None:
-    """For an operator that conversion leaves alone."""
+    """How an operator that conversion should leave alone has changed, or None if it has not."""
     if dense.name != other.name:
         return f"it has become {other.name}"
     if ops.settings(dense) != ops.settings(other):

@@ -41,13 +41,13 @@ class _Feed:
 
 @dataclass(frozen=True, eq=False)
 class Samples:
-    """Each sample is read and converted when it is asked for."""
+    """A file's samples. Each is read and converted when it is asked for."""
 
     path: Path
     feeds: tuple[_Feed, ...]
     labels: NDArray[Any] | None
     class_names: tuple[str, ...]
-    """Where labels are names, the sorted names. The labels are positions among them."""
+    """The sorted names, where labels are names. The labels are positions among them."""
 
     def __len__(self) -> int:
         return self.feeds[0].rows.shape[0]
@@ -93,7 +93,7 @@ def load(path: StrPath, model: Model, pixels: str | None = None) -> Samples:
 
 
 def for_model(path: StrPath | None, model: Model, pixels: str | None = None) -> Samples | None:
-    """As `load` if a path is given, but the samples may be for the first input alone."""
+    """The samples, or None without a path. Unlike in `load`, they may feed one input alone."""
     return None if path is None else _load(Path(path), model, pixels)
 
 

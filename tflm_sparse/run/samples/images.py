@@ -23,7 +23,7 @@ _Scaling = tuple[NDArray[np.float32], NDArray[np.float32]]
 class _Images:
     files: list[Path]
     size: tuple[int, int, int]
-    """Height, width and colours."""
+    """The image's height, width and colours."""
     colours_first: bool
     scaling: _Scaling
     dtype: np.dtype[Any]

@@ -26,9 +26,9 @@ class Rows(Protocol):
 @dataclass(frozen=True)
 class Stored:
     inputs: Sequence[Rows]
-    """One for each of the model's leading inputs."""
+    """The samples for each of the model's leading inputs."""
     labels: NDArray[Any] | None = None
-    """Numbers or names."""
+    """The samples' labels, as numbers or names."""
 
 
 def significant(shape: tuple[int, ...]) -> list[int]:

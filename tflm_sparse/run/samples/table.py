@@ -24,7 +24,7 @@ _Row = tuple[int, list[str]]
 
 
 def read(path: Path, model: Model) -> Stored:
-    """A row has the values of every input in turn, and may have a label."""
+    """The file's samples. A row has the values of every input in turn, and may have a label."""
     sizes = [tensor.size for tensor in model.inputs]
     width = sum(sizes)
     try:
@@ -122,7 +122,7 @@ def _number(cell: str) -> float:
 
 
 def _refuse_grouping(path: Path, rows: list[_Row], columns: list[int]) -> None:
-    """A comma is a decimal sign only if some number shows that it does not group thousands."""
+    """Raises if every comma in the numbers could group thousands as well as mark decimals."""
     values = [(line, cells[c]) for line, cells in rows for c in columns if c < len(cells)]
     commas = [(line, cell) for line, cell in values if "," in cell]
     if commas and all(_GROUPED.fullmatch(cell) for _, cell in commas):
