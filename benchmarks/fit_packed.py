@@ -90,7 +90,7 @@ def builds(target):
             group = {switch for switch in switches if switch.endswith(end)}
             found += [base | {"TILES", *some} for some in (group, *({name} for name in group))]
             found.append(base | {"TILES", "NARROW_RANGE", f"CSR4{end}", f"DENSE{end}"})
-            found.append(base | {"TILES", "NARROW_RANGE", f"NIBBLE_CSR4{end}"})
+            found += [base | {"TILES", "NARROW_RANGE", s + end} for s in ("NIBBLE_CSR4", "NM")]
         others = (name for name in switches if not name.endswith(("_TILE", "_PIXEL")))
         found += [base | {"TILES", "DEPTHWISE", name} for name in others]
         if precision is not Precision.INT8:

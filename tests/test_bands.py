@@ -15,7 +15,7 @@ from tflm_sparse.run.emulator import Call
 from tflm_sparse.run.host.library import CShape, library
 from tflm_sparse.targets.cores import TARGETS
 
-CORES = ["cortex-m0plus", "cortex-m4", "cortex-m55"]
+CORES = ["cortex-m0plus", "cortex-m4", "cortex-m55", "rv32imc"]
 
 
 def repadded(case, rng):

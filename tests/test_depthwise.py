@@ -21,7 +21,7 @@ from tflm_sparse.targets import loops
 from tflm_sparse.targets.cores import TARGETS
 from tflm_sparse.targets.flash import Flash
 
-CORES = ["cortex-m0plus", "cortex-m3", "cortex-m4", "cortex-m55"]
+CORES = ["cortex-m0plus", "cortex-m3", "cortex-m4", "cortex-m55", "rv32imc"]
 WINDOWS = int(os.environ.get("DEPTHWISE_WINDOWS", "250"))
 TAPS = Encoding(Scheme.TAPS)
 OUTPUTS = [(-128, Activation.NONE), (5, Activation.RELU), (-3, Activation.NONE)]

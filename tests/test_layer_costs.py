@@ -41,7 +41,7 @@ def test_every_source_file_is_in_a_table():
 
 def test_no_shared_file_names_an_instruction_set():
     shared = [*KERNELS.glob("*.[ch]"), *KERNELS.glob("portable/*")]
-    words = "TFS_DSP", "TFS_HELIUM", "dsp/", "helium/"
+    words = "TFS_DSP", "TFS_HELIUM", "TFS_RISCV", "dsp/", "helium/", "riscv/"
     naming = [path.name for path in shared if any(word in path.read_text() for word in words)]
     assert naming == ["tfs_isa.h"]
 

@@ -4,6 +4,7 @@
  *
  * TFS_PORTABLE_INT8            1 to build the plain-C int8 loops
  * TFS_SLIDES                   1 if the build has tfs_slide_rows(); see tfs_slide.h
+ * TFS_OWN_SLIDE_ROWS           defined if that is not the portable one
  * TFS_CLAMPS_STORES            whether the tilings' loops clamp as they store. A vector pass can be
  *                              quicker than that
  * TFS_HOOK_CLAMP(output, input, low, high, count)

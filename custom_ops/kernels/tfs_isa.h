@@ -45,6 +45,14 @@
 #define TFS_FPU 0
 #endif
 
+/* A 32-bit RISC-V core that multiplies, and has all 32 registers. */
+#if defined(__riscv_mul) && !defined(__riscv_32e) && defined(__GNUC__) && \
+    !defined(TFS_PORTABLE_ONLY)
+#define TFS_RISCV (__riscv_xlen == 32)
+#else
+#define TFS_RISCV 0
+#endif
+
 /* A host, whose compiler vectorises plain C. */
 #if defined(__SSE2__) || defined(__ARM_NEON) || defined(_M_X64) || defined(_M_ARM64)
 #define TFS_VECTORS 1
@@ -60,6 +68,10 @@
 #define TFS_LOOPS "dsp"
 #define TFS_HOOKS "dsp/tfs_dsp_hooks.h"
 #define TFS_LOOP_TABLE "dsp/tfs_dsp.def"
+#elif TFS_RISCV
+#define TFS_LOOPS "riscv"
+#define TFS_HOOKS "riscv/tfs_riscv_hooks.h"
+#define TFS_LOOP_TABLE "riscv/tfs_riscv.def"
 #else
 #define TFS_LOOPS "portable"
 #define TFS_HOOKS "portable/tfs_portable_hooks.h"

@@ -1,4 +1,4 @@
-/* Lays a depthwise job out for the portable 3x3 loop. */
+/* Lays a depthwise job out for the 3x3 loops in C. */
 #include "tfs_slide.h"
 
 #include "tfs_loops.h"
@@ -85,6 +85,7 @@ int tfs_depthwise_slide(const tfs_depthwise_job *job) {
   slide.edge_after = across->after;
   slide.input_zero_point = layer->input_zero_point;
   slide.output_zero_point = layer->output_zero_point;
+  slide.rectifies = tfs_is_rectified(layer);
   tfs_slide_rows(&slide);
   return 1;
 }

@@ -28,6 +28,7 @@ typedef struct {
   uint32_t pad_before, pad_after;     /* whether a line's first and last column are padding */
   uint32_t edge_before, edge_after;   /* whether an edge line comes before and after the others */
   int32_t input_zero_point, output_zero_point;
+  int rectifies; /* whether a negative sum may give any output up to the zero point */
 } tfs_slide;
 
 /* Computes the job, whose exponents go up to -1. */

@@ -14,7 +14,7 @@ from tflm_sparse.targets.platforms import (
     riscv_gcc,
 )
 
-Isa = Literal["portable", "dsp", "helium"]
+Isa = Literal["portable", "dsp", "helium", "riscv"]
 """An instruction set, named as its folder of loops in custom_ops/kernels is."""
 
 
@@ -136,7 +136,7 @@ TARGETS = {
         Target(
             "rv32imc",
             code=7,
-            isa="portable",
+            isa="riscv",
             stock=ESP_NN,
             timing="rv32imc",
             unit="instructions",

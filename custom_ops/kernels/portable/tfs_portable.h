@@ -51,6 +51,14 @@ TFS_INLINE uint32_t tfs_add_product(uint32_t sum, int32_t input, int32_t weight)
   return sum;
 }
 
+/* Returns the count that starts a row, and moves `*at` past it. */
+TFS_INLINE uint32_t take_count(const uint8_t **at) {
+  const uint32_t count = *(*at)++;
+  if (count < TFS_LONG_COUNT) return count;
+  *at += 2;
+  return tfs_load(*at - 2, 2);
+}
+
 /* How to finish an int8 row whose exponent is -1 or less. */
 typedef struct {
   uint32_t multiplier; /* twice the Q31 value, so its top bit is set */

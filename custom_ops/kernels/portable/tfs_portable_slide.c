@@ -2,7 +2,7 @@
 #include "../tfs_slide.h"
 #include "tfs_portable.h"
 
-#if TFS_PORTABLE_INT8 && TFS_SLIDES
+#if TFS_SLIDES && !defined(TFS_OWN_SLIDE_ROWS)
 
 typedef struct {
   int32_t weight[3][3]; /* by column of the window */

@@ -160,13 +160,6 @@ TFS_INLINE const uint8_t *add_fours(row_sums *s, layout l, const uint8_t *next, 
   return next;
 }
 
-TFS_INLINE uint32_t take_count(const uint8_t **at) {
-  const uint32_t count = *(*at)++;
-  if (count < TFS_LONG_COUNT) return count;
-  *at += 2;
-  return tfs_load(*at - 2, 2);
-}
-
 /* With one product a step, a scalar core gains from unrolling the steps. */
 TFS_INLINE int is_scalar_pixel(layout l) { return l.lanes == 1 && !TFS_VECTORS; }
 
