@@ -10,7 +10,8 @@ import subprocess
 import sys
 
 import pytest
-from builders import small_cnn
+from builders import Net, small_cnn
+from PIL import Image
 
 import tflm_sparse
 from tflm_sparse import cli
@@ -68,6 +69,14 @@ def test_no_submodule_hides_a_public_function():
     for name in cli.COMMANDS:
         workflow = importlib.import_module(f"tflm_sparse.workflows.{name}")
         assert getattr(tflm_sparse, name) is getattr(workflow, name)
+
+
+def test_convert_and_verify_take_images_with_their_scaling(run, tmp_path):
+    (tmp_path / "m.tflite").write_bytes(write(Net((1, 8, 8, 3)).conv(8).model()))
+    Image.linear_gradient("L").save("a.png")
+    for command in ("convert m.tflite", "verify m.tflite m.sparse.tflite"):
+        assert run(f"{command} --data a.png --pixels 128/128")[::2] == (0, "")
+        assert "unknown --pixels" in run(f"{command} --data a.png --pixels 0-1")[2]
 
 
 def test_convert_verify_and_densify_in_turn(run):

@@ -55,6 +55,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     checks.add_argument(
         "--no-verify", dest="verify", action="store_false", help="skip the parity check"
     )
+    options.add_pixels(parser)
 
 
 def run(arguments: Namespace, output: Output) -> "Conversion":

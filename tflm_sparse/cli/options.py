@@ -44,7 +44,6 @@ def add_data(parser: _ActionsContainer) -> None:
     parser.add_argument(
         "--data", metavar="FILE", type=Path, help=f"also compare on these samples: {SAMPLES}"
     )
-    add_pixels(parser)
 
 
 def add_pixels(parser: _ActionsContainer) -> None:

@@ -22,6 +22,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("dense", metavar="DENSE", type=Path, help="the model before conversion")
     parser.add_argument("sparse", metavar="SPARSE", type=Path, help="the converted model")
     options.add_data(parser)
+    options.add_pixels(parser)
 
 
 def run(arguments: Namespace, output: Output) -> "Verification":
