@@ -59,18 +59,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace, output: Output) -> "Conversion":
-    names = (
-        "target",
-        "optimize",
-        "max_arena",
-        "format",
-        "runtime",
-        "keep_names",
-        "data",
-        "pixels",
-        "verify",
-    )
-    settings = {name: getattr(arguments, name) for name in names}
+    names = "target optimize max_arena format runtime keep_names data pixels verify"
+    settings = {name: getattr(arguments, name) for name in names.split()}
     result = tflm_sparse.convert(arguments.model, arguments.output, **settings)
     verdict.show_gains(result, output, arguments.verbose)
     if result.parity:

@@ -9,7 +9,6 @@ from tflm_sparse.compiler import load, origin, passes
 from tflm_sparse.compiler.backends import BACKENDS
 from tflm_sparse.compiler.backends.stored import Outcome, unchanged
 from tflm_sparse.compiler.footprint import Footprint, footprint
-from tflm_sparse.compiler.opened import opened
 from tflm_sparse.compiler.origin import Origin
 from tflm_sparse.compiler.plan import objective
 from tflm_sparse.compiler.settings import Settings
@@ -107,8 +106,7 @@ def _bases(dense: Model, settings: Settings, plans_memory: bool) -> Iterator[pas
         source = dense
         if plans_memory and settings.target.timing and any(t.arena_offset for t in dense.tensors):
             source = dense.copy()
-            for tensor in source.tensors:
-                tensor.arena_offset = None
+            source.drop_offline_plan()
         is_greedy = not (plans_memory and settings.target.timing)
         shrunk = passes.shrink(source, (lambda m: Arena(m, None).size()) if is_greedy else None)
         yield shrunk
@@ -148,7 +146,7 @@ def _note_origin(model: Model, shrunk: Model, dense: Model, baseline: Origin) ->
         shrunk = load.seen_through(read(write(model))).model
     for code, cycles in _saved_cycles(dense, shrunk).items():
         saved[code] = saved.get(code, 0) + cycles
-    outside = [op for op in model.operators if not (each := opened(op)) or each.is_lone_layer]
+    outside = load.outside_programs(model)
     Origin(baseline.file_bytes, saved, [operator.index or 0 for operator in outside]).store(model)
 
 

@@ -5,8 +5,6 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-import numpy as np
-
 from tflm_sparse.compiler import load
 from tflm_sparse.model import Activation, Model, Op, Operator, Quirk, Tensor, TensorType, support
 from tflm_sparse.model.tflite import DTYPES
@@ -34,24 +32,6 @@ class Finding:
         return f"{self.cause}. {self.remedy}."
 
 
-@dataclass(frozen=True)
-class UnhandledWeights:
-    """The weights of one type of operator that neither `convert` nor `prune` touches."""
-
-    operator: str
-    op_indices: tuple[int, ...]
-    bytes: int
-    zeros: float | None
-    """The share of zero weights, or None if NumPy has no type for some, as for int4."""
-
-    def __str__(self) -> str:
-        zeros = "" if self.zeros is None else f", {self.zeros:.0%} zeros"
-        return (
-            f"The weights of {self.operator} ({_ops(self.op_indices)}) are neither converted nor "
-            f"pruned: {self.bytes:,} B{zeros}."
-        )
-
-
 _Makers = dict[Tensor, Operator]
 _Check = Callable[[Operator, _Makers], Iterator[Finding]]
 
@@ -67,8 +47,6 @@ _OWN_DILATION = (
     "own padding"
 )
 _OTHER_MATRICES = support.codes("BATCH_MATMUL SVDF TRANSPOSE_CONV UNIDIRECTIONAL_SEQUENCE_LSTM")
-_WITHOUT_WEIGHTS = support.BROADCASTING | support.codes("ASSIGN_VARIABLE CONCATENATION")
-"""The operators whose constants are grids, offsets or a state's first value."""
 _UINT8 = Finding("The model is quantised to uint8, which TFLM does not run", _FULL_INT8)
 _QUIRKS = {
     Quirk.OFFSET_BUFFERS: Finding(
@@ -147,36 +125,6 @@ def is_per_channel_fc(operator: Operator) -> bool:
     return bool(weights and weights.quantization and weights.quantization.scale.size > 1)
 
 
-def unhandled_weights(model: Model) -> list[UnhandledWeights]:
-    """The matrices of a normalised model that no command shrinks, largest group first.
-
-    Weights that operators share count once.
-    """
-    handled = {site.operator for site in layers.find(model) if site.layer}
-    groups: dict[str, dict[bytes, Tensor]] = defaultdict(dict)
-    places: dict[str, list[int]] = defaultdict(list)
-    for position, operator in enumerate(model.operators):
-        if operator in handled or operator.code in _WITHOUT_WEIGHTS:
-            continue
-        if found := {t.data: t for t in operator.inputs if t and t.data and _is_matrix(t)}:
-            groups[operator.name] |= found
-            places[operator.name].append(position if operator.index is None else operator.index)
-    results = []
-    for name, group in groups.items():
-        tensors, zeros = group.values(), None
-        if all(tensor.type in DTYPES for tensor in tensors):
-            kept = sum(int(np.count_nonzero(tensor.array)) for tensor in tensors)
-            zeros = 1 - kept / sum(tensor.size for tensor in tensors)
-        size = sum(tensor.nbytes for tensor in tensors)
-        results.append(UnhandledWeights(name, tuple(places[name]), size, zeros))
-    return sorted(results, key=lambda weights: -weights.bytes)
-
-
-def _is_matrix(tensor: Tensor) -> bool:
-    holds_indices = tensor.type in (TensorType.INT32, TensorType.INT64)
-    return tensor.is_constant and len(tensor.shape) > 1 and tensor.size > 1 and not holds_indices
-
-
 def _by_operator(model: Model, check: _Check) -> list[Finding]:
     """One finding for each cause, which lists the operators that have it."""
     places: dict[Finding, list[int]] = defaultdict(list)
@@ -185,10 +133,12 @@ def _by_operator(model: Model, check: _Check) -> list[Finding]:
         for position, operator in enumerate(subgraph.operators):
             for found in check(operator, makers):
                 places[found].append(position if operator.index is None else operator.index)
-    return [replace(found, cause=f"{found.cause} ({_ops(ops)})") for found, ops in places.items()]
+    return [
+        replace(found, cause=f"{found.cause} ({listed_ops(ops)})") for found, ops in places.items()
+    ]
 
 
-def _ops(indices: Sequence[int]) -> str:
+def listed_ops(indices: Sequence[int]) -> str:
     more = f" and {len(indices) - 3} more" if len(indices) > 3 else ""
     return f"op{'s' * (len(indices) > 1)} {', '.join(map(str, indices[:3]))}{more}"
 

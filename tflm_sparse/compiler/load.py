@@ -44,8 +44,7 @@ def made_plain(seen: Seen) -> Model:
     model = seen.model
     model.metadata = [e for e in model.metadata if e[0] not in (_TARGET_NOTE, origin.NAME)]
     if not all(each.is_lone_layer for each in seen.opened):
-        for tensor in model.tensors:
-            tensor.arena_offset = None  # Those offsets overlap, as only our kernels allow.
+        model.drop_offline_plan()  # Those offsets overlap, as only our kernels allow.
         state.to_resources(model)
     passes.normalise(model)
     return model
@@ -70,6 +69,11 @@ def seen_through(original: Model) -> Seen:
 
 def packed_operators(*models: Model) -> Iterator[Opened]:
     return filter(None, (opened(operator) for model in models for operator in model.operators))
+
+
+def outside_programs(model: Model) -> list[Operator]:
+    """The operators that are not programs, whose indices the model's `Origin` lists."""
+    return [op for op in model.operators if not (each := opened(op)) or each.is_lone_layer]
 
 
 def is_foreign(operator: Operator) -> bool:
@@ -128,7 +132,7 @@ def _noted_target(model: Model) -> Target | None:
 
 def _restore_indices(model: Model) -> None:
     """Gives the operators outside programs their original indices. Programs store their own."""
-    others = [op for op in model.operators if not (each := opened(op)) or each.is_lone_layer]
+    others = outside_programs(model)
     if (noted := origin.origin_of(model)) and len(noted.indices) == len(others):
         for operator, index in zip(others, noted.indices, strict=True):
             operator.index = index

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from enum import Enum, auto
 
 from tflm_sparse import packed
+from tflm_sparse.base import int4
 from tflm_sparse.compiler.conversion import Converted
 from tflm_sparse.compiler.plan import Choice, objective
 from tflm_sparse.compiler.program.fitting import SLACKS
@@ -82,6 +83,6 @@ def _pruned(choice: Choice, layer: Layer, target: Target) -> tuple[int, int]:
 
 def _halved(layer: Layer) -> int:
     """The bytes that four-bit values would save."""
-    if not layer.quantization or -8 <= layer.weights.min() <= layer.weights.max() <= 7:
+    if not layer.quantization or int4.fits(layer.weights):
         return 0
     return round((1 - layer.zeros) * layer.weights.size / 2)

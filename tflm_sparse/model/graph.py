@@ -174,6 +174,14 @@ class Subgraph:
     def producers(self) -> dict[Tensor, Operator]:
         return {tensor: operator for operator in self.operators for tensor in operator.outputs}
 
+    def handles(self) -> dict[Tensor, tuple[Any, Any]]:
+        """The container and the name of the resource variable that each handle stands for."""
+        return {
+            op.outputs[0]: (op.options.container or b"", op.options.sharedName)
+            for op in self.operators
+            if op.code == Op.VAR_HANDLE
+        }
+
     def replace(self, old: Operator, new: Operator) -> None:
         new.index = old.index
         self.operators[self.operators.index(old)] = new
@@ -225,6 +233,14 @@ class Model:
     def tensors(self) -> list[Tensor]:
         """The tensors of every subgraph."""
         return [tensor for subgraph in self.subgraphs for tensor in subgraph.tensors]
+
+    def producers(self) -> dict[Tensor, Operator]:
+        """The operator that writes each tensor, in every subgraph."""
+        return {tensor: operator for operator in self.operators for tensor in operator.outputs}
+
+    def drop_offline_plan(self) -> None:
+        for tensor in self.tensors:
+            tensor.arena_offset = None
 
     def reads(self) -> Counter[bytes | None]:
         """How often operators read each constant, by its `data`, which the file holds once."""

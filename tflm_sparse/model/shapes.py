@@ -22,7 +22,7 @@ _INDICES = TensorType.INT32, TensorType.INT64
 
 
 def fits(operator: Operator) -> bool:
-    """False if the kernel would read or write outside a tensor. Operators without a rule pass."""
+    """Whether the kernel stays inside its tensors. Operators without a rule pass."""
     if operator.code not in _RULES:
         return True
     inputs = [tensor for tensor in operator.inputs if tensor]

@@ -15,13 +15,13 @@ from enum import IntFlag
 
 from tflm_sparse import ops
 from tflm_sparse.base.errors import DamagedOperator, SparseError
-from tflm_sparse.model import Activation, Op, Operator, Scales, Tensor
+from tflm_sparse.model import Activation, Operator, Scales, Tensor, support
 from tflm_sparse.ops.layers import KINDS, Geometry, Kind, Layer, to_operator
 from tflm_sparse.packed.program import MAX_SPACE_BYTES, Program, damaged
 from tflm_sparse.packed.tensor import unpack
 from tflm_sparse.packed.varints import Reader, Writer
 
-_WITHOUT_OPTIONS = (Op.READ_VARIABLE, Op.ASSIGN_VARIABLE)
+_WITHOUT_OPTIONS = support.ACCESSES
 
 
 class _Has(IntFlag):

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from tflm_sparse.base import int4
 from tflm_sparse.model import Model, Operator, Tensor
 from tflm_sparse.ops.layers import Layer, store
 
@@ -51,8 +52,7 @@ def bits(layer: Layer) -> int:
     """The bits that each of its weights needs: 4, 8 or 32."""
     if layer.quantization is None:
         return 32
-    low, high = layer.weights.min(), layer.weights.max()
-    return 4 if low >= -LARGEST_NIBBLE - 1 and high <= LARGEST_NIBBLE else 8
+    return 4 if int4.fits(layer.weights) else 8
 
 
 def peaks(layer: Layer, new_weights: Array) -> Array:

@@ -22,7 +22,7 @@ _STOPS = 400
 
 @dataclass(frozen=True, eq=False)
 class _Curve:
-    """One layer at each of the pattern's levels."""
+    """One layer's harm and savings at each of the pattern's levels."""
 
     harm: Array
     saved: Array

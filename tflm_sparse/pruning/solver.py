@@ -33,7 +33,7 @@ _MOST_GAIN = 1.3
 
 
 class Problem:
-    """One layer's fit. `seen` has its inputs and, if those are not the dense ones, its targets."""
+    """One layer's fit. `seen` has its inputs, and its targets once the inputs have changed."""
 
     def __init__(
         self, layer: Layer, seen: Moments | Observations, gradients: Array, samples: int

@@ -5,10 +5,10 @@ from pathlib import Path
 
 from tflm_sparse.compiler.backends.stored import Stored
 from tflm_sparse.compiler.conversion import Converted
-from tflm_sparse.compiler.diagnose import UnhandledWeights
 from tflm_sparse.compiler.footprint import Footprint, Image
 from tflm_sparse.compiler.plan import Plan
 from tflm_sparse.compiler.program.fitting import Peak
+from tflm_sparse.compiler.unhandled import UnhandledWeights
 from tflm_sparse.ops.layers import Kind
 from tflm_sparse.report.advice import Advice
 from tflm_sparse.run.parity import Parity

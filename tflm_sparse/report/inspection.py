@@ -5,9 +5,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from tflm_sparse.base.choices import FORMAT_NAMES
-from tflm_sparse.compiler.diagnose import Finding, UnhandledWeights
+from tflm_sparse.compiler.diagnose import Finding
 from tflm_sparse.compiler.parts import PARTS
 from tflm_sparse.compiler.plan import objective
+from tflm_sparse.compiler.unhandled import UnhandledWeights
 from tflm_sparse.packed.formats.matrix import Array
 from tflm_sparse.report.advice import Advice
 from tflm_sparse.report.conversion import ArenaBytes, Builtin, Flash, Images, PeakReport, Speed

@@ -12,6 +12,7 @@ from tflm_sparse.compiler import diagnose, load
 from tflm_sparse.compiler.conversion import Converted, conversions, original
 from tflm_sparse.compiler.prospects import prospects
 from tflm_sparse.compiler.settings import Settings
+from tflm_sparse.compiler.unhandled import unhandled_weights
 from tflm_sparse.firmware.standalone import Standalone, is_all_programs
 from tflm_sparse.model import Model, Source, path_of, read_with_bytes
 from tflm_sparse.model import write as to_bytes
@@ -104,7 +105,7 @@ def convert(
         plan=result.outcome.plan,
         usage=usage,
         mended=tuple(hazard.cause for hazard in hazards if hazard.cured),
-        unhandled=() if runtime == "litert" else tuple(diagnose.unhandled_weights(dense)),
+        unhandled=() if runtime == "litert" else tuple(unhandled_weights(dense)),
         advice=tuple(_advice(result, settings, path_of(model), path)),
     )
 

@@ -10,6 +10,7 @@ from tflm_sparse.compiler.footprint import footprint
 from tflm_sparse.compiler.parts import bytes_by_operator, bytes_by_part
 from tflm_sparse.compiler.plan import Choice
 from tflm_sparse.compiler.plan.options import packed_options
+from tflm_sparse.compiler.unhandled import unhandled_weights
 from tflm_sparse.model import Model, Operator, Source, path_of, read, read_with_bytes, write
 from tflm_sparse.ops import layers
 from tflm_sparse.report import page
@@ -70,7 +71,7 @@ def inspect(model: Source, *, target: str | None = None, html: StrPath | None = 
         limits=(),
         hazards=(*obstacles, *diagnose.hazards(original)),
         html=page_path,
-        unhandled=tuple(diagnose.unhandled_weights(dense)),
+        unhandled=tuple(unhandled_weights(dense)),
     )
     result = replace(result, limits=tuple(limits(result)))
     if page_path:
@@ -128,7 +129,7 @@ def _layers(
 
 def _stored_formats(model: Model) -> list[str]:
     seen = load.seen_through(model)
-    makers = {t: op for subgraph in seen.model.subgraphs for t, op in subgraph.producers().items()}
+    makers = seen.model.producers()
 
     def label(operator: Operator) -> str:
         if operator in seen.packed:

@@ -13,6 +13,7 @@ from tflm_sparse.base.files import StrPath, write_atomically
 from tflm_sparse.base.quantities import parse_count, parse_size
 from tflm_sparse.budgets.budget import require_timing
 from tflm_sparse.compiler import diagnose, load
+from tflm_sparse.compiler.unhandled import unhandled_weights
 from tflm_sparse.model import Model, Source, read
 from tflm_sparse.model import write as to_bytes
 from tflm_sparse.ops import layers
@@ -124,7 +125,7 @@ def prune(
     reached = goals.reached(limits, figures, max_drop, evaluated or held_out)
     ruin = [why for it in (evaluated, held_out) if it for why in goals.ruin(it, max_drop)]
     missed = (*(pruned.shortfall(goal, core) for goal in reached if not goal.met), *ruin[:1])
-    unhandled = diagnose.unhandled_weights(dense)
+    unhandled = unhandled_weights(dense)
     warnings += pruned.cautions(best, bits, name, evaluated or held_out, unhandled)
     data = to_bytes(best.model)
     if path and not missed:

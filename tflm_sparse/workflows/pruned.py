@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from tflm_sparse.compiler.diagnose import UnhandledWeights
+from tflm_sparse.compiler.unhandled import UnhandledWeights
 from tflm_sparse.model import Model
 from tflm_sparse.ops.layers import Site, find
 from tflm_sparse.pruning import real

@@ -119,8 +119,7 @@ def _make_programs(
     if not any(stretch.is_program for stretch in graph.stretches):
         return replace(outcome, declined=reasons)
     chains = Chains(graph.tasks, graph.lives, chain_prices(target))
-    for tensor in model.tensors:
-        tensor.arena_offset = None
+    model.drop_offline_plan()
     memory, is_squeezed = _fit(model, dense, graph, chains, settings)
     assembled = assemble(graph, memory, target)
     main.operators = assembled.operators

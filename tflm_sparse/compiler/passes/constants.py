@@ -16,7 +16,6 @@ from tflm_sparse.model.validate import validate
 from tflm_sparse.ops.layers import KINDS
 
 _SMALL_BYTES = 128
-_ACCESSES = Op.READ_VARIABLE, Op.ASSIGN_VARIABLE
 _Name = tuple[Any, Any]
 
 
@@ -45,7 +44,7 @@ def fold_constants(model: Model) -> None:
 
 def _evaluate(subgraph: Subgraph, state: _State | None) -> dict[Tensor, _Value]:
     """The known outputs of one inference, which updates `state`. None leaves variables out."""
-    unsteady, names = editing.unsteady(subgraph), _names(subgraph)
+    unsteady, names = editing.unsteady(subgraph), subgraph.handles()
     known: dict[Tensor, _Value] = {}
     spent = 0
 
@@ -58,7 +57,7 @@ def _evaluate(subgraph: Subgraph, state: _State | None) -> dict[Tensor, _Value]:
 
     for operator in subgraph.operators:
         results: list[_Value] = []
-        if operator.code in _ACCESSES and state is not None:
+        if operator.code in support.ACCESSES and state is not None:
             name = names[operator.tensors[0]]
             if operator.code == Op.READ_VARIABLE:
                 results = [state[name]] if name in state else []
@@ -116,29 +115,20 @@ def _fold(subgraph: Subgraph, known: dict[Tensor, _Value]) -> None:
         )
 
 
-def _names(subgraph: Subgraph) -> dict[Tensor, _Name]:
-    """The variable that each handle stands for."""
-    return {
-        op.outputs[0]: (op.options.container or b"", op.options.sharedName)
-        for op in subgraph.operators
-        if op.code == Op.VAR_HANDLE
-    }
-
-
 def _has_plain_variables(model: Model) -> bool:
     """Whether a first CALL_ONCE sets the variables up, and all else names the one that it uses."""
     if len(model.subgraphs) != 2 or any(signature.subgraph for signature in model.signatures):
         return False
-    uses = [op for op in model.operators if op.calls or op.code in _ACCESSES]
+    uses = [op for op in model.operators if op.calls or op.code in support.ACCESSES]
     if not uses or (uses[0].code, uses[0].calls) != (Op.CALL_ONCE, [1]):
         return False
     for subgraph in model.subgraphs:
-        handles, readers = _names(subgraph), subgraph.readers()
-        if any(op.code not in _ACCESSES for handle in handles for op in readers[handle]):
+        handles, readers = subgraph.handles(), subgraph.readers()
+        if any(op.code not in support.ACCESSES for handle in handles for op in readers[handle]):
             return False
         if handles.keys() & (editing.public(subgraph) | editing.unsteady(subgraph)):
             return False
-    handles = _names(model.subgraphs[0]) | _names(model.subgraphs[1])
+    handles = model.subgraphs[0].handles() | model.subgraphs[1].handles()
     return uses[0] in model.subgraphs[0].operators and all(
         op.input(0) in handles for op in uses[1:]
     )
@@ -163,7 +153,7 @@ def _settled(model: Model) -> dict[Tensor, _Value]:
 
 def _drop_unread_variables(model: Model) -> None:
     main, setup = model.subgraphs
-    names = _names(main) | _names(setup)
+    names = main.handles() | setup.handles()
     read = {names[op.tensors[0]] for op in model.operators if op.code == Op.READ_VARIABLE}
 
     def may_go(operator: Operator) -> bool:

@@ -33,8 +33,8 @@ class _Pattern:
 def fold_dilation(model: Model) -> None:
     """Folds each pattern into its layer, which keeps its index. Any offline plan then goes."""
     folded = [_fold(subgraph) for subgraph in model.subgraphs]
-    for tensor in model.tensors if any(folded) else ():
-        tensor.arena_offset = None
+    if any(folded):
+        model.drop_offline_plan()
 
 
 def _fold(subgraph: Subgraph) -> bool:

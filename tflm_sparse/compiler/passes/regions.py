@@ -164,7 +164,7 @@ def _regions(operators: list[Operator]) -> list[list[Operator]]:
 
 
 def _turned(region: list[Operator], order: _Order) -> dict[Operator, list[Operator]]:
-    """What replaces each operator: itself on transposed twins of its tensors, between moves."""
+    """Each operator on transposed twins of its tensors, with the transposes that it needs."""
     twins: dict[Tensor, Tensor] = {}
     result = {}
     for operator in region:

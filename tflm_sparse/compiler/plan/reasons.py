@@ -1,10 +1,10 @@
 """Why a layer is stored as it is, in a few words."""
 
+from tflm_sparse.base import int4
 from tflm_sparse.base.choices import FOUR_BIT_FORMATS
 from tflm_sparse.compiler.plan.groups import Member
 from tflm_sparse.compiler.plan.options import Option
 from tflm_sparse.compiler.settings import Settings
-from tflm_sparse.packed.formats import Matrix
 
 _SLOWER = "faster; sparse saves {:,} B"
 
@@ -50,7 +50,7 @@ def _why_builtin(member: Member, settings: Settings) -> str:
 
 
 def _fits_nibbles(member: Member) -> bool:
-    return member.fitted is not None and Matrix(member.fitted.layer.weights).fits_nibbles
+    return member.fitted is not None and int4.fits(member.fitted.layer.weights)
 
 
 def _why_packed(member: Member, chosen: Option) -> str:

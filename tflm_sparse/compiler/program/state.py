@@ -9,8 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from tflm_sparse.model import Model, Op, Operator, Subgraph, Tensor, TensorType, schema
-
-ACCESSES = (Op.READ_VARIABLE, Op.ASSIGN_VARIABLE)
+from tflm_sparse.model.support import ACCESSES
 
 
 def is_state(operator: Operator) -> bool:
@@ -23,11 +22,7 @@ def to_tensors(model: Model) -> None:
     """Replaces every resource variable, or else none."""
     main, *others = model.subgraphs
     calls = [operator for operator in main.operators if operator.calls]
-    handles = {
-        operator.outputs[0]: (operator.options.container or "", operator.options.sharedName)
-        for operator in model.operators
-        if operator.code == Op.VAR_HANDLE
-    }
+    handles = {t: name for graph in model.subgraphs for t, name in graph.handles().items()}
     starts = [operator for subgraph in others for operator in subgraph.operators]
     if not handles or len(others) > 1 or any(s.subgraph for s in model.signatures):
         return

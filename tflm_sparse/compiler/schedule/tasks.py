@@ -9,6 +9,8 @@ from typing import NamedTuple, Protocol
 from tflm_sparse.model import Operator, Tensor
 from tflm_sparse.ops.record import Shape
 
+_WORTH_MORE_SCRATCH = 0.997
+
 
 @dataclass(eq=False)
 class Buffer:
@@ -119,9 +121,6 @@ class Task:
             if self.kernel
             else []
         )
-
-
-_WORTH_MORE_SCRATCH = 0.997
 
 
 class Lives:

@@ -16,16 +16,6 @@ from tflm_sparse.packed.formats.encoding import Shape, Size
 from tflm_sparse.packed.formats.matrix import Array, Matrix
 
 
-def _occupied(matrix: Matrix, block: Shape) -> Matrix:
-    """A matrix with one element for each block, which is true where the block holds a weight."""
-    if block == (1, 1):
-        return matrix
-    rows, columns = block
-    mask = np.pad(matrix.mask, ((0, -matrix.rows % rows), (0, -matrix.columns % columns)))
-    mask = np.logical_or.reduce([mask[i::rows] for i in range(rows)])
-    return Matrix(np.logical_or.reduce([mask[:, i::columns] for i in range(columns)]))
-
-
 def _positions(matrix: Matrix, occupied: Matrix, columns: int) -> Array:
     first = np.minimum(occupied.column * columns, matrix.columns - columns)
     return np.asarray(first // gcd(columns, matrix.columns))
@@ -34,7 +24,7 @@ def _positions(matrix: Matrix, occupied: Matrix, columns: int) -> Array:
 def size(matrix: Matrix, block: Shape) -> Size | None:
     if block[1] > matrix.columns:
         return None
-    occupied = _occupied(matrix, block)
+    occupied = matrix.occupied(block)
     counts = stream.padded_counts(_positions(matrix, occupied, block[1]), occupied.counts, 8)
     heads = stream.count_bytes(counts)
     if heads is None:
@@ -49,7 +39,7 @@ def encode(matrix: Matrix, block: Shape) -> bytes:
     weights = np.pad(matrix.weights, ((0, -matrix.rows % rows), (0, 0)))
     weights = np.insert(weights, [whole] * (-matrix.columns % columns), 0, axis=1)
     blocks = weights.reshape(-1, rows, weights.shape[1] // columns, columns)
-    occupied = _occupied(matrix, block)
+    occupied = matrix.occupied(block)
     position = _positions(matrix, occupied, columns)
     counts = stream.padded_counts(position, occupied.counts, 8)
     values = blocks[occupied.row, :, occupied.column]
@@ -61,7 +51,7 @@ def decode(data: Array, block: Shape, out: Array) -> None:
     rows, columns = block
     length = 1 + rows * columns * out.itemsize
     counts, offsets = stream.read_counts(data, ceil_div(len(out), rows), 8 * length)
-    at = np.repeat(offsets, counts) + stream.ranks(counts) * length
+    at = stream.item_offsets(offsets, counts, length)
     top = np.repeat(np.arange(len(counts)) * rows, counts)
     left = stream.positions(data[at], counts) * gcd(columns, out.shape[1])
     stream.place(

@@ -30,8 +30,8 @@ def encode(matrix: Matrix, block: Shape) -> bytes:
 def decode(data: Array, block: Shape, out: Array) -> None:
     (rows, columns), length = out.shape, 1 + out.itemsize
     counts, offsets = stream.read_counts(data, ceil_div(rows, PANEL) * columns, 8 * length)
-    at = np.repeat(offsets, counts) + stream.ranks(counts) * length
-    panel, column = np.divmod(np.repeat(np.arange(len(counts)), counts), columns)
+    at = stream.item_offsets(offsets, counts, length)
+    panel, column = np.divmod(stream.owners(counts), columns)
     stream.place(
         out, panel * PANEL + data[at], column, stream.gather(data, at + 1, out.dtype)[:, 0]
     )

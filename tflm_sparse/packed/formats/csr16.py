@@ -29,7 +29,7 @@ def encode(matrix: Matrix, block: Shape) -> bytes:
     groups = ceil_div(matrix.counts, GROUP)
     columns = np.zeros((groups.sum(), GROUP), "<u2")
     values = np.zeros(columns.shape, matrix.weights.dtype)
-    places = np.repeat(GROUP * stream.starts(groups), matrix.counts) + stream.ranks(matrix.counts)
+    places = stream.item_offsets(GROUP * stream.starts(groups), matrix.counts)
     columns.ravel()[places] = matrix.column
     values.ravel()[places] = matrix.values
     body = stream.records(columns, values)
@@ -39,10 +39,10 @@ def encode(matrix: Matrix, block: Shape) -> bytes:
 def decode(data: Array, block: Shape, out: Array) -> None:
     length = GROUP * (2 + out.itemsize)
     groups, offsets = stream.read_counts(data, len(out), 8 * length)
-    at = np.repeat(offsets, groups) + stream.ranks(groups) * length
+    at = stream.item_offsets(offsets, groups, length)
     stream.place(
         out,
-        np.repeat(np.arange(len(out)), groups)[:, None],
+        stream.owners(groups)[:, None],
         stream.gather(data, at, "<u2", GROUP),
         stream.gather(data, at + 2 * GROUP, out.dtype, GROUP),
     )

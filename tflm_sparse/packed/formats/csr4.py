@@ -50,5 +50,5 @@ def decode(data: Array, block: Shape, out: Array) -> None:
     counts, offsets = stream.read_counts(data, len(out), 4 + 8 * out.itemsize)
     gap_at, shift, value_at = _layout(counts, offsets, out.itemsize)
     column = stream.positions(data[gap_at] >> shift & 15, counts)
-    row = np.repeat(np.arange(len(out)), counts)
+    row = stream.owners(counts)
     stream.place(out, row, column, stream.gather(data, value_at, out.dtype)[:, 0])

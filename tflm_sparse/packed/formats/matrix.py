@@ -48,3 +48,12 @@ class Matrix:
     @property
     def values(self) -> Array:
         return np.asarray(self.weights.ravel()[self._flat])
+
+    def occupied(self, block: tuple[int, int]) -> "Matrix":
+        """A matrix with one element for each block, which is true where that holds a weight."""
+        if block == (1, 1):
+            return self
+        rows, columns = block
+        mask = np.pad(self.mask, ((0, -self.rows % rows), (0, -self.columns % columns)))
+        mask = np.logical_or.reduce([mask[i::rows] for i in range(rows)])
+        return Matrix(np.logical_or.reduce([mask[:, i::columns] for i in range(columns)]))

@@ -21,7 +21,7 @@ def _lengths(counts: Array) -> Array:
 
 def _places(counts: Array, offsets: Array) -> Array:
     """Each value's place among the nibbles, for rows that start at these bytes."""
-    return np.asarray(2 * np.repeat(offsets, counts) + stream.ranks(counts))
+    return stream.item_offsets(2 * offsets, counts)
 
 
 def size(matrix: Matrix, block: Shape) -> Size:

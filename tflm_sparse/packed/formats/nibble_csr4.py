@@ -25,6 +25,6 @@ def encode(matrix: Matrix, block: Shape) -> bytes:
 
 def decode(data: Array, block: Shape, out: Array) -> None:
     counts, offsets = stream.read_counts(data, len(out), 8)
-    entries = data[np.repeat(offsets, counts) + stream.ranks(counts)]
-    row = np.repeat(np.arange(len(out)), counts)
+    entries = data[stream.item_offsets(offsets, counts)]
+    row = stream.owners(counts)
     stream.place(out, row, stream.positions(entries >> 4, counts), int4.parted(entries)[::2])

@@ -39,7 +39,7 @@ def _entries(matrix: Matrix) -> tuple[Array, Array, Array]:
     first = stream.starts(matrix.counts)[matrix.counts > 0]
     steps[first] = matrix.column[first]
     bridges = np.maximum(steps - 1, 0) // _LONGEST_STEP
-    before = np.repeat(np.arange(len(steps)), bridges)
+    before = stream.owners(bridges)
     return (
         matrix.counts + np.bincount(row[before], minlength=matrix.rows),
         np.insert(steps - _LONGEST_STEP * bridges, before, _LONGEST_STEP),
@@ -74,5 +74,5 @@ def decode(data: Array, block: Shape, out: Array) -> None:
     step_at, value_at = _layout(counts, np.cumsum(_lengths(counts)))
     # A step is a gap plus one, but a row's first is one less than that.
     column = stream.positions(data[step_at].astype(np.int64) - 1, counts) + 1
-    rows = np.repeat(np.arange(len(out)), counts)
+    rows = stream.owners(counts)
     stream.place(out, rows, column, int4.parted(data)[value_at])

@@ -15,21 +15,17 @@ WIDTH = 4
 _PLACES = 256
 
 
-def _occupied(matrix: Matrix) -> Matrix:
-    return Matrix(np.logical_or.reduce([matrix.mask[:, i::WIDTH] for i in range(WIDTH)]))
-
-
 def size(matrix: Matrix, block: Shape) -> Size | None:
     if matrix.columns % WIDTH or matrix.columns > WIDTH * _PLACES:
         return None
-    occupied = _occupied(matrix)
+    occupied = matrix.occupied((1, WIDTH))
     heads, entries = stream.count_bytes(occupied.counts), WIDTH * occupied.nonzeros
     assert heads is not None
     return Size(heads + occupied.nonzeros + entries * matrix.value_bytes, entries)
 
 
 def encode(matrix: Matrix, block: Shape) -> bytes:
-    occupied = _occupied(matrix)
+    occupied = matrix.occupied((1, WIDTH))
     values = matrix.weights.reshape(matrix.rows, -1, WIDTH)[occupied.row, occupied.column]
     body = stream.records(values, occupied.column.astype(np.uint8))
     return stream.with_counts(body, occupied.counts, occupied.counts * body.shape[1])
@@ -38,10 +34,10 @@ def encode(matrix: Matrix, block: Shape) -> bytes:
 def decode(data: Array, block: Shape, out: Array) -> None:
     length = WIDTH * out.itemsize + 1
     counts, offsets = stream.read_counts(data, len(out), 8 * length)
-    at = np.repeat(offsets, counts) + stream.ranks(counts) * length
+    at = stream.item_offsets(offsets, counts, length)
     stream.place(
         out,
-        np.repeat(np.arange(len(out)), counts)[:, None],
+        stream.owners(counts)[:, None],
         data[at + length - 1, None].astype(int) * WIDTH + np.arange(WIDTH),
         stream.gather(data, at, out.dtype, WIDTH),
     )

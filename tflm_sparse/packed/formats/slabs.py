@@ -70,7 +70,7 @@ class _Gaps:
         counts = stream.padded_counts(lines.column, lines.counts, 4)
         gaps, _ = stream.padded_gaps(lines.column, lines.counts, lines.values, 4)
         stored, odd = np.zeros(lines.weights.shape, bool), counts % 2 == 1
-        stored[np.repeat(np.arange(lines.rows), counts), stream.positions(gaps, counts)] = True
+        stored[stream.owners(counts), stream.positions(gaps, counts)] = True
         stored[odd, stored[odd].argmin(axis=1)] = True
         counts = counts + odd
         gaps, values = stream.padded_gaps(Matrix(stored).column, counts, lines.weights[stored], 4)
@@ -103,15 +103,10 @@ class _Places:
     width: int
     item_entries = _WORD
 
-    def _occupied(self, lines: Matrix) -> Matrix:
-        return Matrix(
-            np.logical_or.reduce([lines.mask[:, i :: self.width] for i in range(self.width)])
-        )
-
     def counts(self, lines: Matrix) -> Array | None:
         if lines.columns % self.width:
             return None
-        items = ceil_div(self._occupied(lines).counts * self.width, _WORD)
+        items = ceil_div(lines.occupied((1, self.width)).counts * self.width, _WORD)
         return items if items.max() < stream.LONG_COUNT else None
 
     def words(self, count: Array) -> Array:
@@ -121,9 +116,9 @@ class _Places:
         return count * (_WORD // self.width)
 
     def encode(self, lines: Matrix) -> tuple[Array, Array]:
-        occupied = self._occupied(lines)
+        occupied = lines.occupied((1, self.width))
         filled = occupied.counts + -occupied.counts % (_WORD // self.width)
-        at = np.repeat(stream.starts(filled), occupied.counts) + stream.ranks(occupied.counts)
+        at = stream.item_offsets(stream.starts(filled), occupied.counts)
         places = np.zeros(filled.sum(), np.uint8)
         values = np.zeros((len(places), self.width), np.int8)
         places[at] = occupied.column
@@ -186,11 +181,11 @@ class Slabs:
             words, data = np.split(data[_WORD:], [int(data[:_WORD].view("<u4")[0])])
             counts, offsets = stream.read_lines(data, len(part), self.lines.singles)
             lengths = self.lines.singles(counts)
-            single = data[np.repeat(offsets, lengths) + stream.ranks(lengths)]
+            single = data[stream.item_offsets(offsets, lengths)]
             if len(words) != _WORD * self.lines.words(counts).sum():
                 raise ValueError("the counts and the words disagree")
             places, values = self.lines.decode(counts, words, single)
-            line = np.repeat(np.arange(len(part)), counts * self.lines.item_entries)
+            line = stream.owners(counts * self.lines.item_entries)
             stream.place(part, line, places, values.view(np.int8))
             data = data[round_up(int(offsets[-1] + lengths[-1]) + len(_END), _WORD) :]
 

@@ -40,6 +40,16 @@ def ranks(counts: Array) -> Array:
     return np.asarray(np.arange(counts.sum()) - np.repeat(starts(counts), counts))
 
 
+def owners(counts: Array) -> Array:
+    """Each item's row, for rows of these lengths."""
+    return np.repeat(np.arange(len(counts)), counts)
+
+
+def item_offsets(offsets: Array, counts: Array, length: int = 1) -> Array:
+    """Where each item of `length` units starts, in rows that start at `offsets`."""
+    return np.asarray(np.repeat(offsets, counts) + ranks(counts) * length)
+
+
 def index_type(largest: int) -> np.dtype[Any]:
     """The narrowest unsigned type that holds `largest`."""
     return np.min_scalar_type(largest)

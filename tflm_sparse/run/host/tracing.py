@@ -10,14 +10,14 @@ from numpy.typing import NDArray
 from tflm_sparse import ops
 from tflm_sparse.compiler import load
 from tflm_sparse.compiler.program import state
-from tflm_sparse.model import Model, Op, Operator, Tensor
+from tflm_sparse.model import Model, Op, Operator, Tensor, support
 from tflm_sparse.model.tflite import DTYPES
 from tflm_sparse.ops import layers
 from tflm_sparse.run.host import plain, tflm, wheel
 from tflm_sparse.run.host.steps import Arrays
 
 _STARTS_FROM_THE_ARENA = "CIRCULAR_BUFFER"
-OF_STATE = Op.CALL_ONCE, Op.VAR_HANDLE, *state.ACCESSES
+OF_STATE = Op.CALL_ONCE, Op.VAR_HANDLE, *support.ACCESSES
 """The operators that keep a resource variable."""
 
 
@@ -27,8 +27,7 @@ def trace(model: Model, steps: Sequence[Arrays], tensors: Sequence[Tensor]) -> l
         return [[] for _ in steps]
     main = replace(model.subgraphs[0], outputs=list(tensors))
     graph = replace(model, subgraphs=[main, *model.subgraphs[1:]], signatures=[]).copy()
-    for tensor in graph.tensors:
-        tensor.arena_offset = None  # an offline plan would reuse their bytes
+    graph.drop_offline_plan()  # an offline plan would reuse their bytes
     state.to_resources(graph)
     return (tflm.run if wheel.available() else plain.run)(graph, steps)
 

@@ -153,9 +153,7 @@ class _Comparison:
 
     def _check_rebuilt_weights(self, rewritten: Model, sites: list[Site]) -> None:
         """Runs each builtin layer whose weights another runtime's operators expand."""
-        producers = {
-            t: op for graph in self.candidate.subgraphs for t, op in graph.producers().items()
-        }
+        producers = self.candidate.producers()
         stored = [
             operator for operator in self.candidate.operators if operator.code in layers.KINDS
         ]

@@ -56,8 +56,7 @@ def isolate(operator: Operator, producers: dict[Tensor, Operator]) -> Model:
     fed = replace(source, data=None, is_variable=False)
     operators = [*feeders(operator, producers), replace(operator, inputs=[fed, *constants])]
     model = Model([Subgraph([fed], operator.outputs, operators)]).copy()
-    for tensor in model.tensors:
-        tensor.arena_offset = None
+    model.drop_offline_plan()
     return model
 
 
