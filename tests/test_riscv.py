@@ -1,4 +1,4 @@
-"""The RISC-V loops at the limits of their arithmetic."""
+"""The RISC-V loops at the limits of their arithmetic, and the builds that take them."""
 
 import subprocess
 from dataclasses import replace
@@ -6,14 +6,21 @@ from itertools import product
 
 import numpy as np
 import pytest
-from builders import random_input, random_layer
+from builders import random_input, random_layer, small_cnn
 from kernel_cases import Case
 
+import tflm_sparse
 from tflm_sparse.base.sources import KERNELS
+from tflm_sparse.compiler import load
+from tflm_sparse.firmware import bare, folder, link
+from tflm_sparse.firmware.standalone import Standalone
+from tflm_sparse.model import read, write
 from tflm_sparse.ops.layers import Kind
 from tflm_sparse.packed.formats import Encoding, Scheme
 from tflm_sparse.run import emulator
+from tflm_sparse.targets import costs
 from tflm_sparse.targets.cores import TARGETS
+from tflm_sparse.workflows.standalone import as_programs
 
 CORE = TARGETS["rv32imc"]
 ZERO_POINTS = -128, 0, 127
@@ -37,6 +44,7 @@ def check(cases):
     runs = emulator.run_layers(CORE, [(case.blob, case.input.tobytes()) for case in cases])
     for case, run in zip(cases, runs, strict=True):
         case.check(run.output)
+        assert run.stack_bytes <= costs.STACK_BYTES
     return {name for run in runs for name in run.profile}
 
 
@@ -91,3 +99,12 @@ def test_only_cores_that_suit_the_loops_take_them(flags, loops):
     command = CORE.toolchain.tool("gcc"), *flags.split(), "-E", "-P", "-include", header, "-"
     printed = subprocess.run(command, input=b"TFS_LOOPS", capture_output=True, check=True).stdout
     assert printed.decode().split() == [f'"{loops}"']
+
+
+def test_a_generic_export_builds_here_and_passes_its_self_test(tmp_path):
+    generic = TARGETS["generic"]
+    data = tflm_sparse.convert(write(small_cnn()), target="generic", verify=False).data
+    model, data, _ = as_programs(read(data), data, generic)
+    files = folder.render({link.NAME: data}, generic, standalone=True).files
+    assert any(name.endswith("tfs_riscv_tile.c") for name in files)
+    bare.BareFirmware(files, Standalone.of(load.seen_through(model)), CORE, tmp_path).self_test()
