@@ -10,6 +10,7 @@ from tflm_sparse.compiler.plan import objective
 from tflm_sparse.compiler.plan.groups import Member, groups, total
 from tflm_sparse.compiler.plan.options import Option
 from tflm_sparse.compiler.plan.reasons import reason
+from tflm_sparse.compiler.program.fitting import SLACKS
 from tflm_sparse.compiler.program.units import Fitted
 from tflm_sparse.compiler.settings import Settings
 from tflm_sparse.model import Model
@@ -18,9 +19,8 @@ from tflm_sparse.packed.formats import Encoding, Scheme
 from tflm_sparse.targets import costs
 from tflm_sparse.targets.cores import Target
 
-_ESTIMATE_MARGIN = 1.08
-"""Our cycles are weighed this much higher against the stock ones, to keep "no slower" true even
-after the memory plan has taken its share."""
+_ESTIMATE_MARGIN = 1.05
+"""Our cycles are weighed this much higher against the stock ones, to keep "no slower" true."""
 _UNKNOWN_CORE_SHRINK = 2 / 3
 _FAIR_LOOP = 1.3
 _SIZE_SLACK = 0.01
@@ -144,7 +144,8 @@ def _weighed(group: list[Member], settings: Settings) -> list[Option]:
         return [builtin]
     if target.timing is None:
         return [o for o in packed if o.bytes <= _UNKNOWN_CORE_SHRINK * builtin.bytes] or [builtin]
-    slowed = (replace(option, cycles=round(option.cycles * _ESTIMATE_MARGIN)) for option in packed)
+    margin = _ESTIMATE_MARGIN + SLACKS[settings.optimize]
+    slowed = (replace(option, cycles=round(option.cycles * margin)) for option in packed)
     return [*slowed, replace(builtin, bytes=builtin.bytes + _BREAK_BYTES * len(group))]
 
 
