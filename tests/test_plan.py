@@ -84,7 +84,7 @@ def test_each_pattern_gets_its_smallest_format(options, label):
 
 @pytest.mark.parametrize(("nm", "format"), [((2, 4), "nm"), ((1, 4), "nm"), ((3, 16), "csr")])
 def test_the_default_keeps_a_pattern_only_if_it_has_a_fast_loop(nm, format):
-    model = Net((1, 16, 16, 64)).conv(256, nm=nm).model()
+    model = Net((1, 16, 16, 256)).conv(256, nm=nm).model()
     assert make_plan(model, M4).choices[0].encoding.format == format
 
 
