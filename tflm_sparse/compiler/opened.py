@@ -150,8 +150,10 @@ def opened(operator: Operator) -> Opened | None:
 
 
 def _describes(header: packed.Header, layer: Layer) -> bool:
+    """Whether the header is the layer's. It need not state a stretch, and none of 0.1.0 does."""
     wanted = packed.make_header(layer, header.encoding, header.target, header.scratch_bytes)
-    return header == replace(wanted, wide_rows=header.wide_rows)
+    stretch = wanted.stretch if header.stretch else 0
+    return header == replace(wanted, wide_rows=header.wide_rows, stretch=stretch)
 
 
 def _damaged(operator: Operator, cause: str) -> SparseError:
