@@ -121,3 +121,5 @@ def test_views_of_few_pictures_are_distinct_and_fit_the_input(tmp_path, shape, p
     pictures = [views[number][0] for number in views.first(40)]
     assert all(it.shape == shape and it.dtype == tensor.dtype for it in pictures)
     assert len({it.tobytes() for it in pictures}) > 35 and (views[39][0] == pictures[39]).all()
+    pictures[39].fill(0)
+    assert (views[39][0] == Views(given, np.arange(3), 0)[39][0]).all()

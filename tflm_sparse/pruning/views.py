@@ -1,7 +1,7 @@
 """The calibration samples, and as many variations of them as are wanted."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -13,6 +13,8 @@ from tflm_sparse.run.samples import Samples
 
 _HELD_OUT_SHARE, _FEWEST_HELD_OUT, _MOST_HELD_OUT = 0.1, 10, 500
 _LONGEST_STRETCH = 250
+_MOST_KEPT_BYTES = 64 << 20
+"""Every layer's fit asks for the same first views, so this much of them is kept."""
 _SMALLEST_PICTURE = 16
 _SHIFT = 0.1
 _MOST_ZOOM, _ZOOM_A_PIXEL = 0.45, 1 / 400
@@ -31,6 +33,7 @@ class Views:
     samples: Samples
     order: Array
     seed: int
+    _kept: dict[int, list[Array]] = field(default_factory=dict, init=False, repr=False)
 
     def first(self, count: int) -> range:
         """The numbers of up to `count` distinct views."""
@@ -38,6 +41,13 @@ class Views:
         return range(count if has_pictures else min(count, len(self.order)))
 
     def __getitem__(self, number: int) -> list[Array]:
+        """A view's arrays, which are the caller's own."""
+        view = self._kept.get(number) or self._made(number)
+        if (number + 1) * sum(values.nbytes for values in view) <= _MOST_KEPT_BYTES:
+            self._kept[number] = view
+        return [values.copy() for values in view]
+
+    def _made(self, number: int) -> list[Array]:
         view = self.samples[self.order[number % len(self.order)]]
         for position, tensor in enumerate(self.samples.tensors):
             if number >= len(self.order) and _is_picture(tensor):
