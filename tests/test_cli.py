@@ -95,6 +95,17 @@ def test_convert_verify_and_densify_in_turn(run):
     assert run("verify m.tflite back.tflite")[0] == 0
 
 
+def test_a_format_that_no_layer_can_hold_is_named_as_the_cause(run):
+    assert "No layer can hold nibbles" in run("convert m.tflite --format nibbles --no-verify")[1]
+    status, _, err = run("convert m.tflite --format nibbles --max-arena 16")
+    assert status == 1 and "on cortex-m4 with --format nibbles" in err
+
+
+def test_an_unknown_option_points_to_the_help_of_its_command(run):
+    status, _, err = run("densify m.tflite --max-image 40K")
+    assert status == 2 and "--max-image 40K; see `tflm-sparse densify --help`" in err
+
+
 def test_a_dense_model_is_pointed_to_prune(run):
     status, out, _ = run("convert 'my dénse.tflite' --no-verify")
     assert status == 0 and "less flash" in out and "not checked" in out

@@ -28,7 +28,7 @@ COMMANDS = {
     "convert": "make a model smaller and faster, with the same outputs",
     "inspect": "show what a model would gain, and why not more",
     "verify": "check that a converted model computes what the dense one does",
-    "check": "hold models to budgets of flash, arena and cycles",
+    "check": "hold models to budgets of flash, RAM, cycles and accuracy",
     "bench": "count cycles on an emulated Cortex-M or RISC-V",
     "export": "write a model and its kernels as sources for firmware",
     "densify": "turn a converted model back into an ordinary one",
@@ -38,7 +38,7 @@ EXAMPLES = """\
 tflm-sparse convert model.tflite
 tflm-sparse inspect model.tflite --html report.html
 tflm-sparse verify model.tflite model.sparse.tflite
-tflm-sparse check model.sparse.tflite --max-flash 256KiB --max-arena 64KiB
+tflm-sparse check model.sparse.tflite --max-image 256KiB --max-arena 64KiB
 tflm-sparse bench model.sparse.tflite
 tflm-sparse export model.sparse.tflite -o firmware/
 tflm-sparse densify model.sparse.tflite -o dense.tflite
@@ -110,7 +110,10 @@ def _parse(argv: Sequence[str]) -> argparse.Namespace:
             )
             command.epilog = _examples(module.EXAMPLES)
             command.set_defaults(run=module.run)
-    return parser.parse_args(argv)
+    arguments, unknown = parser.parse_known_args(argv)
+    if unknown:
+        commands.choices[arguments.command].error(f"unrecognized arguments: {' '.join(unknown)}")
+    return arguments
 
 
 def _examples(lines: str) -> str:

@@ -101,8 +101,12 @@ def _show_notes(result: "Conversion", output: Output) -> None:
         output.fact("warning", warning)
     for weights in result.unhandled:
         output.fact("note", str(weights))
-    if result.format != "auto":
+    if result.format == "auto":
+        return
+    if any(layer.format != "dense" for layer in result.layers):
         output.fact("note", f"{result.format} was forced, even where it is larger or slower.")
+    else:
+        output.fact("note", f"No layer can hold {result.format}. Leave out --format to gain more.")
 
 
 def _show_next(result: "Conversion", output: Output) -> None:

@@ -149,9 +149,10 @@ def _require_fit(result: Converted, settings: Settings) -> None:
     usage, peak, limit = result.usage, result.outcome.peak, settings.max_arena
     if limit is not None and usage and usage.arena_bytes > limit:
         cause = f" {PeakReport.of(peak)}" if peak else ""
+        forced = f" with --format {settings.format}" * (settings.format != "auto")
         raise CheckFailed(
-            f"No plan fits an arena of {limit:,} B on {settings.target.name}. The least possible "
-            f"is {usage.arena_bytes:,} B.{cause} Nothing was written."
+            f"No plan fits an arena of {limit:,} B on {settings.target.name}{forced}. "
+            f"The least possible is {usage.arena_bytes:,} B.{cause} Nothing was written."
         )
 
 
