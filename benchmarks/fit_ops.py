@@ -50,8 +50,8 @@ def fit_cycles(target, trials):
         (trial.record.work(trial.calls[0].rows), run.calls[0].cycles)
         for trial, run in zip(trials, run_trials(target, trials), strict=True)
     ]
-    prices = fit([sample for i, sample in enumerate(samples) if i % FOLDS])
-    pairs = [(total(counts, prices, 0), cost) for counts, cost in samples[::FOLDS]]
+    prices = defaultdict(float, fit([sample for i, sample in enumerate(samples) if i % FOLDS]))
+    pairs = [(total(counts, prices), cost) for counts, cost in samples[::FOLDS]]
     median, ninetieth, _ = errors(pairs)
     print(f"{target.name}: {len(pairs)} held out, median {median:.1%}, 90th {ninetieth:.1%}")
     return {"cycles": fit(samples)}
@@ -75,7 +75,7 @@ def fit_code(target, trials):
     code = fit([(each, bare) for each, (bare, _) in zip(counts, sizes, strict=True)])
     checks = fit([(each, full - bare) for each, (bare, full) in zip(counts, sizes, strict=True)])
     pairs = [
-        (total(each, code, 0) + total(each, checks, 0), full)
+        (total(each, code) + total(each, checks), full)
         for each, (_, full) in zip(counts, sizes, strict=True)
     ]
     median, ninetieth, _ = errors(pairs)

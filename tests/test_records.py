@@ -3,7 +3,7 @@
 import ctypes
 import os
 import subprocess
-from dataclasses import asdict, fields
+from dataclasses import asdict, fields, replace
 from pathlib import Path
 
 import numpy as np
@@ -84,9 +84,11 @@ def test_each_core_equals_the_host(core):
     "core", [name for name, target in TARGETS.items() if target.timing == name]
 )
 def test_every_kind_of_work_and_every_switch_has_a_price(core):
+    """Work is hunted in every variant of every shape, and needs a price even if none is done."""
     records = all_records()
-    work = {name for r in records for name, count in r.work(r.shape.rows).items() if count}
-    assert work <= set(record_prices(TARGETS[core], "cycles"))
+    varied = [replace(r, variant=variant) for r in records for variant in r.VARIANTS]
+    work = {name for r in varied for rows in {1, r.shape.rows} for name in r.work(rows)}
+    assert work - set(record_prices(TARGETS[core], "cycles")) == set()
     switches = set().union(*(record.features for record in records))
     assert switches == set(record_prices(TARGETS[core], "code"))
 

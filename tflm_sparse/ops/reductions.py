@@ -135,6 +135,8 @@ class Reduce(Stored):
 
     def counts(self, rows: int) -> Mapping[str, float]:
         outer, length = (rows, self.length) if self.outer > 1 else (1, rows)
+        if self.variant == "ROWS_INT8":
+            return {"element": outer * length, "output": outer}
         done, inner = outer * length / self.length, self.inner
         return {
             **{name: outer * count for name, count in element_counts(inner, length).items()},

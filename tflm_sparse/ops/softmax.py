@@ -131,7 +131,7 @@ class Softmax(Stored):
         counts: dict[str, float] = {"row": rows, "element": rows * self.depth}
         if self.variant == "INT8":  # of evenly spread inputs
             near, visible = (
-                min(distance / 255 * (1 + 2 / self.depth), 1) for distance in self.terms[2:]
+                min(distance / 255 * (1 + 2 / self.depth), 1) for distance in self.terms[2:4]
             )
             counts["exponential"] = rows * (
                 (self.depth - 1) * near + max(self.depth - 32, 0) * visible

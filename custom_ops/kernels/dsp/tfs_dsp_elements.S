@@ -129,6 +129,94 @@ END_FUNCTION \name
         PAIR    tfs_dsp_scaled, SCALED_START, SCALED_STEP
 #endif
 
+/* Multiplies half of `twice` by a fraction. */
+.macro PART_OF twice, offset, q31, shift, spare
+        add     \spare, \offset, \twice, asr #31
+        smmlar  \twice, \twice, \q31, \spare
+        asr     \twice, \twice, \shift
+.endm
+
+#if TFS_WITH(PAIR_PRELU_INT8)
+.macro PRELU_STORE
+        ssat    r4, #8, r4
+        strb    r4, [r0], #1
+.endm
+
+/* Each sign has its own way round the loop, and reads the next value itself. */
+FUNCTION tfs_dsp_prelu
+        ldr     r12, [sp]
+        push    {r3-r11, lr}
+        ldm     r12, {r6-r12, lr}
+        adds    r3, r3, r1
+        subs    r2, r2, r1
+        subs    r2, #1
+        b       3f
+1:      ldrsb   r5, [r1, r2]
+        adds    r4, r4, r4
+        subs    r5, r5, r7
+        muls    r4, r5, r4
+        PART_OF r4, r8, r9, r10, r5
+        PRELU_STORE
+        cmp     r1, r3
+        beq     4f
+3:      ldrsb   r4, [r1], #1
+        subs    r4, r4, r6
+        blt     1b
+2:      lsls    r4, r4, #17
+        smmla   r4, r4, r12, r11
+        asr     r4, r4, lr
+        PRELU_STORE
+        cmp     r1, r3
+        beq     4f
+        ldrsb   r4, [r1], #1
+        subs    r4, r4, r6
+        bge     2b
+        b       1b
+4:      pop     {r0, r4-r11, pc}
+END_FUNCTION tfs_dsp_prelu
+#endif
+
+#if TFS_WITH(PAIR_SUM_INT8)
+/* The terms outnumber the registers, so the four values in r4 to r7 meet them in turns. */
+.macro SUM_STEP
+        ldr     r12, [sp, #40]
+        sbfx    r4, r5, #0, #8
+        sbfx    r6, r5, #16, #8
+        asr     r7, r5, #24
+        sbfx    r5, r5, #8, #8
+        ldr     r8, [r12, #8]
+        ldr     r9, [r12, #12]
+        ldr     r10, [r12, #16]
+        ldr     r11, [r12, #20]
+.irp value, r4, r5, r6, r7
+        subs    \value, \value, r8
+        lsls    \value, \value, #21
+        PART_OF \value, r9, r10, r11, lr
+.endr
+        ldr     r8, [r12]
+        ldr     r9, [r12, #4]
+        ldr     r10, [r12, #24]
+        ldr     r11, [r1, #-4]
+.irp at, 4, 5, 6, 7
+        sbfx    lr, r11, #8 * (\at - 4), #8
+        mla     lr, lr, r8, r9
+        mla     r\at, r\at, r10, lr
+.endr
+        ldr     r8, [r12, #28]
+        ldr     r9, [r12, #32]
+        ldr     r10, [r12, #36]
+        ldr     r11, [r12, #40]
+.irp value, r4, r5, r6, r7
+        PART_OF \value, r8, r9, r10, lr
+        add     \value, \value, r11
+        ssat    \value, #8, \value
+        strb    \value, [r0], #1
+.endr
+.endm
+
+        PAIR    tfs_dsp_sum_int8, , SUM_STEP
+#endif
+
 .macro EXTREME_STEP winner, loser
         ssub8   r6, \winner, \loser
         sel     r4, r4, r5

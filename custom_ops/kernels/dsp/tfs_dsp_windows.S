@@ -58,9 +58,46 @@ FUNCTION tfs_dsp_total
 END_FUNCTION tfs_dsp_total
 #endif
 
+#if TFS_WITH(REDUCE_ROWS_INT8)
+/* USADA8 adds up four unsigned bytes, which are each 128 too large. */
+FUNCTION tfs_dsp_row_total
+        mov     r12, r0
+        lsrs    r2, r1, #3
+        mov     r0, #0
+        beq     2f
+        push    {r4, r5}
+        movs    r5, #0
+        sub     r0, r0, r2, lsl #10
+1:      ldr     r4, [r12, #4]
+        ldr     r3, [r12], #8
+        eor     r4, r4, #0x80808080
+        eor     r3, r3, #0x80808080
+        usada8  r0, r4, r5, r0
+        usada8  r0, r3, r5, r0
+        subs    r2, #1
+        bne     1b
+        pop     {r4, r5}
+2:      lsls    r1, r1, #30             /* the bits of the count go through the carry */
+.irp pairs, 2, 1
+        bcc     3f
+.rept \pairs
+        ldrsb   r2, [r12, #1]
+        ldrsb   r3, [r12], #2
+        add     r0, r0, r2
+        add     r0, r0, r3
+.endr
+3:      lsls    r1, r1, #1
+.endr
+        itt     cs
+        ldrsbcs r2, [r12]
+        addcs   r0, r0, r2
+        bx      lr
+END_FUNCTION tfs_dsp_row_total
+#endif
+
 /* A pool's function, from the macros whose names begin with `kind`. They own r7, r8 and r12.
  *
- *  * A window of up to 2 by 2 is read as four corners, which coincide if it is smaller: CORNERS
+ * A window of up to 2 by 2 is read as four corners, which coincide if it is smaller: CORNERS
  * prepares for those, and FOUR folds them from r7 and r9-r11. For any other, TAPS prepares, given
  * its size in r12, EMPTY starts it and TAP folds in a word. FINISH leaves the outputs in r7. */
 .macro POOL name, kind

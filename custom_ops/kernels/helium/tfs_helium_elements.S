@@ -82,6 +82,40 @@ FUNCTION tfs_helium_scaled
 END_FUNCTION tfs_helium_scaled
 #endif
 
+#if TFS_WITH(PAIR_PRELU_INT8)
+/* q0 becomes the output for a negative value, and q4 that for any other. */
+FUNCTION tfs_helium_prelu
+        ldr     r12, [sp]
+        push    {r3-r11, lr}
+        vpush   {d8-d9}
+        ldm     r12, {r4-r11}
+        rsb     r8, r8, #0
+        rsb     r11, r11, #0
+        mov     r12, #1
+        LIMITS  b
+        EACH_VECTOR 32, r3
+        vldrb.s32 q1, [r1], #4
+        vsub.i32 q1, q1, r4
+        vldrb.s32 q0, [r2], #4
+        vsub.i32 q0, q0, r5
+        vmul.i32 q0, q0, q1
+        vshl.i32 q4, q1, #16
+        MULTIPLY_HIGH q0, r7
+        vcmp.s32 lt, q1, zr
+        vqdmulh.s32 q4, q4, r10
+        vadd.i32 q4, q4, r9
+        ROUND_AWAY q0, r12
+        vshl.s32 q4, r11
+        vadd.i32 q0, q0, r6
+        vshl.s32 q0, r8
+        vpsel   q0, q0, q4
+        STORE_WITHIN b, 1
+        letp    lr, 1b
+        vpop    {d8-d9}
+        pop     {r0, r4-r11, pc}
+END_FUNCTION tfs_helium_prelu
+#endif
+
 /* The rounding shifts stand for the fractions' offsets, which are only halves. */
 .macro SUM name, type, size, lift
 FUNCTION \name

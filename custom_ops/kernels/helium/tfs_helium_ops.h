@@ -5,6 +5,7 @@
 #define TFS_HOOK_LOOK_UP tfs_helium_look_up
 #define TFS_HOOK_LINEAR tfs_helium_linear
 #define TFS_HOOK_SCALED tfs_helium_scaled
+#define TFS_HOOK_PRELU tfs_helium_prelu
 #define TFS_HOOK_MAXIMUM tfs_helium_maximum
 #define TFS_HOOK_MINIMUM tfs_helium_minimum
 #define TFS_HOOK_SUM_INT8 tfs_helium_sum_int8
@@ -13,6 +14,7 @@
 #define TFS_HOOK_RUNS tfs_helium_runs
 #define TFS_HOOK_TOTAL tfs_helium_total
 #define TFS_HOOK_TOTAL_INT16 tfs_helium_total_int16
+#define TFS_HOOK_ROW_TOTAL tfs_helium_row_total
 #define TFS_HOOK_RESCALE tfs_helium_rescale
 #define TFS_HOOK_GREATEST tfs_helium_greatest
 #define TFS_HOOK_AVERAGE tfs_helium_average

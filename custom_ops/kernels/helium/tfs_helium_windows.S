@@ -73,6 +73,19 @@ FUNCTION tfs_helium_total_int16
 END_FUNCTION tfs_helium_total_int16
 #endif
 
+#if TFS_WITH(REDUCE_ROWS_INT8)
+FUNCTION tfs_helium_row_total
+        mov     r12, lr
+        mov     r2, r0
+        movs    r0, #0
+        EACH_VECTOR 8, r1
+        vldrb.8 q0, [r2], #16
+        vaddva.s8 r0, q0
+        letp    lr, 1b
+        bx      r12
+END_FUNCTION tfs_helium_row_total
+#endif
+
 #if TFS_WITH(REDUCE_SUM_INT8)
 FUNCTION tfs_helium_rescale
         push    {r2, r4-r7, lr}
@@ -92,14 +105,14 @@ FUNCTION tfs_helium_rescale
 END_FUNCTION tfs_helium_rescale
 #endif
 
-/* A pool's function, with lanes of `bits`. `prepare` may set r0 from the window's height in r5 and
- * its width in r7, `empty` starts q0, and `finish` turns it into outputs. */
+/* A pool's function, with lanes of `bits`. `prepare` has the strip's fields in r1 to r8, and may
+ * set r0 or do all the work. `empty` starts q0, and `finish` turns it into outputs. */
 .macro POOL name, bits, load, fold, prepare, empty, finish
 FUNCTION \name
         push    {r0, r4-r11, lr}
         ldm     r0, {r1-r8}
-        mls     r6, r7, r8, r6          /* from the end of a window's line to the next line */
         \prepare
+        mls     r6, r7, r8, r6          /* from the end of a window's line to the next line */
         mov     r10, r5
         mov     r9, r8                  /* the channels left */
 1:      vctp.\bits r9
@@ -125,7 +138,7 @@ FUNCTION \name
         bne     2b
         subs    r9, r9, #128 / \bits
         bgt     1b
-        mov     r0, r8
+8:      mov     r0, r8
         pop     {r1, r4-r11, pc}
 END_FUNCTION \name
 .endm
@@ -135,7 +148,38 @@ END_FUNCTION \name
         vmov.i8 q0, #0x80
 .endm
 
-        POOL    tfs_helium_greatest, 8, vldrbt.8, vmax.s8, , MAX_EMPTY
+/* A window of up to 2 by 2 is read as four corners, which coincide if it is smaller. */
+.macro MAX_CORNERS
+        cmp     r5, #2
+        it      ls
+        cmpls   r7, #2
+        bhi     6f
+        mls     r5, r5, r6, r6          /* minus the way down */
+        mls     r7, r7, r8, r8          /* and across */
+4:      mov     r0, r1
+        mov     r9, r2
+        sub     r10, r2, r7
+        sub     r11, r2, r5
+        sub     r12, r10, r5
+        DLSTP_ALIGNED 8, r8
+5:      vldrb.8 q0, [r9], #16
+        vldrb.8 q1, [r10], #16
+        vmax.s8 q0, q0, q1
+        vldrb.8 q1, [r11], #16
+        vmax.s8 q0, q0, q1
+        vldrb.8 q1, [r12], #16
+        vmax.s8 q0, q0, q1
+        vstrb.8 q0, [r0], #16
+        letp    lr, 5b
+        add     r1, r1, r8
+        add     r2, r2, r4
+        subs    r3, #1
+        bne     4b
+        b       8f
+6:
+.endm
+
+        POOL    tfs_helium_greatest, 8, vldrbt.8, vmax.s8, MAX_CORNERS, MAX_EMPTY
 #endif
 
 #if TFS_WITH(POOL_AVERAGE_INT8)

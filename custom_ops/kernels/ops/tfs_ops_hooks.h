@@ -45,6 +45,9 @@ TFS_PAIR_LOOP(TFS_HOOK_LINEAR);
 #ifdef TFS_HOOK_SCALED
 TFS_PAIR_LOOP(TFS_HOOK_SCALED);
 #endif
+#ifdef TFS_HOOK_PRELU
+TFS_PAIR_LOOP(TFS_HOOK_PRELU);
+#endif
 #ifdef TFS_HOOK_MAXIMUM
 TFS_PAIR_LOOP(TFS_HOOK_MAXIMUM);
 TFS_PAIR_LOOP(TFS_HOOK_MINIMUM);
@@ -90,6 +93,11 @@ TFS_TOTAL_LOOP(TFS_HOOK_TOTAL);
 #endif
 #ifdef TFS_HOOK_TOTAL_INT16 /* which does them all */
 TFS_TOTAL_LOOP(TFS_HOOK_TOTAL_INT16);
+#endif
+
+/* Returns the sum of them all, which wraps. */
+#ifdef TFS_HOOK_ROW_TOTAL
+uint32_t TFS_HOOK_ROW_TOTAL(const int8_t *input, uint32_t count);
 #endif
 
 /* Stores the mean of each window, with halves rounded away from zero. */

@@ -61,6 +61,9 @@ TFS_INLINE uint32_t hooked(const pair_record *r, const int32_t *terms, void *out
 #ifdef TFS_HOOK_SCALED
   if (TFS_IS(PAIR_SCALED_INT8)) return TFS_HOOK_SCALED(output, a, b, count, terms);
 #endif
+#ifdef TFS_HOOK_PRELU
+  if (TFS_IS(PAIR_PRELU_INT8)) return TFS_HOOK_PRELU(output, a, b, count, terms);
+#endif
 #ifdef TFS_HOOK_MAXIMUM
   if (TFS_IS(PAIR_MAXIMUM_INT8)) return TFS_HOOK_MAXIMUM(output, a, b, count, terms);
   if (TFS_IS(PAIR_MINIMUM_INT8)) return TFS_HOOK_MINIMUM(output, a, b, count, terms);

@@ -57,6 +57,7 @@ TFS_ASSERT_AT(tfs_sum_terms, total, 28);
 TFS_ASSERT_AT(tfs_sum_terms, zero, 40);
 TFS_ASSERT_AT(tfs_scaled_terms, b_zero, 4);
 TFS_ASSERT_AT(tfs_scaled_terms, product, 8);
+TFS_ASSERT_AT(tfs_prelu_terms, above, 20);
 TFS_ASSERT_AT(tfs_product_terms, product, 12);
 
 TFS_INLINE uint32_t tfs_less(int32_t a, int32_t b) { return (uint32_t)a - (uint32_t)b; }

@@ -16,6 +16,8 @@ enum { INT8S(TFS_NUMBER) INT16S(TFS_NUMBER) FLOATS(TFS_NUMBER) };
 
 /* The channels that a call with no scratch totals at a time. */
 enum { BLOCK = 64 };
+/* The values in a row that pay for the call of a hook. */
+enum { LONG_ROW = 12 };
 
 typedef struct {
   uint16_t kind, variant;
@@ -151,17 +153,25 @@ static void run_greatest(const reduce_record *r, const tfs_call *call, uint32_t 
     tfs_clamp_bytes(call->output, call->output, rows * channels, r->low.i, r->high.i);
 }
 
+TFS_INLINE uint32_t row_total(const int8_t *at, uint32_t length) {
+#ifdef TFS_HOOK_ROW_TOTAL
+  if (TFS_WITH(REDUCE_ROWS_INT8) && length >= LONG_ROW) return TFS_HOOK_ROW_TOTAL(at, length);
+#endif
+  uint32_t sum = 0;
+  if (length & 1) sum += (uint32_t)*at++;
+  if (length & 2) sum += (uint32_t)(at[0] + at[1]), at += 2;
+  for (const int8_t *const last = at + length / 4 * 4; at != last; at += 4)
+    sum += (uint32_t)(at[0] + at[1] + at[2] + at[3]);
+  return sum;
+}
+
 /* Sums along the last axis. */
 static void run_rows(const reduce_record *r, const tfs_call *call) {
   const reduce_record copy = *r;
   const int8_t *at = call->input[0];
   int8_t *output = call->output;
-  for (int8_t *const end = output + call->count; output != end; ++output) {
-    uint32_t sum = (uint32_t)copy.start.i;
-    if (copy.length & 1) sum += (uint32_t)*at++;
-    if (copy.length & 2) sum += (uint32_t)(at[0] + at[1]), at += 2;
-    for (const int8_t *const last = at + copy.length / 4 * 4; at != last; at += 4)
-      sum += (uint32_t)(at[0] + at[1] + at[2] + at[3]);
+  for (int8_t *const end = output + call->count; output != end; ++output, at += copy.length) {
+    const uint32_t sum = (uint32_t)copy.start.i + row_total(at, copy.length);
     const int32_t scaled = tfs_plus(tfs_times((int32_t)sum, copy.by.factor), copy.zero_point);
     *output = (int8_t)tfs_bound(scaled, copy.low.i, copy.high.i);
   }

@@ -13,6 +13,6 @@ def read(table: Path) -> Any:
     return json.loads(table.read_bytes())
 
 
-def total(counts: Mapping[str, float], prices: Mapping[str, float], unpriced: float) -> int:
-    """Work that has no price of its own costs `unpriced`."""
-    return round(sum(prices.get(name, unpriced) * count for name, count in counts.items()))
+def total(counts: Mapping[str, float], prices: Mapping[str, float]) -> int:
+    """Raises KeyError for work that has no price, which the tests rule out."""
+    return round(sum(prices[name] * count for name, count in counts.items() if count))

@@ -9,7 +9,6 @@ from tflm_sparse.targets.costs import prices
 
 _UNKNOWN_CORE = "cortex-m3"
 """Stands for cores of unknown speed, where only our own choices are compared."""
-_UNMEASURED_PRICE = 50
 
 
 def price_file(target: Target) -> Path:
@@ -24,10 +23,11 @@ def record_prices(target: Target, section: str) -> Mapping[str, float]:
 
 def record_cycles(record: Stored, rows: int, target: Target) -> int:
     """An estimate of one call over `rows` rows, in the target's unit."""
-    return prices.total(record.work(rows), record_prices(target, "cycles"), _UNMEASURED_PRICE)
+    return prices.total(record.work(rows), record_prices(target, "cycles"))
 
 
 def record_code_bytes(features: Iterable[str], target: Target, checked: bool = True) -> int:
     """An estimate of the flash that the operators' switches among these link."""
-    counts, sections = dict.fromkeys(features, 1), ("code", "checks") if checked else ("code",)
-    return sum(prices.total(counts, record_prices(target, section), 0) for section in sections)
+    counts = {name: 1 for name in features if name in record_prices(target, "code")}
+    sections = ("code", "checks") if checked else ("code",)
+    return sum(prices.total(counts, record_prices(target, section)) for section in sections)

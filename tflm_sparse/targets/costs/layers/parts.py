@@ -62,6 +62,4 @@ def prices_of(part: str, target: Target) -> Mapping[str, float]:
 
 
 def total(part: str, counts: Counts, target: Target) -> int:
-    """Raises KeyError for work that has no price, which tests/test_layer_costs.py rules out."""
-    each = prices_of(part, target)
-    return round(sum(each[name] * count for name, count in counts.items() if count))
+    return prices.total(counts, prices_of(part, target))
