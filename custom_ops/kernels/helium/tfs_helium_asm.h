@@ -66,6 +66,15 @@
         vqrdmlash.s32 \sums, \scale, \zero_point
 .endm
 
+/* In place of the last two steps, for any exponents that are not positive. */
+.macro SHIFT_ANY sums, exponents, zero_point, spare
+        vand    \spare, \sums, \exponents
+        vshr.s32 \spare, \spare, #31
+        vqadd.s32 \sums, \sums, \spare
+        vrshl.s32 \sums, \sums, \exponents
+        vqadd.s32 \sums, \sums, \zero_point
+.endm
+
 /* Turns four rows' first words, in `bias`, into their biases and scales. A vector shift reads only
  * the low byte of its count. */
 .macro SPLIT_SCALERS bias, scale

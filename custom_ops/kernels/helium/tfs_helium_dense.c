@@ -12,7 +12,7 @@
 
 #if TFS_HELIUM && TFS_WITH(INT8) && TFS_HELIUM_DENSE
 
-enum { FOUR_ROWS = 4, TRIPLE = 3 };
+enum { FOUR_ROWS = 4, TRIPLE = 3, SUMS_BYTES = 4 * FOUR_ROWS };
 
 typedef struct {
   tfs_image image;
@@ -84,82 +84,59 @@ TFS_OUT_OF_LINE static void expand(tfs_cursor *cursor, uint32_t rows, int8_t *we
   }
 }
 
-/* Finishes a wide row again from its sums. */
-static void store_wide(const walk *w, uint32_t row, uint32_t lane, int8_t *output) {
-  const tfs_helium_product *product = &w->product;
-  for (uint32_t pixel = 0; pixel < TRIPLE * product->triples; pixel += TRIPLE) {
-    tfs_sum sums[TRIPLE];
-    for (uint32_t i = 0; i < TRIPLE; ++i) sums[i].i = product->sums[pixel + i][lane];
-    tfs_store(w->image.layer, row, sums, TRIPLE,
-              (uint8_t *)output + pixel * product->stride + row, product->stride);
-  }
-}
-
-/* Computes rows `row` up to `end`. The loop is stopped after any four that hold a wide row, from
- * `wide` on, while their sums are still at hand. */
-static void multiply(walk *w, uint32_t row, uint32_t end, const tfs_wide_row *wide,
-                     int8_t *output) {
-  const tfs_layer *layer = w->image.layer;
-  const tfs_wide_row *last = tfs_wide_rows(layer) + layer->wide_rows;
-  w->product.scalers = tfs_scaler(layer, row);
-  w->product.output = output + row;
-  while (row < end) {
-    const uint32_t first = row;
-    row = wide < last ? tfs_min(end, first + ((wide->row - first) | 3) + 1) : end;
-    w->product.rows = row - first;
-    tfs_helium_dense_rows(&w->product);
-    for (; wide < last && wide->row < row; ++wide)
-      store_wide(w, wide->row, (wide->row - first) % FOUR_ROWS, output);
-  }
-}
-
 /* One panel of a group's rows, over all the pixels. */
 TFS_OUT_OF_LINE static void sweep(walk *w, const int8_t *weights, uint32_t row, uint32_t end,
                                   uint32_t group) {
-  int32_t sums[TFS_DENSE_PIXELS][FOUR_ROWS];
   const tfs_layer *layer = w->image.layer;
-  const tfs_wide_row *wide = tfs_wide_rows(layer), *last = wide + layer->wide_rows;
-  const uint32_t pixels = layer->pixels;
-  while (wide < last && wide->row < row) ++wide;
-  w->product.sums = sums;
-  for (uint32_t pixel = 0; pixel < pixels; pixel += TRIPLE * w->product.triples) {
+  const uint32_t pixels = layer->pixels, *const scalers = tfs_scaler(layer, row);
+  tfs_helium_product *const product = &w->product;
+  for (uint32_t pixel = 0; pixel < pixels; pixel += TRIPLE * product->triples) {
     /* A last triple steps back over pixels that are already done. */
     pixel = tfs_min(pixel, pixels - TRIPLE);
-    w->product.triples = tfs_min(pixels - pixel, w->most_pixels) / TRIPLE;
+    product->triples = tfs_min(pixels - pixel, w->most_pixels) / TRIPLE;
+    product->weights = weights, product->scalers = scalers, product->rows = end - row;
+    product->output = (int8_t *)layer->output + pixel * layer->rows + row;
     if (w->windows)
-      copy_windows(w, pixel, TRIPLE * w->product.triples, group);
+      copy_windows(w, pixel, TRIPLE * product->triples, group);
     else
-      w->product.windows = w->image.input + pixel * layer->channels + group * w->image.depth;
-    w->product.weights = weights;
-    multiply(w, row, end, wide, (int8_t *)w->image.layer->output + pixel * layer->rows);
+      product->windows = w->image.input + pixel * layer->channels + group * w->image.depth;
+    tfs_helium_dense_rows(product);
   }
-  w->product.sums = NULL;
 }
 
 int tfs_helium_dense(const tfs_layer *layer) {
-  uint8_t stack_room[TFS_DENSE_STACK_BYTES];
+  /* The sums come first, and any room on the stack after them. */
+  int32_t stack[1 + TFS_DENSE_SHARED_BYTES / SUMS_BYTES][FOUR_ROWS];
   const uint32_t columns = layer->columns, group_rows = layer->rows / layer->groups;
   const int on_stack = layer->scratch_bytes < TFS_DENSE_STACK_BYTES;
   const int expands = layer->scheme != TFS_DENSE;
-  uint8_t *room = on_stack ? stack_room : layer->scratch;
   const uint32_t slots = (on_stack ? TFS_DENSE_STACK_BYTES : layer->scratch_bytes) / columns;
   walk w;
   tfs_image_init(&w.image, layer);
   const uint32_t kept = w.image.pointwise ? 0 : TRIPLE; /* slots, for windows */
   if (slots < kept + (expands ? FOUR_ROWS : 0)) return 0;
   const uint32_t panel = expands ? tfs_min(group_rows, (slots - kept) & ~3u) : group_rows;
-  const uint32_t panel_slots = expands ? panel : 0;
+  const uint32_t panel_slots = expands ? panel : 0, stacked = on_stack ? columns : 0;
 
+  w.most_pixels =
+      (TFS_DENSE_SHARED_BYTES - panel_slots * stacked) / (SUMS_BYTES + (kept ? stacked : 0));
+  if (kept) w.most_pixels = tfs_min(w.most_pixels, slots - panel_slots);
+  uint8_t *const room =
+      on_stack ? (uint8_t *)stack + (1 + w.most_pixels) * SUMS_BYTES : layer->scratch;
   w.windows = kept ? room + panel_slots * columns : NULL;
-  w.most_pixels = kept ? tfs_min(slots - panel_slots, TFS_DENSE_PIXELS) : TFS_DENSE_PIXELS;
   w.product.multiplier = tfs_shared_multiplier(layer);
   w.product.columns = columns;
   w.product.windows = w.windows;
   w.product.window_step = kept ? columns : layer->channels;
+  w.product.sums = stack + 1;
   w.product.stride = layer->rows;
   w.product.zero_point = layer->output_zero_point;
   w.product.min = layer->min.i;
   w.product.max = layer->max.i;
+  w.product.wide_biases = layer->wide_rows ? &tfs_wide_rows(layer)->bias : NULL;
+  w.product.wide_multiplier = layer->multiplier[layer->product];
+  w.product.exponent_bias =
+      TFS_EXPONENT_BIAS - (layer->product == TFS_PRODUCT_FLOAT ? layer->float_product_shift : 0);
 
   tfs_cursor cursor;
   tfs_open(&cursor, layer, tfs_stream(layer), 0);

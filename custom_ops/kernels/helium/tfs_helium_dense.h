@@ -15,6 +15,8 @@
 #define PRODUCT_STRIDE 40
 #define PRODUCT_ZERO_POINT 44
 #define PRODUCT_MIN 48
+#define PRODUCT_WIDE_BIASES 56
+#define PRODUCT_WIDE_MULTIPLIER 60
 
 #ifndef __ASSEMBLER__
 
@@ -31,12 +33,15 @@ typedef struct {
   const uint8_t *windows;
   uint32_t window_step;
   uint32_t triples;   /* of pixels, at least one */
-  int32_t (*sums)[4]; /* room for each pixel; left holding the last four rows', without bias */
+  int32_t (*sums)[4]; /* room for each pixel, and for one before the first */
   uint32_t stride;    /* bytes from one pixel's output to the next */
   int32_t zero_point, min, max;
+  const int32_t *wide_biases; /* the first wide row's, or NULL if there is none */
+  uint32_t wide_multiplier;   /* as `multiplier`, but this one may really be 0 */
+  int32_t exponent_bias;      /* a scaler's code less its exponent */
 } tfs_helium_product;
 
-/* Computes the rows four at a time. The outputs of wide rows are arbitrary. */
+/* Computes the rows four at a time. */
 void tfs_helium_dense_rows(tfs_helium_product *product);
 
 typedef struct {
@@ -66,6 +71,9 @@ TFS_ASSERT_AT(tfs_helium_product, stride, PRODUCT_STRIDE);
 TFS_ASSERT_AT(tfs_helium_product, zero_point, PRODUCT_ZERO_POINT);
 TFS_ASSERT_AT(tfs_helium_product, min, PRODUCT_MIN);
 TFS_ASSERT_AT(tfs_helium_product, max, PRODUCT_MIN + 4);
+TFS_ASSERT_AT(tfs_helium_product, wide_biases, PRODUCT_WIDE_BIASES);
+TFS_ASSERT_AT(tfs_helium_product, wide_multiplier, PRODUCT_WIDE_MULTIPLIER);
+TFS_ASSERT_AT(tfs_helium_product, exponent_bias, PRODUCT_WIDE_MULTIPLIER + 4);
 TFS_ASSERT_AT(tfs_helium_runs, to, 0);
 TFS_ASSERT_AT(tfs_helium_runs, from, 4);
 TFS_ASSERT_AT(tfs_helium_runs, bytes, 8);

@@ -3,40 +3,41 @@
 
 #if TFS_HELIUM && TFS_WITH(INT8) && TFS_HELIUM_DENSE
 
-/* r0 to r8 are the fields in order. Runs of one vector, as in most first layers, need no inner
- * loop. */
+/* Copies a vector of each run of a line, from r11 bytes into it. */
+.macro COPY_LINE predicated
+        add     r9, r0, r11
+        add     r10, r1, r11
+        DLS_ALIGNED r3
+.if \predicated
+9:      vpstt
+        vldrbt.8 q0, [r10]
+        vstrbt.8 q0, [r9]
+        add.w   r10, r10, r5
+.else
+9:      vldrb.8 q0, [r10]
+        add.w   r10, r10, r5
+        vstrb.8 q0, [r9]
+.endif
+        add.w   r9, r9, r4
+        le      lr, 9b
+.endm
+
+/* r0 to r8 are the fields in order. Long runs go from their ends, and their first two vectors may
+ * overlap. */
         FUNCTION tfs_helium_copy_runs
         push    {r4-r11, lr}
         ldm     r0, {r0-r8}
         vctp.8  r2
-1:      mov     r9, r0
-        mov     r10, r1
-        cmp     r2, #16
-        bhi     3f
-        DLS_ALIGNED r3
-2:      vpstt
-        vldrbt.8 q0, [r10]
-        vstrbt.8 q0, [r9]
-        add     r10, r10, r5
-        add     r9, r9, r4
-        le      lr, 2b
-        b       6f
-
-3:      mov     r11, r3
-        add     r12, r2, #15
-        bic     r12, r12, #15           /* how far a run moves the pointers */
-4:      DLSTP_ALIGNED 8, r2
-5:      vldrb.8 q0, [r10], #16
-        vstrb.8 q0, [r9], #16
-        letp    lr, 5b
-        sub     r10, r10, r12
-        sub     r9, r9, r12
-        add     r10, r10, r5
-        add     r9, r9, r4
-        subs    r11, r11, #1
-        bne     4b
-
-6:      add     r0, r0, r7
+        subs    r2, r2, #16
+        usat    r2, #31, r2
+1:      mov     r11, r2
+        cbz     r2, 3f
+2:      COPY_LINE 0
+        subs    r11, r11, #16
+        bgt     2b
+        mov     r11, #0
+3:      COPY_LINE 1
+        add     r0, r0, r7
         add     r1, r1, r8
         subs    r6, r6, #1
         bne     1b

@@ -141,11 +141,7 @@ over_512 .req   r11     /* as a Q15 multiplier */
         vshl.s32 \sums, \sums, q6
         MULTIPLY_HIGH \sums, q7
         vsub.i32 q5, q5, q6
-        vand    q6, \sums, q5
-        vshr.s32 q6, q6, #31
-        vqadd.s32 \sums, \sums, q6
-        vrshl.s32 \sums, \sums, q5
-        vqadd.s32 \sums, \sums, r5
+        SHIFT_ANY \sums, q5, r5, q6
 .endm
 
 /* The same for eight sums, which go into 16-bit lanes of `low`. */

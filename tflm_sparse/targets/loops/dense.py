@@ -9,7 +9,9 @@ from tflm_sparse.targets.loops.table import Row
 
 TRIPLE = 3
 FOUR_ROWS = 4
+_SUMS_BYTES = 16
 _PANELS_OFFERED = (4, 12, 28, 60)
+_WINDOWS_OFFERED = (TRIPLE, 6, 12, 24)
 
 
 @dataclass(frozen=True)
@@ -29,25 +31,28 @@ class DensePlan:
 
 def plan(call: Call, driver: Row) -> DensePlan | None:
     """None if the driver declines for want of room."""
-    header, most = call.header, call.table.number("DENSE_PIXELS")
-    slots = max(call.scratch_bytes, call.table.number("DENSE_STACK_BYTES")) // header.columns
+    header, own = call.header, call.table.number("DENSE_STACK_BYTES")
+    slots = max(call.scratch_bytes, own) // header.columns
+    stacked = header.columns * (call.scratch_bytes < own)
+    shared = call.table.number("DENSE_SHARED_BYTES")
     kept = 0 if header.geometry.is_pointwise else TRIPLE
     rows = header.rows // header.geometry.groups
     if header.encoding.scheme is not Scheme.DENSE:
         rows = min(rows, (slots - kept) // FOUR_ROWS * FOUR_ROWS)
-        slots -= rows
+        slots, shared = slots - rows, shared - rows * stacked
     if rows <= 0 or slots < kept:
         return None
+    most = shared // (_SUMS_BYTES + stacked * bool(kept))
     return DensePlan(driver, rows, min(slots if kept else most, most) // TRIPLE * TRIPLE)
 
 
 def scratch_sizes(call: Call) -> set[int]:
     """The amounts of scratch worth offering."""
-    header, most = call.header, call.table.number("DENSE_PIXELS")
+    header = call.header
     rows = header.rows // header.geometry.groups
     expands = header.encoding.scheme is not Scheme.DENSE
     panels = {min(panel, round_up(rows, FOUR_ROWS)) for panel in _PANELS_OFFERED}
-    windows = (0,) if header.geometry.is_pointwise else (TRIPLE, 6, 12, most)
+    windows = (0,) if header.geometry.is_pointwise else _WINDOWS_OFFERED
     # Windows get more than a triple only once the panel holds every row.
     slots = {panel * expands + windows[0] for panel in panels}
     if not expands or rows <= max(panels):

@@ -7,6 +7,8 @@ from tflm_sparse.targets.loops import Call
 from tflm_sparse.targets.loops.dense import FOUR_ROWS, TRIPLE, DensePlan
 
 _VECTOR = 16
+_MOST_HELD = 3
+"""The vectors of a row that stays in registers."""
 
 
 def work(call: Call, plan: DensePlan, entries: int) -> dict[str, float]:
@@ -17,17 +19,22 @@ def work(call: Call, plan: DensePlan, entries: int) -> dict[str, float]:
     triples = ceil_div(g.pixels, TRIPLE)
     blocks = ceil_div(g.pixels // TRIPLE * TRIPLE, plan.pixels) + (g.pixels % TRIPLE > 0)
     pairs, fours = (g.groups * ceil_div(rows, size) for size in (2, FOUR_ROWS))
+    vectors = ceil_div(header.columns, _VECTOR)
+    wide_fours = fours * (1 - (1 - header.wide_rows / header.rows) ** min(rows, FOUR_ROWS))
     counts: dict[str, float] = {
         "call": 1,
         "sweep": sweeps,
         "block": sweeps * blocks,
         "block of four rows": fours * blocks,
-        "pair": pairs * triples,
-        "pair vector": pairs * triples * ceil_div(header.columns, _VECTOR),
+        "block of two rows": pairs * blocks * (vectors > 1),
         "four rows": fours * triples,
-        "wide block": header.wide_rows * blocks,
-        "wide triple": header.wide_rows * triples,
+        "wide block": wide_fours * blocks,
+        "wide triple": wide_fours * triples,
     }
+    if vectors > _MOST_HELD:
+        counts |= {"pair": pairs * triples, "pair vector": pairs * triples * vectors}
+    else:
+        counts[f"{vectors} held"] = (pairs if vectors > 1 else fours) * triples
     if scheme is not Scheme.DENSE:
         counts[f"{scheme.name} entry"] = entries
         counts[f"{scheme.name} row"] = header.rows
@@ -51,7 +58,8 @@ def _copying(header: Header, blocks: int) -> dict[str, float]:
         "copied segment": segments,
         "copied edge": edges,
         "copied line": (segments + edges) * runs_each,
+        "copied line vector": (segments + edges) * runs_each * vectors,
         "zeroed vector": edges * header.columns / _VECTOR,
-        "short run" if vectors == 1 else "long run": g.pixels * runs_each,
+        "copied run": g.pixels * runs_each,
         "copied vector": g.pixels * runs_each * vectors,
     }
