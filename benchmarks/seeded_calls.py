@@ -106,7 +106,9 @@ def depthwise_shape(rng):
     dilated = {**usual, "stride": 1, "dilation": 2}
     tall = {**usual, "size": (pick(25, 40), pick(5, 12)), "channels": pick(8, 20), "kernel": 3}
     huge = {**usual, "size": pick(3, 6), "channels": pick(4, 8, 20), "kernel": (17, 16)}
-    others = multiplied, multiplied, small, small, narrow, line, dilated, tall, huge
+    streaming = {**line, "size": line["kernel"], "same_padding": False}
+    streaming["channels"] = _width(rng) + pick(0, 0, 3)
+    others = multiplied, multiplied, small, small, narrow, line, dilated, tall, huge, streaming
     return pick(*[usual] * 8, *others)
 
 

@@ -49,6 +49,7 @@ def exponent_cases():
     """A row for each exponent. Powers of two and tiny weights put many sums on rounding ties."""
     exponents = np.arange(-26, 9)
     shapes = {"size": 3}, {"size": 6}, {"size": 8, "stride": 2}, {"size": 4, "kernel": (2, 3)}
+    shapes += ({"size": 3, "same_padding": False},)
     for seed, (output, shape, ties) in enumerate(product(OUTPUTS, shapes, (True, False))):
         layer = depthwise(seed, output, channels=len(exponents), **shape)
         rng, q = np.random.default_rng(seed), layer.quantization
@@ -77,6 +78,15 @@ def large_bias_cases():
         sizes = np.where(np.arange(layer.rows) % 2, 2.0**28, 2.0 ** (7 - exponents))
         bias = np.int64(rng.uniform(-1, 1, layer.rows) * np.minimum(sizes, 2.0**31 - 2**21))
         layer = replace(layer, bias=bias, quantization=q)
+        yield Case(layer, TAPS, 0, random_input(layer, seed))
+
+
+def streaming_cases():
+    """One window, with no padding."""
+    sizes = (1, 1), (2, 1), (13, 1), (1, 8), (7, 7)
+    for seed, (size, channels) in enumerate(product(sizes, (3, 4, 5, 11, 32))):
+        options = {"size": size, "kernel": size, "same_padding": False, "channels": channels}
+        layer = depthwise(seed, OUTPUTS[seed % 3], per_channel=seed % 4 > 0, **options)
         yield Case(layer, TAPS, 0, random_input(layer, seed))
 
 
@@ -117,7 +127,8 @@ def cases():
     windows = map(window_case, range(WINDOWS))
     whole_images = [depthwise(0, output, size=3, channels=260) for output in OUTPUTS]
     images = (Case(layer, TAPS, 0, random_input(layer)) for layer in whole_images)
-    return [*geometry_cases(), *exponent_cases(), *large_bias_cases(), *windows, *images]
+    named = *geometry_cases(), *exponent_cases(), *large_bias_cases(), *streaming_cases()
+    return [*named, *windows, *images]
 
 
 def test_host_loops_equal_the_reference(cases):

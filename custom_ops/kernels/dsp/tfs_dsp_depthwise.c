@@ -218,9 +218,27 @@ int tfs_dsp_depthwise_plane(const tfs_depthwise_job *job) {
 }
 
 #endif
-#if TFS_DSP_QUADS
 
 enum { QUAD = 4 };
+
+#if TFS_DSP_ONE_WINDOW
+
+typedef struct {
+  TFS_WINDOW_FRAME(TFS_FIELD)
+} window_frame;
+
+void tfs_dsp_plan_window(window_frame *f, const tfs_depthwise_job *job);
+
+void tfs_dsp_plan_window(window_frame *f, const tfs_depthwise_job *job) {
+  TFS_SET_ROWS(f, job, job->count, QUAD, 0);
+  f->input = (uintptr_t)job->input;
+  f->output = (uintptr_t)job->output;
+  f->step = job->tap_stride;
+  f->last_tap = (job->layer->columns - 1) * job->tap_stride;
+}
+
+#endif
+#if TFS_DSP_QUADS
 
 typedef struct {
   TFS_QUADS_FRAME(TFS_FIELD)

@@ -9,6 +9,7 @@
 #define TFS_DSP_STRIDE_1 (!TFS_HELIUM && TFS_WITH(DEPTHWISE_STRIDE_1))
 #define TFS_DSP_STRIDE_2 (!TFS_HELIUM && TFS_WITH(DEPTHWISE_STRIDE_2))
 #define TFS_DSP_QUADS (!TFS_HELIUM && TFS_WITH(DEPTHWISE_QUADS))
+#define TFS_DSP_ONE_WINDOW (!TFS_HELIUM && TFS_WITH(DEPTHWISE_ONE_WINDOW))
 #define TFS_DSP_PLANE (TFS_HELIUM ? TFS_WITH(DEPTHWISE_SCALAR) : TFS_WITH(DEPTHWISE_PLANE))
 
 /* Addresses are the first row's. Another's lie less than one step further on, so the same ends
@@ -43,6 +44,11 @@
  * that counts the runs. A run with an odd number of taps is entered one tap early. */
 #define TFS_QUADS_PIXEL(X) X(to) X(counts) X(from) X(taps_from) X(run_skip) X(taps_skip)
 
+/* Here `row` is the first of the next four, which go downwards. Inputs and weights lie alike, their
+ * taps `step` apart. */
+#define TFS_WINDOW_FRAME(X) \
+  TFS_ROW_WORDS(X) X(input) X(step) X(last_tap) X(output) X(biases) X(output_zero_point)
+
 #if defined(__ASSEMBLER__) && TFS_DSP
 
 /* Opens the frame, and calls `plan` with it and the function's own arguments. */
@@ -68,6 +74,25 @@
         and     \word, \word, #0x7F
         ldr     \bias, [\spare, \bias, lsl #3]
 9:
+.endm
+
+/* Adds four channels' inputs in r4 times their weights in r5 to r0 to r3. `offsets` is added to
+ * each pair of inputs. */
+.macro QUAD_TAP offsets
+.irp lane, 0, 1
+  .ifb \offsets
+        sxtb16  r6, r4, ror #8 * \lane
+  .else
+        sxtab16 r6, \offsets, r4, ror #8 * \lane
+  .endif
+        sxtb16  r7, r5, ror #8 * \lane
+        smlabb  r\lane, r6, r7, r\lane
+  .if \lane
+        smlatt  r3, r6, r7, r3
+  .else
+        smlatt  r2, r6, r7, r2
+  .endif
+.endr
 .endm
 
 /* Requantises any 32-bit sum. The `multiplier` is doubled, so it reads as 2^32 too small, and

@@ -20,18 +20,6 @@ counts  .req    lr
         WORDS   bias0, bias1, bias2, bias3, multiplier0, multiplier1, multiplier2, multiplier3
         WORDS   scale0, scale1, scale2, scale3
 
-/* Adds the tap whose inputs are in r4 and weights in r5. */
-.macro TAP
-        sxtab16 r6, offsets, r4
-        sxtb16  r7, r5
-        smlabb  r0, r6, r7, r0
-        smlatt  r2, r6, r7, r2
-        sxtab16 r6, offsets, r4, ror #8
-        sxtb16  r7, r5, ror #8
-        smlabb  r1, r6, r7, r1
-        smlatt  r3, r6, r7, r3
-.endm
-
 /* The sum of the row's weights is in a `half` of `totals`. */
 .macro READ_SCALER row, totals, half
         ldr     r1, [r3]
@@ -120,12 +108,12 @@ counts  .req    lr
         bcc     2f
 1:      ldr     r4, [input]
         ldr     r5, [weights]
-        TAP
+        QUAD_TAP offsets
 2:      ldr     r4, [input, input_step]
         ldr     r5, [weights, tap_step]
         add     input, input, input_step, lsl #1
         add     weights, weights, tap_step, lsl #1
-        TAP
+        QUAD_TAP offsets
         subs    counts, counts, #2 << 24
         bcs     1b
         GET     r7, pixel

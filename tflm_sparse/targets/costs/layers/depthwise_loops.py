@@ -153,6 +153,18 @@ def _quads(call: Call, jobs: Jobs) -> dict[str, float]:
     }
 
 
+def _window(call: Call, jobs: Jobs) -> dict[str, float]:
+    rows = round(jobs.rows)
+    quads = ceil_div(rows, _LANES) / rows * (rows >= _LANES)
+    taps = quads * call.header.columns
+    return {
+        "left": rows < _LANES,
+        "row": quads,
+        "tap": taps,
+        "unaligned tap": taps * bool(call.header.rows % _LANES),
+    }
+
+
 def _lanes(call: Call, jobs: Jobs) -> dict[str, float]:
     header, g, rows = call.header, call.header.geometry, round(jobs.rows)
     lanes = _LANES if rows >= _LANES else 1
@@ -219,6 +231,7 @@ LOOPS: dict[str, Callable[[Call, Jobs], dict[str, float]]] = {
     "tfs_dsp_depthwise_slide": _dsp_slide,
     "tfs_dsp_depthwise_plane": _plane,
     "tfs_dsp_depthwise_quads": _quads,
+    "tfs_dsp_depthwise_window": _window,
     "tfs_helium_depthwise": _vectors,
     "tfs_portable_int16_depthwise": _channels,
     "tfs_portable_float_depthwise": _channels,
