@@ -59,9 +59,9 @@ class Header:
     stretch: int = 0
     """The stretch that `stretch_for` gives, or 0 for none."""
     small_wide_exponents: tuple[int, ...] = field(default=(), compare=False)
-    """The exponents of a depthwise layer's wide rows with a small bias, read from the tables."""
+    """The exponents of the wide rows with a small bias, read from the tables."""
     gains: int = field(default=0, compare=False)
-    """How many of a depthwise layer's wide rows have a scale of one half or more."""
+    """How many of the wide rows have a scale of one half or more."""
 
     @property
     def columns(self) -> int:

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from tflm_sparse.ops.layers import arithmetic
-from tflm_sparse.ops.layers.layer import Kind, Layer, Precision, Quantization
+from tflm_sparse.ops.layers.layer import Layer, Precision, Quantization
 from tflm_sparse.packed import formats, tables
 from tflm_sparse.packed.formats import Encoding
 from tflm_sparse.packed.header import HEADER_BYTES, Header, beyond_limits, damaged, parse_header
@@ -69,7 +69,7 @@ def make_header(layer: Layer, encoding: Encoding, target: int, scratch_bytes: in
         scratch_bytes=scratch_bytes,
         stretch=stretch_for(layer, encoding),
     )
-    if not _has_wide_channels(header):
+    if not _has_wide_rows(header):
         return header
     return _with_exponents(header, bytes(HEADER_BYTES) + tables.encode_tables(layer, encoding))
 
@@ -77,12 +77,11 @@ def make_header(layer: Layer, encoding: Encoding, target: int, scratch_bytes: in
 def read_header(blob: bytes) -> Header:
     """A packed tensor's header. Raises SparseError if it is damaged or from a later release."""
     header = parse_header(blob)
-    return _with_exponents(header, blob) if _has_wide_channels(header) else header
+    return _with_exponents(header, blob) if _has_wide_rows(header) else header
 
 
-def _has_wide_channels(header: Header) -> bool:
-    is_depthwise = header.kind is Kind.DEPTHWISE_CONV_2D
-    return is_depthwise and header.precision is Precision.INT8 and header.wide_rows > 0
+def _has_wide_rows(header: Header) -> bool:
+    return header.precision is Precision.INT8 and header.wide_rows > 0
 
 
 def _tables(blob: bytes, header: Header) -> tables.Tables:

@@ -9,7 +9,7 @@ from tflm_sparse.targets import loops
 from tflm_sparse.targets.cores import Target
 from tflm_sparse.targets.costs.dispatch import dispatch_cycles
 from tflm_sparse.targets.costs.layers import parts
-from tflm_sparse.targets.loops import depthwise, drivers, relist
+from tflm_sparse.targets.loops import depthwise, drivers, pixel, relist
 from tflm_sparse.targets.loops.table import table
 
 STACK_BYTES = 2048
@@ -21,8 +21,8 @@ class LayerCalls:
     """The calls of one packed layer on one target.
 
     `entries` is the encoding's count of stored values. `rows` are the record's, and all of them if
-    it is None. A band starts at row `first`, or else lies in the middle of the image. `shift` is
-    one of `shifts()` for a call in place. The header's own scratch and target do not count.
+    it is None. A band starts at row `first`, or else is a usual one. `shift` is one of `shifts()`
+    for a call in place. The header's own scratch and target do not count.
     """
 
     def __init__(self, header: packed.Header, entries: int, target: Target) -> None:
@@ -50,7 +50,24 @@ class LayerCalls:
     ) -> int:
         """One tfs_layer_run() in the target's unit; for an unknown core, only a way to rank."""
         call = self.call(rows, scratch_bytes, first, shift)
-        return self._cycles(call) + self.cycles_on_copy(call)
+        cycles = self._cycles(call) + self.cycles_on_copy(call)
+        if first is None and rows and (edges := self._dear_edges(call, rows)):
+            dearest = max(self.cycles(rows, scratch_bytes, row) for row in (0, self.rows - rows))
+            cycles += (dearest - cycles) * edges // self.rows
+        return cycles
+
+    def _dear_edges(self, call: loops.Call, rows: int) -> int:
+        """The rows that meet padding, if they take far longer than this band from the middle.
+
+        One window then loses its short driver, and the split driver multiplies the padding.
+        """
+        g, is_one_pixel = self.header.geometry, call.header.geometry.pixels == 1
+        if rows == self.rows or g.is_pointwise or g.batches > 1:
+            return 0
+        edges = g.edge_count(0 if g.output[0] == self.rows else 1)
+        if is_one_pixel and pixel.plan(call):
+            return edges
+        return edges if 2 * edges > self.rows and getattr(loops.plan(call), "split", None) else 0
 
     def cycles_on_copy(self, call: loops.Call) -> int:
         """Those that follow once the call has written its weights out as CSR8; 0 if it does not."""
@@ -71,7 +88,10 @@ class LayerCalls:
 
     def scratch_sizes(self, rows: int | None = None) -> list[int]:
         """The amounts of scratch worth trying, from 0 up. Any other amount works too."""
-        return drivers.scratch_sizes(self.call(rows))
+        calls = [self.call(rows)]
+        if rows == 1 and self._dear_edges(calls[0], rows):
+            calls += [self.call(rows, first=row) for row in (0, self.rows - 1)]
+        return sorted({size for call in calls for size in drivers.scratch_sizes(call)})
 
     def band_sizes(self) -> list[int]:
         """The rows in a call that are worth trying, from 1 to all: mostly those that fill tiles."""

@@ -12,7 +12,9 @@ def work(call: Call, plan: PanelPlan, entries: int) -> dict[str, float]:
     g, columns = header.geometry, header.columns
     blocks, spread = walk.steps * walk.panels, plan.sweeps * walk.panels
     stretches = ceil_div(columns, header.stretch * GROUP)
-    is_general = stretches > 1 or header.rows < PANEL_ROWS
+    # One large scale sends its whole panel to the general finish.
+    large = max(header.gains, sum(exponent > -2 for exponent in header.small_wide_exponents))
+    general = 1 if stretches > 1 or header.rows < PANEL_ROWS else min(1, large / walk.panels)
     places = walk.steps * walk.advance + plan.strips * (walk.taps - walk.advance)
     # A strip that starts or ends at a side has places there, and a line at the top has all its own.
     sides = g.edge_count(walk.along) * walk.advance * walk.strips(walk.width) * walk.taps_across
@@ -46,8 +48,8 @@ def work(call: Call, plan: PanelPlan, entries: int) -> dict[str, float]:
         "block": blocks,
         "block column": blocks * columns,
         "block group": blocks * ceil_div(columns, GROUP),
-        "signed block": blocks * (not is_general and header.zero_points[1] != -128),
-        "general block": blocks * is_general,
+        "signed block": blocks * (1 - general) * (header.zero_points[1] != -128),
+        "general block": blocks * general,
         "stretch": blocks * (stretches - 1),
         "clamped output": g.pixels * header.rows * header.has_narrow_range,
     }

@@ -10,6 +10,7 @@ _ROWS = 4
 _MASK_BITS = 32
 _SUMS_BYTES = 16
 _BATCH = 32
+PADDING_BYTES = 64
 
 
 def work(call: Call, entries: int, pixels: int) -> dict[str, float]:
@@ -35,11 +36,14 @@ def _stage(call: Call, entries: int, pixels: int, room: int) -> dict[str, float]
     longest = depth * (g.kernel[1] if g.groups == g.dilation[1] == 1 else 1)
     runs = panels * (pieces + columns // longest - ceil_div(columns, lcm(width, longest)))
     lines = blocks + (pixels - 1) // g.output[1]
+    # An edge's padding is multiplied a short buffer at a time.
+    edges = runs * pixels * g.edge_count(1) / g.output[1]
+    padded = panels * pixels * columns * (1 - g.inside(1) / g.output[1] / g.kernel[1])
     counts: dict[str, float] = {
         "block": panels * blocks,
         "run": runs * blocks,
         "run line": runs * lines,
-        "run edge": runs * pixels * g.edge_count(1) / g.output[1],
+        "run edge": edges + padded / PADDING_BYTES,
         "run pixel": runs * pixels,
         "odd run pixel": runs * pixels * (longest % 4 > 0),
         "product": panels * pixels * columns,

@@ -15,7 +15,6 @@ from tflm_sparse.targets.loops.tiles import Sweep, TilePlan
 Counts = defaultdict[str, float]
 _BODY = 32
 """Entries that the decoder, or an unrolled loop, takes at a time."""
-_PADDING_BYTES = 64
 _STRETCH, _NIBBLE_STRETCH = 352, 4096
 """The longest int16x8 rows that are finished in 32 bits."""
 
@@ -147,7 +146,7 @@ def _gathering(counts: Counts, call: Call, sweep: Sweep, slides: bool) -> None:
     runs = 1 + (lanes - 1) / g.output[1] * bool(g.output[1] % lanes and not slides)
     calls = lines * pieces
     # A piece that is narrow, or has no padding, goes through its kernel rows in one search.
-    narrow = g.kernel[1] * depth <= pieces * _PADDING_BYTES
+    narrow = g.kernel[1] * depth <= pieces * split.PADDING_BYTES
     searches = windows * pieces if narrow else windows + lines * (pieces - 1)
     searches = searches if g.dilation[0] == 1 else calls
     counts[columns] += lines * g.kernel[1] * depth
@@ -157,7 +156,7 @@ def _gathering(counts: Counts, call: Call, sweep: Sweep, slides: bool) -> None:
     counts["window search lane"] += searches * lanes
     counts["window call"] += calls
     counts["window call lane"] += calls * lanes
-    counts["padded call lane"] += lines * (pieces - 1) * (depth // _PADDING_BYTES) * lanes
+    counts["padded call lane"] += lines * (pieces - 1) * (depth // split.PADDING_BYTES) * lanes
 
 
 def _pieces(g: Geometry, lanes: int) -> float:
