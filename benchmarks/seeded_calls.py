@@ -77,6 +77,14 @@ def matrix_shape(rng):
     )
 
 
+def dense_shape(rng):
+    """Now and then a long window with few rows, so that copying is most of the work."""
+    pick = partial(choose, rng)
+    long = {"kind": Kind.CONV_2D, "size": (pick(1, 2), pick(12, 30)), "kernel": (1, pick(5, 11))}
+    long |= {"channels": pick(8, 32, 67), "rows": pick(1, 2, 4)}
+    return matrix_shape(rng) if rng.random() < 0.9 else long
+
+
 def panel_shape(rng):
     pick = partial(choose, rng)
     narrow = {"kind": Kind.CONV_2D, "channels": pick(1, 3, 8, 16, 32), "rows": pick(3, 8, 16, 30)}
@@ -122,7 +130,7 @@ PARTS = {
     "relist": (relist_shape, Precision.INT8, list(relist.SCHEMES)),
     "pieces_int16x8": (matrix_shape, Precision.INT16X8, [Scheme.DENSE]),
     "pieces_float32": (matrix_shape, Precision.FLOAT32, [Scheme.DENSE]),
-    "dense": (matrix_shape, Precision.INT8, ROW_WISE),
+    "dense": (dense_shape, Precision.INT8, ROW_WISE),
     "panels": (panel_shape, Precision.INT8, sorted(packed.STRETCHED)),
 }
 

@@ -22,26 +22,37 @@
         le      lr, 9b
 .endm
 
-/* r0 to r8 are the fields in order. Long runs go from their ends, and their first two vectors may
- * overlap. */
+/* r0 to r8 are the fields in order. The inner loop goes across a line's runs, which are copied from
+ * their ends, unless each has more vectors than there are runs. */
         FUNCTION tfs_helium_copy_runs
         push    {r4-r11, lr}
         ldm     r0, {r0-r8}
         vctp.8  r2
-        subs    r2, r2, #16
-        usat    r2, #31, r2
-1:      mov     r11, r2
-        cbz     r2, 3f
+1:      subs    r11, r2, #16
+        ble     3f
+        cmp     r2, r3, lsl #4
+        bhi     5f
 2:      COPY_LINE 0
         subs    r11, r11, #16
         bgt     2b
-        mov     r11, #0
-3:      COPY_LINE 1
-        add     r0, r0, r7
+3:      mov     r11, #0
+        COPY_LINE 1
+4:      add     r0, r0, r7
         add     r1, r1, r8
         subs    r6, r6, #1
         bne     1b
         pop     {r4-r11, pc}
+
+5:      sub     r11, r3, #1
+6:      mla     r10, r11, r5, r1
+        mla     r9, r11, r4, r0
+        DLSTP_ALIGNED 8, r2
+7:      vldrb.8 q0, [r10], #16
+        vstrb.8 q0, [r9], #16
+        letp    lr, 7b
+        subs    r11, r11, #1
+        bpl     6b
+        b       4b
         END_FUNCTION tfs_helium_copy_runs
 
 #if TFS_WITH(BITMAP_TILE)

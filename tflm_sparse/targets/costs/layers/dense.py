@@ -58,7 +58,7 @@ def _copying(header: Header, blocks: int) -> dict[str, float]:
         "copied segment": segments,
         "copied edge": edges,
         "copied line": (segments + edges) * runs_each,
-        "copied line vector": (segments + edges) * runs_each * vectors,
+        "copying loop": (min(segments * vectors, g.pixels) + edges) * runs_each,
         "zeroed vector": edges * header.columns / _VECTOR,
         "copied run": g.pixels * runs_each,
         "copied vector": g.pixels * runs_each * vectors,
