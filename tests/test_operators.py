@@ -67,7 +67,7 @@ def test_most_sums_get_the_cheap_formula(rng):
 @pytest.mark.parametrize("kind", [INT8, INT16])
 def test_quantize_rounds_as_tflm_around_every_half(kind, rng):
     trials = []
-    for scale in (1.0, 2.0**-7, 1 / 255, 3.0, *np.exp(rng.uniform(-12, 4, 8))):
+    for scale in (1.0, 2.0**-7, 1 / 255, 3.0, 2e-18, 1e18, *np.exp(rng.uniform(-12, 4, 8))):
         reach = 260 if kind == INT8 else 33000
         halves = np.r_[-5:5, rng.integers(-reach, reach, 300)] + 0.5
         bits = np.float32(halves * np.float32(scale)).view(np.int32)[:, None] + np.int32(

@@ -2,10 +2,11 @@
 #ifndef TFS_HELIUM_H_
 #define TFS_HELIUM_H_
 
-/* Whether the build has the dense driver. */
-#define TFS_HELIUM_DENSE                                                                    \
-  (TFS_WITH(DENSE_TILE) || TFS_WITH(BITMAP_TILE) || TFS_WITH(BLOCK_TILE) || TFS_WITH(NM_TILE) || \
-   TFS_WITH(QUAD_TILE) || TFS_WITH(CSR16_TILE) || TFS_WITH(ELL_TILE) || TFS_WITH(COO_TILE) ||    \
+/* Whether the build has the dense driver, and whether that has any scheme to expand. */
+#define TFS_HELIUM_DENSE (TFS_WITH(DENSE_TILE) || TFS_HELIUM_EXPANDS)
+#define TFS_HELIUM_EXPANDS                                                                      \
+  (TFS_WITH(BITMAP_TILE) || TFS_WITH(BLOCK_TILE) || TFS_WITH(NM_TILE) || TFS_WITH(QUAD_TILE) || \
+   TFS_WITH(CSR16_TILE) || TFS_WITH(ELL_TILE) || TFS_WITH(COO_TILE) ||                          \
    TFS_WITH(NIBBLES_TILE) || TFS_WITH(NIBBLE_BITMAP_TILE) || TFS_WITH(NIBBLE_CSR8_TILE))
 
 /* And whether it has tiles. */

@@ -109,7 +109,7 @@ int tfs_helium_dense(const tfs_layer *layer) {
   int32_t stack[1 + TFS_DENSE_SHARED_BYTES / SUMS_BYTES][FOUR_ROWS];
   const uint32_t columns = layer->columns, group_rows = layer->rows / layer->groups;
   const int on_stack = layer->scratch_bytes < TFS_DENSE_STACK_BYTES;
-  const int expands = layer->scheme != TFS_DENSE;
+  const int expands = TFS_HELIUM_EXPANDS && layer->scheme != TFS_DENSE;
   const uint32_t slots = (on_stack ? TFS_DENSE_STACK_BYTES : layer->scratch_bytes) / columns;
   walk w;
   tfs_image_init(&w.image, layer);
@@ -139,12 +139,13 @@ int tfs_helium_dense(const tfs_layer *layer) {
       TFS_EXPONENT_BIAS - (layer->product == TFS_PRODUCT_FLOAT ? layer->float_product_shift : 0);
 
   tfs_cursor cursor;
-  tfs_open(&cursor, layer, tfs_stream(layer), 0);
+  const int8_t *const stream = (const int8_t *)tfs_stream(layer);
+  if (expands) tfs_open(&cursor, layer, tfs_stream(layer), 0);
   for (uint32_t row = 0, end; row < layer->rows; row = end) {
     const uint32_t group = row / group_rows;
     end = tfs_min(row + panel, (group + 1) * group_rows);
     if (expands) expand(&cursor, end - row, (int8_t *)room);
-    sweep(&w, (const int8_t *)(expands ? room : cursor.at + row * columns), row, end, group);
+    sweep(&w, expands ? (const int8_t *)room : stream + row * columns, row, end, group);
   }
   return 1;
 }

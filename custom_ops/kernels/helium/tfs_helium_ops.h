@@ -18,7 +18,9 @@
 #define TFS_HOOK_RESCALE tfs_helium_rescale
 #define TFS_HOOK_GREATEST tfs_helium_greatest
 #define TFS_HOOK_AVERAGE tfs_helium_average
-#if TFS_FPU
+#if TFS_CORE_UNSAID || __ARM_FEATURE_MVE & 2
+#define TFS_HOOK_QUANTIZE tfs_helium_quantize
+#elif TFS_FPU
 #define TFS_HOOK_QUANTIZE tfs_dsp_quantize
 #endif
 

@@ -58,6 +58,8 @@ def pieces(features: Set[str], isa: str) -> set[str]:
     for row, shared in tuned_rows(isa):
         if row.precision.name in features and row.switch in features:
             names |= {f"{row.precision.name} {row.switch}", shared}
+            if row.function == "tfs_helium_dense" and row.switch != "DENSE_TILE":
+                names.add(f"{shared} expands")
             if row.function == "tfs_dsp_panels":
                 names |= {
                     f"{shared} {name}" for name in ("WINDOWS", "SIGNED_PANELS") if name in features
