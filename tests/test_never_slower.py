@@ -18,7 +18,6 @@ from tflm_sparse.targets import costs
 from tflm_sparse.targets.cores import TARGETS
 
 CORES = ["cortex-m4", "cortex-m55"]
-ESTIMATE_ERROR = 0.1
 SEEDS = {*range(int(os.environ.get("AWKWARD_LAYERS", 30))), 57, 79, 94, 164}
 """Set that higher for a long run. The last four tempt the scheduler with bands of one window."""
 
@@ -84,10 +83,10 @@ def speed_ups(files, core):
 
 @pytest.mark.parametrize("core", CORES)
 def test_awkward_layers_run_no_slower_than_stock(core):
-    """A layer may stay builtin. One estimated to break even may miss by the estimates' error."""
+    """A layer may stay builtin."""
     found = speed_ups({seed: as_exported(awkward(seed)) for seed in SEEDS}, core)
-    assert {seed: gain for seed, gain in found.items() if gain < 1 - ESTIMATE_ERROR} == {}
-    assert sum(gain >= 1 for gain in found.values()) > 0.85 * len(found) > 0.4 * len(SEEDS)
+    assert {seed: gain for seed, gain in found.items() if gain < 1} == {}
+    assert len(found) > 0.4 * len(SEEDS)
 
 
 @pytest.mark.parametrize("core", CORES)

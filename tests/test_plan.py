@@ -146,3 +146,14 @@ def test_bytes_of_weights_and_of_code_go_where_they_save_most(goal, code, expect
     layers = [options(100), options(600)]
     problem = objective.Problem(layers, lambda names: code * ("fast" in names), 0, 0, inf, inf)
     assert [min(option.features) for option in objective.solve(problem, goal)] == expected
+
+
+@pytest.mark.parametrize("zeros", [0.4, 0.5, 0.6, 0.7])
+def test_zeros_cost_the_default_at_most_a_tenth_of_its_speed(zeros):
+    def cycles(zeros):
+        net = Net((1, 512))
+        for _ in range(3):
+            net.dense(512, zeros=zeros, per_channel=False)
+        return converted(net.model(), M4).speed.converted
+
+    assert cycles(zeros) <= 1.1 * cycles(0)

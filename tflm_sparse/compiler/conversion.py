@@ -183,5 +183,8 @@ def _keeps_promises(result: Converted, dense: Model, dense_bytes: int, settings:
         if Arena(result.model, machine).size() > Arena(dense, machine).size():
             return False
     if settings.promises_speed and settings.runtime == "kernels" and result.usage:
-        return result.usage.cycles <= costs.total_builtin_cycles(dense.operators, settings.target)
+        ours = [stored for stored in result.outcome.stored if stored.format != "dense"]
+        margin = 1 + settings.doubt(len(result.outcome.stored)) * bool(ours)
+        stock = costs.total_builtin_cycles(dense.operators, settings.target)
+        return result.usage.cycles * margin <= stock
     return True

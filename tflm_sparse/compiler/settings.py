@@ -7,6 +7,8 @@ from tflm_sparse.base.choices import FORMAT_NAMES, GOALS, RUNTIMES
 from tflm_sparse.base.errors import SparseError, require_choice
 from tflm_sparse.targets.cores import Target
 
+_LAYER_ERROR = 0.2
+
 
 @dataclass(frozen=True)
 class Settings:
@@ -60,6 +62,10 @@ class Settings:
             return ()
         is_measured = self.runtime == "kernels" and self.target.timing
         return (self.target,) if is_measured else (None, self.target)
+
+    def doubt(self, layers: int) -> float:
+        """The share by which the default's estimate must beat stock, as one layer's may be off."""
+        return _LAYER_ERROR / max(layers, 1) * (self.optimize == "balanced")
 
     @property
     def promises_speed(self) -> bool:

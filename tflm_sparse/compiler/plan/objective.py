@@ -9,7 +9,7 @@ kernel is linked on the same terms.
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import combinations
-from math import log
+from math import inf, log
 from typing import Any
 
 import numpy as np
@@ -36,6 +36,8 @@ class Problem:
     """The limits on all the layers' bytes and cycles together, which come before the objective."""
     read_cycles: float = 0
     """The cycles to read a layer's byte. They count in the objective, but not for `most_cycles`."""
+    most_over_dense: float = inf
+    """The factor by which zeros may slow the inference, beside storing every layer dense."""
 
 
 @dataclass(frozen=True)
@@ -66,6 +68,11 @@ def figures(problem: Problem, goal: str) -> tuple[int, int]:
     return best.image, best.cycles
 
 
+def _dense_among(options: Sequence[Option]) -> Sequence[Option]:
+    """The options that store the zeros too, or all if there is no such option."""
+    return [o for o in options if o.encoding is None or o.encoding.is_dense] or options
+
+
 class _Solver:
     def __init__(self, problem: Problem, goal: str) -> None:
         self._problem, self._goal = problem, goal
@@ -77,6 +84,8 @@ class _Solver:
         self._uses: Any = np.array(
             [[[name in option.features for option in row] for row in table] for name in self._names]
         )
+        dense = sum(min(map(self._own_time, _dense_among(row))) for row in problem.layers)
+        self._most_time = problem.most_over_dense * (dense + problem.other_cycles)
 
     def best(self) -> _Mix:
         """Leaves out kernels, one or two at a time, for as long as that improves the mix."""
@@ -97,14 +106,17 @@ class _Solver:
     def _is_needed(self, name: str) -> bool:
         return bool(self._uses[self._names.index(name)].all(axis=1).any())
 
+    def _own_time(self, option: Option) -> float:
+        return option.cycles + self._problem.read_cycles * option.bytes
+
     def _time(self, mix: _Mix) -> float:
         return mix.cycles + self._problem.read_cycles * mix.bytes + self._problem.other_cycles
 
     def _badness(self, mix: _Mix) -> tuple[float, ...]:
         problem = self._problem
         objective = value(self._time(mix), mix.image, self._goal)
-        excess = mix.bytes - problem.most_bytes, mix.cycles - problem.most_cycles
-        return max(excess[0], 0), max(excess[1], 0), round(objective, 9), mix.bytes
+        late = max(mix.cycles - problem.most_cycles, self._time(mix) - self._most_time, 0)
+        return max(mix.bytes - problem.most_bytes, 0), late, round(objective, 9), mix.bytes
 
     def _mix(self, dropped: frozenset[str]) -> _Mix:
         """The best mix without these features. A layer that has no other way keeps its options."""

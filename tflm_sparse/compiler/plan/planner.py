@@ -21,6 +21,8 @@ from tflm_sparse.targets.cores import Target
 
 _ESTIMATE_MARGIN = 1.05
 """Our cycles are weighed this much higher against the stock ones, to keep "no slower" true."""
+_OVER_DENSE = 1.1
+"""How much slower than our dense kernels the default lets zeros make a model, to save flash."""
 _UNKNOWN_CORE_SHRINK = 2 / 3
 _FAIR_LOOP = 1.3
 _SIZE_SLACK = 0.01
@@ -69,12 +71,13 @@ def make_plan(
     limited = settings.promises_speed and target.timing is not None
     dense_cycles = costs.total_builtin_cycles((dense or model).operators, target)
     constants = {tensor.data for operator in others for tensor in operator.tensors}
-    weighed = [_weighed(group, settings) for group in grouped]
+    weighed = [_weighed(group, settings, len(members)) for group in grouped]
     other_bytes = _OPERATOR_BYTES * len(model.operators) + sum(map(len, filter(None, constants)))
     most_bytes: float = sum(member.builtin.bytes + _BREAK_BYTES for member in members)
     if settings.optimize == "size":
         least = sum(min(option.bytes for option in options) for options in weighed)
         most_bytes = min(most_bytes, least + _SIZE_SLACK * (least + other_bytes))
+    spares_time = target.timing and settings.format == "auto" and settings.optimize != "size"
     problem = objective.Problem(
         layers=weighed,
         code_bytes=_code_bytes(members, settings),
@@ -83,6 +86,7 @@ def make_plan(
         most_bytes=most_bytes,
         most_cycles=dense_cycles - other_cycles if limited else inf,
         read_cycles=target.read_cycles * (settings.optimize != "speed"),
+        most_over_dense=_OVER_DENSE if spares_time else inf,
     )
     picks = objective.solve(problem, settings.optimize)
     choices = [
@@ -128,7 +132,7 @@ def _automatic(options: list[Option], goal: str, may_skip: bool) -> list[Option]
     return patterned + plain + among("packed", "nibbles") + skipping
 
 
-def _weighed(group: list[Member], settings: Settings) -> list[Option]:
+def _weighed(group: list[Member], settings: Settings, layers: int) -> list[Option]:
     """The options that a group may take."""
     target, builtin = settings.target, total([member.builtin for member in group])
     packed = [total(list(each)) for each in zip(*(m.options for m in group), strict=False)]
@@ -144,7 +148,7 @@ def _weighed(group: list[Member], settings: Settings) -> list[Option]:
         return [builtin]
     if target.timing is None:
         return [o for o in packed if o.bytes <= _UNKNOWN_CORE_SHRINK * builtin.bytes] or [builtin]
-    margin = _ESTIMATE_MARGIN + SLACKS[settings.optimize]
+    margin = _ESTIMATE_MARGIN + SLACKS[settings.optimize] + settings.doubt(layers)
     slowed = (replace(option, cycles=round(option.cycles * margin)) for option in packed)
     return [*slowed, replace(builtin, bytes=builtin.bytes + _BREAK_BYTES * len(group))]
 
