@@ -9,7 +9,7 @@ from tflm_sparse.targets.flash import Flash
 
 MEASURED = Path(__file__).with_name("measured")
 CORES = [name for name, target in TARGETS.items() if target.timing == name]
-"""Those with a timing of their own."""
+"""The cores that have a timing of their own."""
 FLASH = Flash(wait_states=5, cache_bytes=1024)
 """What the `flash_cycles` columns were measured behind: an STM32F4 with its prefetch off."""
 
@@ -34,12 +34,12 @@ def model_path(folder, name):
 
 
 def model_names(*sets):
-    """Returns those of the sets "benchmark", "field" and "other", or of all three."""
+    """Returns the names of the models in these sets ("benchmark", "field", "other"), or in all."""
     return [row["model"] for row in rows("sources.csv") if not sets or row["set"] in sets]
 
 
 def rows(table, target=None):
-    """Returns those of one CSV file, or only the target's, with whole numbers as ints."""
+    """Returns the rows of one CSV file, or only the target's, with whole numbers as ints."""
     with (MEASURED / table).open(newline="") as file:
         found = [row for row in csv.DictReader(file) if not target or row["core"] == target.name]
     return [

@@ -16,7 +16,7 @@ _SPARED_WEIGHTS = 1024
 
 
 def with_zeros(models, name, zeros=0.7):
-    """Each Conv and FullyConnected layer that is not tiny loses its smallest real weights."""
+    """The model's file, with the smallest real weights zeroed in each sizeable matrix layer."""
     model = load.open_model(model_path(models, name))
     for site in layers.find(model):
         layer = site.layer

@@ -35,7 +35,7 @@ IMAGES = {
     "resnet8_80": (80_000, 56_000),
     "person_detect_80": (152_000, 127_000),
 }
-"""The most bytes with TFLM, and standalone."""
+"""The most bytes that each model's image may take, with TFLM and standalone."""
 MOST_ERROR = 0.05
 SMALL_CYCLES = 40e6
 """A field model whose stock inference is shorter also runs on the other cores."""
@@ -100,7 +100,7 @@ def self_test(dense, target):
 
 
 def linked(models, tflm):
-    """The arena's estimate must also be enough."""
+    """Prints each model's linked figures beside their estimates. The arena's must be enough."""
     header(
         *("Model", "Cycles", "Estimate", "Stock over ours"),
         *("Arena", "Estimate", "Stock over ours", "Image", "Estimate"),

@@ -36,7 +36,7 @@ class Sample(NamedTuple):
     counts: dict[str, int]
     cycles: int
     misses: list[int]
-    """At each of CACHE_SIZES, on a core with a cycle model."""
+    """The cache misses at each of CACHE_SIZES, on a core with a cycle model."""
 
 
 def cases(runner, only):
@@ -113,7 +113,7 @@ def fit_cycles(runner, only):
 
 
 def fit_code(runner, tflm):
-    """The interpreter is what is left of an exported RESHAPE without its model and its kernel."""
+    """Returns the flash of the kernels, and of the interpreter: the rest of an exported RESHAPE."""
     kernels, ends = runner.kernel_bytes(), [Tensor((1,), INT8), Tensor((1,), INT8)]
     model = Model([Subgraph(ends[:1], ends[1:], [Operator(Op.RESHAPE, ends[:1], ends[1:])])])
     files = folder.render({link.NAME: write(model)}, runner.target).files

@@ -58,7 +58,7 @@ def fit_cycles(target, trials):
 
 
 def fit_code(target, trials):
-    """Each record's switches are linked alone, and with the next and all others of its kind."""
+    """Fits the flash of each record's switches, linked alone and with others of their kind."""
     kinds = defaultdict(dict)
     for trial in trials:
         kinds[trial.record.NAME].setdefault(trial.record.variant, set()).add(trial.record.features)

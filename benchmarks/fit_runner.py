@@ -62,7 +62,7 @@ def work(opened):
 
 
 def sample(opened, run):
-    """A layer is opened to describe it and again to run it. The first is the runner's."""
+    """A run's counts and the runner's cycles, which include opening a layer to describe it."""
     counts, profile = work(opened), sum((Counter(step.profile) for step in run.steps), Counter())
     opening = profile["tfs_layer_open"] * counts["turn"] / sum(counts.values())
     return counts, opening + sum(n for name, n in profile.items() if RUNNER.fullmatch(name))
@@ -82,7 +82,7 @@ def fit_cycles(target):
 
 
 def linked(target, switches, checks):
-    """The runner by itself: calls of the records stay unresolved."""
+    """The flash of the runner by itself, with its calls of the records left unresolved."""
     flags = ["-DTFS_ONLY_LISTED", *(f"-DTFS_WITH_{name}=1" for name in switches)]
     sources = [*(KERNELS / "program").glob("*.c"), CUSTOM_OPS / "operator" / "tfs_operator.c"]
     objects = [toolchain.compile_source(target, source, flags) for source in sources]

@@ -9,7 +9,7 @@ FOLDS = 5
 
 
 def choose(rng, *values):
-    """Unlike `rng.choice`, it keeps the values' own types."""
+    """One of the values at random, which keeps its own type, unlike with `rng.choice`."""
     return values[rng.integers(len(values))]
 
 

@@ -30,7 +30,7 @@ MOST_TIME = 1.05
 
 
 def build(group, name, zeros, bits):
-    """At four bits, values run from -7 to 7, and none has become a zero."""
+    """A layer of the set and its input. Four-bit weights run from -7 to 7, with no new zeros."""
     layer, inputs = layer_set.build(group, name, zeros)
     if bits == 8:
         return layer, inputs

@@ -42,7 +42,7 @@ MOST_OVER_CSR = 2
 
 
 def call_cycles(layer, values, format):
-    """One call on Cortex-M4, in the format's encoding that the planner takes for the fastest."""
+    """The cycles of one call on Cortex-M4, in the format's encoding that is estimated fastest."""
     option = min(packed_options(layer, M4, format), key=lambda option: option.cycles)
     blob = packed.pack(layer, option.encoding, M4.code)
     (run,) = emulator.run_layers(M4, [(blob, values.tobytes())], features=loops.features(blob))
@@ -51,7 +51,7 @@ def call_cycles(layer, values, format):
 
 
 def layers(models):
-    """Half of each layer's inputs are at the zero point."""
+    """Prints each format's speed-up on layers that have half their inputs at the zero point."""
     names, baseline = layer_set.SHAPES["fc"], layer_set.baseline(M4)
     header("Format", "Zeros", *names, "Geometric mean")
     for format, zeros, least in LAYERS:

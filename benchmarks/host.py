@@ -25,7 +25,7 @@ from tflm_sparse.run.parity import inputs
 REPEATS = 3
 MOST_SECONDS = 6
 MOST_GROWTH = 10
-"""Of the time for 1,000 operators over that for 100."""
+"""The most time that 1,000 operators may take, as a multiple of the time for 100."""
 
 
 def convert_cost(model, output, *options):

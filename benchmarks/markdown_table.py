@@ -2,7 +2,7 @@
 
 
 def header(*cells, rule="---"):
-    """`rule` aligns all but the first column."""
+    """Starts a table. `rule` aligns all but the first column."""
     print()
     row(*cells)
     print("|---|" + f"{rule}|" * (len(cells) - 1))

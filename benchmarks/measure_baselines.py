@@ -39,7 +39,7 @@ def update(table, fresh, *key):
 
 
 def measure_layers(target, tflm, arguments):
-    """Counts the kernel library alone, as our side leaves out the interpreter too."""
+    """Updates layers.csv with the cost of the kernel library alone, without the interpreter."""
     names = [(group, name) for group, shapes in layer_set.SHAPES.items() for name in shapes]
     made = [layer_set.build(group, name, zeros=0) for group, name in names]
     cases = [(layers.one_op_model(layer), values.tobytes()) for layer, values in made]

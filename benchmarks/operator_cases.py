@@ -23,7 +23,7 @@ def pick(rng, *choices):
 
 
 def tensor(rng, shape, kind, span=6.0):
-    """Its values cover about `span`. Some scales are powers of two, which make ties."""
+    """A tensor whose values cover about `span`. Some scales are powers of two, which make ties."""
     result = Tensor(tuple(map(int, shape)), kind)
     if kind in (INT8, UINT8, INT16):
         scale = span * 2 ** rng.uniform(-1.5, 1.5) / 256**result.dtype.itemsize
@@ -108,7 +108,7 @@ def pool(code, rng, kind):
 
 
 def global_pool(rng, kind):
-    """Its sums are too long for a multiplication to stand for their division."""
+    """An average pool whose sums are too long for a multiplication to stand for their division."""
     image = (54 if kind == INT8 else 14) + rng.integers(4, size=2)
     source = tensor(rng, (pick(rng, 1, 1, 2), *image, pick(rng, 1, 3, 4, 9, 16)), kind)
     options = schema.Pool2DOptionsT(1, 1, 1, *image[::-1].tolist())

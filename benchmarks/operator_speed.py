@@ -25,7 +25,7 @@ from tflm_sparse.run.trials import Trial
 from tflm_sparse.targets.cores import EMULATED, TARGETS
 
 M4_TARGETS = {"TABLE": 4, "PAIR": 11, "REDUCE": 3, "POOL": 3, "STRIDED": 5, "SPLICE": 5}
-"""Cycles for an int8 element."""
+"""The most cycles that each family may take for an int8 element."""
 HELD_TO_STOCK = {Op.ADD, Op.MEAN, Op.AVERAGE_POOL_2D, Op.MAX_POOL_2D}
 
 

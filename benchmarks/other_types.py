@@ -18,7 +18,7 @@ FLOAT32, FLOAT32_MEANS = ("himax_magic_wand", "mlperf_resnet8_float"), (2.5, Non
 
 
 def speeds(models, names, least_means):
-    """No model may be slower than stock, and the means on Cortex-M4 have targets."""
+    """Prints each model's speed-ups, which must reach 1, and holds Cortex-M4's means to targets."""
     header("Model", "M4, as it is", "M4, 70% zeros", "M55, as it is", "M55, 70% zeros", rule="--:")
     found = []
     for name in names:

@@ -86,7 +86,7 @@ CASES = {
     ],
 }
 MOST_FIT_SECONDS = {"resnet8": 30, "mobilenetv2": 660}
-"""Of CPU time on one AMD EPYC core: twice what the eight-bit fit of release 0.1.0 takes."""
+"""The most CPU time on one AMD EPYC core: twice what the eight-bit fit of release 0.1.0 takes."""
 
 
 @dataclass(frozen=True)
@@ -94,9 +94,9 @@ class Point:
     top1: float
     drop: float
     bytes: int
-    """Of the file after `convert --optimize size`."""
+    """The size of the file after `convert --optimize size`."""
     cycles: int
-    """Estimated for Cortex-M4, after the default conversion."""
+    """The estimated cycles on Cortex-M4, after the default conversion."""
 
 
 def measure(model: Path, judge: Judge) -> Point:

@@ -19,7 +19,7 @@ LEADS = {"kws_80": 6.5, "resnet8_80": 7, "person_detect_80": 5}
 
 
 def layers(models):
-    """Conv and depthwise alone."""
+    """Prints the lead over ESP-NN in each model's Conv and depthwise layers alone."""
     operators = baselines.rows("operators.csv", TARGETS[CORE])
     header("Model", "ESP-NN", "Ours", "ESP-NN over ours", rule="--:")
     for name, least in LEADS.items():
@@ -30,7 +30,7 @@ def layers(models):
 
 
 def whole_models(models):
-    """No model that has a baseline on this core may be slower than stock."""
+    """Prints the speed-up, which must reach 1, of each model with a baseline on this core."""
     header("Model", "Stock", "Ours", "Stock over ours", rule="--:")
     for name in baselines.by_model("models.csv", TARGETS[CORE]):
         theirs, ours = stock(name, CORE), benched(baselines.model_path(models, name), CORE).cycles

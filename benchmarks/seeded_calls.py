@@ -39,14 +39,14 @@ class Sample:
         return parts.work(self.priced_call(), self.calls.entries)
 
     def own_cycles(self, run):
-        """Those of a run that its part has to account for."""
+        """The cycles of a run that the sample's part has to account for."""
         return run.cycles - self.calls.cycles_on_copy(self.priced_call())
 
     def features(self):
         return self.calls.features(self.call.count, self.call.scratch_bytes, self.call.first)
 
     def case(self):
-        """What `emulator.run_layers` takes."""
+        """The sample as a case for `emulator.run_layers`."""
         header, c = self.calls.header, self.call
         span = packed.layer_shape(header).inputs[0].span(c.first, c.count)
         values = random_input(self.layer).tobytes()[slice(*span)]
@@ -78,7 +78,7 @@ def matrix_shape(rng):
 
 
 def dense_shape(rng):
-    """Now and then a long window with few rows, so that copying is most of the work."""
+    """A matrix shape, or now and then a long window with few rows, where copying is most work."""
     pick = partial(choose, rng)
     long = {"kind": Kind.CONV_2D, "size": (pick(1, 2), pick(12, 30)), "kernel": (1, pick(5, 11))}
     long |= {"channels": pick(8, 32, 67), "rows": pick(1, 2, 4)}
@@ -100,7 +100,7 @@ def pixel_shape(rng):
 
 
 def relist_shape(rng):
-    """Few pixels, so that the copy is much of the work."""
+    """A shape with few pixels, so that the copy is much of the work."""
     return {"channels": _width(rng) * choose(rng, 1, 4), "batches": choose(rng, 2, 4)}
 
 
@@ -136,7 +136,7 @@ PARTS = {
 
 
 def _as_trained(rng, layer):
-    """Trained weights are smaller than uniform ones, mostly feed a ReLU, and are seldom wide."""
+    """The layer made like a trained one: smaller weights, mostly a ReLU, and seldom wide rows."""
     q, pick = layer.quantization, partial(choose, rng)
     if layer.precision is Precision.INT16X8:
         return replace(layer, quantization=replace(q, int64_sums=rng.random() < 0.8))

@@ -101,7 +101,7 @@ def circular_buffer(m):
 
 @recipe(["TFLite_Detection_PostProcess"])
 def detection(m):
-    """About one score in fifty passes the threshold, as in a picture with a few objects."""
+    """A detection model in which about one score in fifty passes, as with a few objects in view."""
     boxes, classes, most = m.between(20, 200), m.between(1, 10), 10
     corners, scores = m.input((1, boxes, 4)), m.input((1, boxes, classes + 1))
     anchors = Tensor.constant(m.rng.uniform(0.1, 0.9, (boxes, 4)).astype(np.float32))

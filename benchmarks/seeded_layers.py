@@ -12,7 +12,7 @@ def _pair(value):
 
 
 def random_mask(rng, shape, zeros=0.8, block=(1, 1), nm=None):
-    """True where a weight is kept: in blocks of (rows, columns), or n of every m columns."""
+    """A mask of the kept weights: in blocks of (rows, columns), or n of every m columns."""
     rows, columns = shape
     if nm:
         n, m = nm
@@ -85,7 +85,7 @@ def random_layer(
 
 
 def random_input(tensor, seed=0):
-    """Uniform over an integer tensor's range, or over -1..1. A Layer stands for its input."""
+    """Uniform values over an integer tensor's range, or -1..1. A Layer stands for its input."""
     if isinstance(tensor, Layer):
         tensor = layers.activations(tensor)[0]
     rng = np.random.default_rng(seed)

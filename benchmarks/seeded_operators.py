@@ -395,7 +395,7 @@ def broadcast_shapes(m):
 
 @recipe("VAR_HANDLE")
 def variable(m):
-    """Makes ASSIGN_VARIABLE and READ_VARIABLE too, which need a handle."""
+    """A model of VAR_HANDLE with ASSIGN_VARIABLE and READ_VARIABLE, which need its handle."""
     source, handle = m.input(m.shape()), Tensor((), TensorType.RESOURCE)
     return m.graph(
         [
@@ -408,7 +408,7 @@ def variable(m):
 
 @recipe("CALL_ONCE IF WHILE")
 def control_flow(m):
-    """The subgraphs hold no operator, and the condition is false, so only the call is timed."""
+    """A model that times only the call: its subgraphs are empty, and its condition is false."""
 
     def passing_on():
         tensor = Tensor((1,), BOOL)

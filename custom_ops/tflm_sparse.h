@@ -34,13 +34,13 @@ using OpRegistration = decltype(PointeeOf(AnyResolver().FindOp(TFS_OP_NAME)));
 
 OpRegistration* Registration();
 
-// Fails if `resolver`, a MicroMutableOpResolver, is full or has the operator already.
+// Adds our operator. Fails if `resolver`, a MicroMutableOpResolver, is full or has it already.
 template <typename Resolver>
 Status AddOps(Resolver& resolver) {
   return resolver.AddCustom(TFS_OP_NAME, Registration());
 }
 
-// For the self-test: how this TFLM multiplies scales, and the operator's Invoke with a watcher.
+// These serve the self-test: how this TFLM multiplies scales, and Invoke with a watcher.
 tfs_product ProductOfTflm(TfLiteContext* context);
 Status InvokeWatched(TfLiteContext* context, TfLiteNode* node, tfs_watcher* watcher);
 

@@ -12,7 +12,7 @@ from safetensors.numpy import load_file
 
 SOURCE = "timm/mobilenetv2_100.ra_in1k"
 STAGES = [(2, 2), (3, 2), (4, 2), (3, 1), (3, 2), (1, 1)]
-"""Blocks, and the first one's stride, in each stage of inverted residuals."""
+"""The number of blocks, and the first one's stride, in each stage of inverted residuals."""
 
 
 def conv_bn(

@@ -31,7 +31,7 @@ def cnn() -> list[layers.Layer]:
 
 
 def recipes() -> dict[str, tuple[Dataset, str, float, list[layers.Layer]]]:
-    """For each file: its data, pattern, sparsity and hidden layers."""
+    """Each file's data, pattern, sparsity and hidden layers."""
     separable = [conv(32, 3, 2), depthwise(2), conv(64, 1), depthwise(2), conv(64, 1)]
     return {
         "shapes_unstructured": (shapes, "unstructured", 0.8, cnn()),

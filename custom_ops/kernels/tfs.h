@@ -27,7 +27,7 @@ extern "C" {
 enum { TFS_FULLY_CONNECTED, TFS_CONV_2D, TFS_DEPTHWISE_CONV_2D };
 enum { TFS_INT8, TFS_INT16X8, TFS_FLOAT32 };
 
-/* tfs_header.flags */
+/* The bits of tfs_header.flags. */
 enum {
   TFS_PER_ROW = 1,          /* each row has its own multiplier */
   TFS_INT64_SUMS = 2,       /* int16x8 with TFLM's 64-bit rounding */
@@ -62,12 +62,12 @@ typedef struct {
   uint16_t groups;
   uint8_t block_rows, block_columns; /* N and M for N:M; 0 and a stretch; or 1 and 1 */
   uint32_t batches;
-  uint32_t channels; /* of the input, over all groups */
+  uint32_t channels; /* the input's channels, over all groups */
   uint32_t rows;     /* output channels */
   tfs_limit min, max;
   uint32_t multiplier[2]; /* by tfs_product, unless TFS_PER_ROW */
   uint32_t wide_rows;
-  uint32_t scratch_bytes; /* to ask for, if the layer is an operator of its own */
+  uint32_t scratch_bytes; /* the scratch to ask for, if the layer is an operator of its own */
 } tfs_header;
 
 #ifdef __cplusplus

@@ -22,7 +22,7 @@ TFS_INLINE const uint8_t *tfs_expand_bitmap(const uint8_t *at, uint32_t columns,
   return at;
 }
 
-/* The same for a whole row with four-bit values. */
+/* Does as tfs_expand_bitmap() does, for a whole row with four-bit values. */
 TFS_INLINE const uint8_t *tfs_expand_nibble_bitmap(const uint8_t *masks, uint32_t columns,
                                                    int8_t *weights) {
   const uint8_t *at = masks + (columns + 7) / 8;

@@ -46,11 +46,11 @@ static inline uint32_t tfs_count_bits(uint32_t mask) {
   return ((mask + (mask >> 4)) & 0x0F0F0F0Fu) * 0x01010101u >> 24;
 }
 
-/* A cursor at `row`, which starts at `at`. It trusts the stream until `readable` is lowered. */
+/* Opens a cursor at `row`, which starts at `at`. It trusts the stream until `readable` is cut. */
 void tfs_open(tfs_cursor *cursor, const tfs_layer *layer, const uint8_t *at, uint32_t row);
 
-/* The next entries of the current row, perhaps none. After TFS_ROW_DONE the cursor is at the next
- * row. Reads nothing beyond `readable`, and leaves it to the caller to check the columns. */
+/* Reads the next entries of the current row, perhaps none. After TFS_ROW_DONE the cursor is at the
+ * next row. Reads nothing beyond `readable`, and leaves it to the caller to check the columns. */
 tfs_progress tfs_decode(tfs_cursor *cursor, tfs_entries *out);
 
 #endif

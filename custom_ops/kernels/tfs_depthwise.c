@@ -32,7 +32,7 @@ static tfs_sum window_sum(const tfs_depthwise_job *job, uint32_t top, uint32_t l
   return sum;
 }
 
-/* One row of any type, wide or not. */
+/* Computes one row of any type, wide or not. */
 static int general_row(const tfs_depthwise_job *job) {
   const tfs_layer *layer = job->layer;
   const size_t stride = job->output_step * tfs_element_bytes(layer);
@@ -167,7 +167,7 @@ static uint32_t expanded_rows(const tfs_layer *layer) {
   return rows > 4 ? rows / 4 * 4 : rows;
 }
 
-/* The same for a job that lacks its weights too, which are decoded a few rows at a time. */
+/* Does run_rows() for a job that lacks its weights too, which are decoded a few rows at a time. */
 TFS_OUT_OF_LINE static void run_sparse(tfs_depthwise_job *job) {
   const tfs_layer *layer = job->layer;
   const uint32_t most = expanded_rows(layer), first = job->row, end = first + job->count;

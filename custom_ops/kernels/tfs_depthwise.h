@@ -29,7 +29,7 @@ typedef struct {
  * together. It computes them in any order, and returns 1. */
 typedef int tfs_depthwise_loop(const tfs_depthwise_job *job);
 
-/* Its traits. */
+/* The traits that a loop may have. */
 enum {
   /* It may be offered one wide row, and returns 0 if it has left that alone. */
   TFS_TRIES_WIDE = 1,
@@ -58,7 +58,7 @@ static inline int tfs_is_small_gain(const tfs_layer *layer, tfs_scale scale) {
 /* The taps of a window that lie inside the image, along one axis. */
 typedef struct {
   uint32_t first, count;
-  uint32_t position; /* in the image, of the first; 0 if there is none */
+  uint32_t position; /* the first one's place in the image; 0 if there is none */
 } tfs_span;
 
 static inline tfs_span tfs_inside(int32_t start, uint32_t taps, int32_t dilation, int32_t size) {

@@ -45,7 +45,7 @@
 #define TFS_FPU 0
 #endif
 
-/* A 32-bit RISC-V core that multiplies, and has all 32 registers. */
+/* Whether this is a 32-bit RISC-V core that multiplies, and has all 32 registers. */
 #if defined(__riscv_mul) && !defined(__riscv_32e) && defined(__GNUC__) && \
     !defined(TFS_PORTABLE_ONLY)
 #define TFS_RISCV (__riscv_xlen == 32)
@@ -53,7 +53,7 @@
 #define TFS_RISCV 0
 #endif
 
-/* A host, whose compiler vectorises plain C. */
+/* Whether this is a host, whose compiler vectorises plain C. */
 #if defined(__SSE2__) || defined(__ARM_NEON) || defined(_M_X64) || defined(_M_ARM64)
 #define TFS_VECTORS 1
 #else

@@ -9,7 +9,7 @@
 #error "tflm-sparse needs a little-endian core"
 #endif
 
-/* For bodies that are specialised by constant arguments, and for frames that must not be merged
+/* These mark bodies that are specialised by constant arguments, and frames that must not be merged
  * into their caller's. At -O0, inlining would only add up the frames. */
 #if defined(__GNUC__) && TFS_OPTIMIZED
 #define TFS_INLINE static inline __attribute__((always_inline))
@@ -23,7 +23,7 @@
 #define TFS_ASSERT_AT(type, field, offset) \
   typedef char type##_##field##_has_moved[offsetof(type, field) == (offset) ? 1 : -1]
 
-/* tfs_layer.scheme */
+/* The values of tfs_layer.scheme. */
 enum {
   TFS_DENSE,
   TFS_TAPS,
@@ -78,7 +78,7 @@ typedef struct {
   tfs_limit min, max;
   uint32_t multiplier[2];
   uint32_t wide_rows;
-  uint32_t columns, pixels; /* of the weights, and of the output over all batches */
+  uint32_t columns, pixels; /* the weights' columns, and the output's pixels over all batches */
   const uint32_t *table; /* what follows the stored header */
   const uint8_t *input;  /* aligned to an element, as is the output */
   uint8_t *output;

@@ -1,4 +1,4 @@
-/* From sums to outputs, exactly as TFLM's default build rounds them. */
+/* Turns sums into outputs, exactly as TFLM's default build rounds them. */
 #ifndef TFS_OUTPUT_H_
 #define TFS_OUTPUT_H_
 
@@ -33,7 +33,7 @@ static inline tfs_scale tfs_row_scale(const tfs_layer *layer, uint32_t row) {
   return scale;
 }
 
-/* TFLM's 64-bit path keeps 16 bits of the multiplier, and rounds once. */
+/* The 16 bits of a multiplier that TFLM's 64-bit path keeps. That path rounds once. */
 static inline uint32_t tfs_reduced(uint32_t multiplier) {
   const uint32_t rounded = (multiplier + 0x8000) >> 16;
   return rounded - (rounded >> 15);

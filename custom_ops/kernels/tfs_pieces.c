@@ -23,7 +23,7 @@ typedef struct {
 
 /* The part of a window that lies inside the image, as lines of runs of adjacent inputs. */
 typedef struct {
-  const uint8_t *source; /* of the first run, in the first group */
+  const uint8_t *source; /* the first run's inputs, in the first group */
   uint32_t column;       /* where that run starts */
   uint32_t lines, runs, length;
   uint32_t is_padded; /* whether any of its columns lie outside the image */
@@ -41,11 +41,11 @@ typedef struct {
   uint32_t is_padded; /* whether any of those is */
   uint32_t depth;
   uint32_t group;       /* bytes from the first group's inputs */
-  window next;          /* that of the next pixel... */
+  window next;          /* the next pixel's window... */
   uint32_t alike;       /* ...unless this is 0: the pixels whose windows have the same taps */
   uint32_t pixel_step;  /* in bytes, from one of those to the next */
   uint32_t batch, y, x; /* the pixel after them */
-  uint32_t line_bytes;     /* of the input, from one line of a window to the next */
+  uint32_t line_bytes;     /* the input's bytes from one line of a window to the next */
   uint32_t run_bytes;      /* likewise for runs, or 0 if a whole line is one run */
   int32_t carried[TFS_WITH(INT16X8) ? TFS_SUMS : 4]; /* in units of 2^CARRY_BITS */
   int has_carried;

@@ -16,7 +16,7 @@
 #define TFS_PIECE_SUMS 16
 #define TFS_PIECE_ROWS 20
 
-/* From one lane's sums to the next. */
+/* The bytes from one lane's sums to the next. */
 #define TFS_PIECE_LANE_BYTES 64
 
 #ifndef __ASSEMBLER__
@@ -27,11 +27,11 @@ enum { TFS_PIECE_PASS = 4 };
 
 /* Dense rows times a piece. */
 typedef struct {
-  const uint8_t *weights; /* of the first row and column; TFS_SLACK bytes follow any row's last */
+  const uint8_t *weights; /* the first row's first; TFS_SLACK bytes follow any row's last */
   const void *inputs;     /* 4-byte aligned */
   uint32_t columns;       /* at least one */
   uint32_t row_bytes;     /* may be 0 */
-  tfs_sums *sums;         /* to add to */
+  tfs_sums *sums;         /* the sums to add to */
   uint32_t rows;          /* a multiple of TFS_PIECE_PASS, and not 0 */
 } tfs_piece;
 

@@ -16,7 +16,7 @@ enum { TFS_MAX_INPUTS = 4 };
 typedef struct {
   uint32_t count, bytes;
   uint32_t stride, reach, pad, repeat;
-  uint32_t alignment; /* that its address needs: 1, 2 or 4 */
+  uint32_t alignment; /* the alignment that its address needs: 1, 2 or 4 */
 } tfs_access;
 
 typedef struct {
@@ -31,7 +31,7 @@ typedef struct {
  * It may give wrong results if those overlap, but must stay safe: keep no address or index there. */
 typedef struct tfs_call {
   const void *input[TFS_MAX_INPUTS]; /* the first line that the rows touch */
-  void *output;                      /* likewise */
+  void *output;                      /* the first line that the rows write */
   void *scratch;                     /* 4-byte aligned */
   uint32_t scratch_bytes;
   uint32_t first, count; /* the rows */

@@ -70,7 +70,7 @@ TFS_INLINE int list_rows(list *to, int is_coo) {
 TFS_OUT_OF_LINE static int list_ell(list *to) { return list_rows(to, 0); }
 TFS_OUT_OF_LINE static int list_coo(list *to) { return list_rows(to, 1); }
 
-/* CSC leaves the input's zero point out of the bias, and CSR8 does not. */
+/* Folds the input's zero point into a row's bias, as CSR8 expects and CSC does not. */
 static void fold_zero_point(const list *to, uint32_t row, const uint8_t *at, const uint8_t *end) {
   const tfs_layer *const layer = to->layer;
   uint32_t *const scaler = to->table + row * tfs_scaler_words(layer), sum = 0;
@@ -82,7 +82,7 @@ static void fold_zero_point(const list *to, uint32_t row, const uint8_t *at, con
     *scaler -= sum << 8;
 }
 
-/* Each panel is read twice: to count its rows' entries, and then to put them in their places. */
+/* Lists CSC. Each panel is read twice: to count its rows' entries, and to put them in place. */
 TFS_OUT_OF_LINE static int list_columns(list *to) {
   const tfs_layer *const layer = to->layer;
   const uint32_t size = tfs_weight_bytes(layer), columns = layer->columns;

@@ -5,7 +5,7 @@
 
 #define TFS_SLAB_ROWS 128
 #define TFS_COLUMN_SLAB_ROWS 256
-#define TFS_SLAB_PLACES 256 /* that a byte can name */
+#define TFS_SLAB_PLACES 256 /* the places that a byte can name */
 #define TFS_SLAB_END_BYTES 3
 
 #ifndef __ASSEMBLER__
@@ -20,9 +20,9 @@ TFS_INLINE uint32_t tfs_slab_rows(uint32_t scheme) {
 typedef struct {
   const uint8_t *words, *bytes;
   const int8_t *input;
-  uint32_t *sums; /* of a column's rows */
+  uint32_t *sums; /* the sums of a column's rows */
   int32_t factor; /* a column's input */
-  uint32_t sum;   /* of a row */
+  uint32_t sum;   /* the sum of a row */
   uint32_t reach; /* one past the furthest place */
 } tfs_line;
 

@@ -24,7 +24,7 @@ static int can_slide_along(const axis *a) {
   return a->stride <= 2 && (a->input_step | a->output_step) <= LONGEST_STEP;
 }
 
-/* Longer lines are quicker, but so are equal steps through the input and the output. */
+/* Whether lines should run downwards. Long ones are quicker, but so are equal steps in and out. */
 static int better_downwards(const axis *y, const axis *x) {
   return y->outputs > (y->input_step == y->output_step ? 1 : 3) * x->outputs;
 }

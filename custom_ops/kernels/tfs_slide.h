@@ -10,11 +10,11 @@
 
 #include "tfs_depthwise.h"
 
-/* Distances are in bytes. */
+/* A job for the 3x3 loops. Distances are in bytes. */
 typedef struct {
   const int8_t *weights;
   uint32_t tap_across, tap_along;
-  const uint32_t *scalers; /* as in tfs_job, but see below */
+  const uint32_t *scalers; /* as in tfs_job, but with exponents up to -1 */
   uint32_t multiplier;     /* as in tfs_job */
   uint32_t count;          /* rows */
   const int8_t *input;     /* the first line's first column that is not padding */

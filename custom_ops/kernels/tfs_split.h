@@ -20,7 +20,7 @@ typedef struct {
   const int8_t *weights[TFS_DOT_ROWS];
   const int8_t *input;
   uint32_t columns;
-  uint32_t (*sums)[TFS_DOT_ROWS]; /* for each pixel, to add to */
+  uint32_t (*sums)[TFS_DOT_ROWS]; /* each pixel's sums, to add to */
   uint32_t pixels;
   uint32_t step; /* from one pixel's input to the next */
 } tfs_dot_job;

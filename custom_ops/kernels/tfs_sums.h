@@ -13,7 +13,7 @@ typedef uint32_t __attribute__((may_alias)) tfs_word;
 typedef uint32_t tfs_word;
 #endif
 
-/* Each pixel's rows start TFS_SUM_ROWS after the last one's. A lone pixel may use them all. */
+/* A block of sums. Each pixel's start TFS_SUM_ROWS after the last's. A lone pixel may use all. */
 typedef union {
   uint32_t i[TFS_SUMS];
   float f[TFS_SUMS];
@@ -24,11 +24,11 @@ typedef union {
 typedef struct {
   const tfs_layer *layer;
   uint32_t row, rows, pixels;
-  void *output;  /* of the first row and pixel */
+  void *output;  /* the first row's output in the first pixel */
   uint32_t step; /* in elements, from one pixel's outputs to the next */
 } tfs_outputs;
 
-/* The sums have no bias yet. An int16x8 one must be smaller than 3 * 2^29. */
+/* These finish a block of sums, which have no bias yet. An int16x8 one is smaller than 3 * 2^29. */
 void tfs_store_int16s(const tfs_sums *sums, const tfs_outputs *outputs);
 void tfs_store_floats(const tfs_sums *sums, const tfs_outputs *outputs);
 

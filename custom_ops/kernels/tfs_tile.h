@@ -42,7 +42,7 @@ enum { TFS_MAX_LANES = 16, TFS_MAX_TILINGS = 3 };
 typedef struct {
   const uint8_t *stream; /* as tfs_cursor.at; the loop leaves it after its last row */
   const uint8_t *tile;
-  uint8_t *output; /* of the first row and lane */
+  uint8_t *output; /* the first row's output in the first lane */
   uint32_t stride; /* bytes from one lane's output to the next */
   /* {bias << 8 | 32 + exponent, twice the multiplier} for each row, and one readable word more.
    * Exponents are -2 or less, and sums stay below 2^22 in layers of more than one pixel. */
@@ -53,8 +53,8 @@ typedef struct {
   /* If not 0, every row's doubled multiplier, and a scaler is one word. Always 0 for a tiling of
    * several lanes. */
   uint32_t multiplier;
-  uint32_t row;   /* the first one */
-  uint32_t lanes; /* those to store */
+  uint32_t row;   /* the first row */
+  uint32_t lanes; /* the lanes to store */
   uint32_t finish;
   int32_t low, high;
   const tfs_layer *layer;

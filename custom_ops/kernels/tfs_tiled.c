@@ -146,7 +146,7 @@ static uint32_t sweep(walk *w, const tfs_tiling *tiling, uint32_t pixel) {
   return pixel;
 }
 
-/* The rest of a pointwise layer by the one-lane tiling, whose tiles are the input itself. */
+/* Computes the rest of a pointwise layer by the one-lane tiling, straight from the input. */
 static void sweep_in_place(walk *w, const tfs_tiling *tiling, uint32_t pixel) {
   const uint8_t *tile = w->image.input + pixel * w->image.pixel_bytes;
   for (; pixel < w->pixels; ++pixel) {

@@ -21,14 +21,14 @@ tfs_window tfs_window_of(const tfs_image *image, uint32_t pixel) {
 
 /* Neighbouring lanes on one line of the output, whose inputs are therefore evenly spaced. */
 typedef struct {
-  tfs_window window; /* of the first */
+  tfs_window window; /* the first lane's window */
   uint8_t first, end;
-  /* Those of them that read inside the image along x, and the first one's offset in its line. */
+  /* The lanes that read inside the image along x, and the first one's offset in its line. */
   uint8_t first_inside, end_inside;
   uint32_t offset;
 } lane_run;
 
-/* Returns the end of `runs`. */
+/* Lists the runs of `count` pixels from `pixel` on, and returns the end of the list. */
 static lane_run *find_runs(const tfs_image *image, uint32_t pixel, uint32_t count, lane_run *runs) {
   const uint32_t width = image->layer->output_w;
   for (uint32_t lane = 0, line = pixel / width, x = pixel % width; lane < count; ++line, x = 0) {

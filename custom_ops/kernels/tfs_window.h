@@ -10,7 +10,7 @@ typedef struct {
   const tfs_layer *layer;
   const uint8_t *input;
   uint32_t depth;       /* channels in a group */
-  uint32_t pixel_bytes; /* of the input */
+  uint32_t pixel_bytes; /* the size of an input pixel */
   int pointwise;        /* tfs_is_pointwise() */
   /* Zero points, which stand for whatever lies outside the image. */
   uint32_t padding[TFS_PADDING_BYTES / 4];
@@ -18,7 +18,7 @@ typedef struct {
 
 typedef struct {
   uint32_t batch; /* where its image starts in the input */
-  int32_t y, x;   /* of its first tap, which may lie outside */
+  int32_t y, x;   /* the place of its first tap, which may lie outside */
 } tfs_window;
 
 void tfs_fill_padding(tfs_image *image);

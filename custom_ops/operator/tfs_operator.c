@@ -90,7 +90,7 @@ static void invoke_layer(const tfs_node *node, const tfs_header *layer, tfs_prod
 #endif
 
 #if TFS_WITH(PROGRAMS)
-/* A program's tensors are the node's inputs, but for the program itself, and then its outputs. */
+/* Counts a program's tensors: the node's inputs, but for the program itself, and its outputs. */
 static int tensor_count(const tfs_node *node) { return node->inputs.size - 1 + node->outputs.size; }
 
 static tfs_tensor nth_tensor(const tfs_node *node, int n) {
@@ -99,7 +99,7 @@ static tfs_tensor nth_tensor(const tfs_node *node, int n) {
                          n < inputs ? node->inputs.data[n] : node->outputs.data[n - inputs]);
 }
 
-/* 0 for a type that no record takes. */
+/* The bytes of an element, or 0 for a type that no record takes. */
 static uint32_t element_bytes(int type) {
   if (type == TFS_TENSOR_INT8 || type == TFS_TENSOR_UINT8 || type == TFS_TENSOR_BOOL) return 1;
   if (type == TFS_TENSOR_FLOAT32 || type == TFS_TENSOR_INT32) return 4;

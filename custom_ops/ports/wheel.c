@@ -35,7 +35,7 @@ typedef struct {
   const char *custom_name;
 } registration;
 
-/* Mirrored by _Wheel in wheel.py. */
+/* What Python found in the wheel. _Wheel in wheel.py mirrors it. */
 struct {
   eval_tensor *(*eval_tensor)(void *context, int index);
   int (*request_scratch)(void *context, size_t bytes, int *index);

@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-/* Of the error in a tensor of floats, against their root mean square. */
+/* The most error in a tensor of floats, against their root mean square. */
 #define FLOAT_TOLERANCE 1e-3f
 #define NONE_WRONG UINT32_MAX
 
@@ -39,7 +39,7 @@ static uint32_t read_clock(void) {
 static void pause_clock(tfs_test *test) { test->result.cycles += read_clock() - test->clock; }
 static void resume_clock(tfs_test *test) { test->clock = read_clock(); }
 
-/* Returns NULL if there is nothing to compare at that place. */
+/* Returns the probe at a place, or NULL if there is nothing to compare there. */
 static const tfs_probe *probe_at(const tfs_test *test, uint32_t place) {
   if (place >= test->answers->count) return NULL;
   const tfs_probe *const probe = test->answers->probes + place;
@@ -72,7 +72,7 @@ static int matches(const tfs_digest *digest, uint32_t flags, uint32_t answer) {
   return error * error <= FLOAT_TOLERANCE * FLOAT_TOLERANCE * digest->squares;
 }
 
-/* What goes wrong first makes all that follows wrong too, so the earliest probe is the one named. */
+/* Holds a digest to its answer. The earliest wrong probe is named, as it spoils all that follow. */
 static void judge(tfs_test *test, uint32_t place, const tfs_digest *digest) {
   const tfs_answers *const answers = test->answers;
   const tfs_probe *const probe = answers->probes + place;
@@ -141,7 +141,7 @@ int tfs_test_next(tfs_test *test) {
   return 1;
 }
 
-/* Every second inference gets only the largest and the smallest values. */
+/* Fills an input with noise. Every second inference gets only the largest and smallest values. */
 void tfs_test_fill(tfs_test *test, void *input, size_t bytes, tfs_fill fill) {
   const size_t element = fill == TFS_FILL_FLOATS ? sizeof(float) : 1;
   for (size_t i = 0; i < bytes; i += element) {

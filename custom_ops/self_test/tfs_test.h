@@ -15,15 +15,15 @@ extern "C" {
 
 typedef struct {
   const char *failure; /* NULL if the test passed */
-  int op_index;        /* in the dense file, of the first operator that went wrong, or -1 */
+  int op_index;        /* the first wrong operator's index in the dense file, or -1 */
   int layers_checked;
   int outputs_checked;
-  const char *loops;   /* which inner loops ran: "portable", "dsp" or "helium" */
-  uint32_t cycles;     /* of one inference, by the DWT counter; 0 if the core has none */
-  const char *op_name; /* that operator's, such as "CONV_2D", or NULL */
+  const char *loops;   /* which inner loops ran: "portable", "dsp", "helium" or "riscv" */
+  uint32_t cycles;     /* one inference's cycles, by the DWT counter; 0 if the core has none */
+  const char *op_name; /* that operator's name, such as "CONV_2D", or NULL */
 } tfs_test_result;
 
-/* tfs_probe.flags */
+/* The bits of tfs_probe.flags. */
 enum {
   TFS_PROBE_KNOWN = 1,      /* it has answers */
   TFS_PROBE_FLOATS = 2,     /* they may be out in their last bits */
@@ -45,11 +45,11 @@ typedef struct {
   const tfs_probe *probes; /* in the order in which an inference meets them */
   const uint32_t *digests; /* for each inference, one for each probe */
   uint32_t count, inferences;
-  uint32_t seed; /* of the noise that fills the inputs */
+  uint32_t seed; /* the seed of the noise that fills the inputs */
   tfs_product product;
 } tfs_answers;
 
-/* Indices and counts get zeros, since noise could put them out of range. */
+/* What fills an input. Indices and counts get zeros, since noise could put them out of range. */
 typedef enum { TFS_FILL_ZEROS, TFS_FILL_BYTES, TFS_FILL_FLOATS } tfs_fill;
 
 typedef struct {
@@ -61,12 +61,12 @@ typedef struct {
 } tfs_digest;
 
 typedef struct {
-  tfs_watcher watcher; /* to give to tfs_program_run() */
-  tfs_product product; /* of the build under test; for the caller to set */
+  tfs_watcher watcher; /* the watcher to give to tfs_program_run() */
+  tfs_product product; /* that of the build under test, which the caller sets */
   tfs_test_result result;
 
   const tfs_answers *answers;
-  const tfs_program *program; /* that is running, and whose steps' probes start at `next` */
+  const tfs_program *program; /* the running program, whose steps' probes start at `next` */
   uint32_t next, first_wrong, inferences, noise, clock;
   tfs_digest steps[32]; /* by their number, as a chain is shorter than that */
 } tfs_test;

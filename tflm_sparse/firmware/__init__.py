@@ -1,1 +1,1 @@
-"""From a model to firmware: the exported sources, their self-test, and a link with real TFLM."""
+"""Makes firmware of a model: the exported sources, their self-test, and a link with real TFLM."""

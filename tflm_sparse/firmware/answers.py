@@ -31,7 +31,7 @@ _SIGNALS = TensorType.INT8, TensorType.UINT8, TensorType.INT16
 
 
 class Flag(IntFlag):
-    """tfs_probe.flags."""
+    """The bits of tfs_probe.flags."""
 
     KNOWN = 1
     FLOATS = 2
@@ -59,10 +59,10 @@ class Probe:
 class Answers:
     probes: Sequence[Probe] = ()
     digests: Sequence[Sequence[int]] = ((),)
-    """For each inference, one for each probe."""
+    """The digest of each probe, for each inference."""
     seed: int = 0
     float_product: bool = False
-    """The generation of TFLM that gave the answers which depend on it."""
+    """Whether the answers are those of the older TFLM, where the generations differ."""
     not_run: Sequence[str] = ()
     """The names of the operators that have no answers because this machine cannot run them."""
 
@@ -72,7 +72,7 @@ class Answers:
 
 
 def answers_for(seen: load.Seen, standalone: bool) -> Answers:
-    """Raises SparseError if the model cannot run on this machine.
+    """The self-test's answers. Raises SparseError if the model cannot run on this machine.
 
     The seed is one on which both generations of TFLM agree, if any of a few is.
     """
@@ -136,7 +136,7 @@ def _noise(start: int, count: int) -> NDArray[np.uint32]:
 
 
 def _probes(seen: load.Seen, standalone: bool) -> Iterator[Probe]:
-    """With no interpreter, nothing is compared between operators."""
+    """The tensors that the test looks at. With no interpreter, none is between operators."""
     ours = {each.operator: each for each in seen.opened}
     makers = seen.model.subgraphs[0].producers()
     for operator in seen.stored.subgraphs[0].operators:
@@ -154,7 +154,7 @@ def _probes(seen: load.Seen, standalone: bool) -> Iterator[Probe]:
 
 
 def _step_probes(opened: Opened) -> Iterator[Probe]:
-    """A step that writes only a piece of a tensor has no answer, and shows in the next that has."""
+    """A probe for each step. One that writes only part of a tensor shows in the next answer."""
     for role, record in zip(opened.outline.roles, opened.records, strict=True):
         flags = Flag.LAYER * isinstance(record, LayerRecord)
         flags |= Flag.AT_END * (not record.shape.output.stride)
@@ -240,7 +240,7 @@ def _rounded_to_integers(model: Model) -> set[Tensor]:
 
 
 def _downstream(model: Model, tensors: set[Tensor]) -> set[Tensor]:
-    """These and all that depends on them, in later inferences too."""
+    """The tensors and all that depends on them, in later inferences too."""
     found, known = set(tensors), 0
     while len(found) > known:
         known = len(found)

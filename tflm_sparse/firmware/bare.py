@@ -26,10 +26,10 @@ from tflm_sparse.targets.cores import Target
 class Inference:
     outputs: Arrays
     steps: Mapping[Opened, list[machine.Cost]]
-    """By program. Together they are the whole inference."""
+    """The cost of each program's steps. Together they are the whole inference."""
     stack_bytes: int
     bytes_read: int
-    """Loaded from the model's constant, re-reads included, if they were counted."""
+    """The bytes loaded from the model's constant, re-reads included, if they were counted."""
 
 
 class BareFirmware:

@@ -23,7 +23,7 @@ from tflm_sparse.targets.cores import Target
 @dataclass(frozen=True)
 class Emulated:
     steps: Mapping[Opened, Sequence[Cost]]
-    """Of each program that was timed."""
+    """The cost of each step of each program that was timed."""
     stack_bytes: int
     bytes_read: int
     inputs_checked: int
@@ -82,7 +82,7 @@ def _stress(programs: Sequence[Opened]) -> Iterator[tuple[Case, str]]:
 def _checked_runs(
     target: Target, cases: Sequence[tuple[Case, str]], count_reads: bool
 ) -> list[ProgramRun]:
-    """The kernels are built with only the switches that these runs need."""
+    """The cases' checked runs, on kernels built with only the switches that they need."""
     if not cases:
         return []
     distinct = dict.fromkeys(case.opened for case, _ in cases)

@@ -31,21 +31,21 @@ _BUILD_FILES = (
 )
 _BYTES_A_LINE = 16
 ARENA_HEADROOM = 256
-"""TFLM's own records change size a little from one version to the next."""
+"""Spare bytes, as TFLM's own records change size a little from one version to the next."""
 
 
 @dataclass(frozen=True)
 class ExportedModel:
     name: str
-    """Of its header, and of its C++ namespace or the start of its C names."""
+    """The name of its header, and of its C++ namespace or the start of its C names."""
     model_bytes: int
     arena_bytes: int
-    """Exact if it is standalone, and otherwise estimated for the 32-bit target."""
+    """The arena's size: exact if it is standalone, and otherwise estimated for the target."""
     resource_variables: int
     operators: tuple[str, ...]
     layers_checked: int
     outputs_checked: int
-    """By the self-test."""
+    """How many outputs the self-test checks."""
     notes: tuple[str, ...]
     sources: Mapping[str, bytes] = field(repr=False)
 
@@ -68,7 +68,7 @@ def identifier(stem: str) -> str:
 def render(
     files: Mapping[str, bytes], target: Target, section: str | None = None, standalone: bool = False
 ) -> Folder:
-    """The `.tflite` files, by name, and one copy of the kernels that any of them needs.
+    """An export of these named `.tflite` files, with one copy of the kernels that they need.
 
     For a `standalone` folder, each must be one that `is_all_programs`.
     """
@@ -98,7 +98,7 @@ def render(
 
 
 def _kind(standalone: bool) -> str:
-    """The folder of templates."""
+    """The name of the folder that has this kind of export's templates."""
     return "standalone" if standalone else "tflm"
 
 
@@ -138,7 +138,7 @@ def _model(name: str, file: bytes, seen: load.Seen, shared: Mapping[str, Any]) -
 
 
 def _arena_bytes(model: Model, target: Target) -> int:
-    """The estimate, with room for what other versions of TFLM and CMSIS-NN ask for."""
+    """The arena's estimate, with room for what other versions of TFLM and CMSIS-NN ask for."""
     operators = model.operators if target.stock == CMSIS_NN else ()
     scratch = max((cmsis.former_scratch_bytes(op, target.isa) for op in operators), default=0)
     return Arena(model, target).size() + ARENA_HEADROOM + round_up(scratch, ALIGNMENT)

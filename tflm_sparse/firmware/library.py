@@ -15,7 +15,7 @@ _FOR_TFLM = "tflm_sparse.h", "ports/firmware.cpp", "operator/*", "self_test/self
 def files(
     features: Set[str], target: Target, standalone: bool, asks_product: bool
 ) -> dict[str, bytes]:
-    """By path. The switches are written into the sources, as Arduino builds take no defines.
+    """The sources by path, with the switches written in, as Arduino builds take no defines.
 
     Unless it `asks_product` of a TFLM, the build multiplies scales in double, as TFLM does today.
     """

@@ -37,12 +37,12 @@ class Tflm:
 
 @dataclass(frozen=True)
 class LinkedRun:
-    """Measured, but for the cycles, which are modelled."""
+    """The figures of a linked firmware. All are measured but the cycles, which are modelled."""
 
     flash_bytes: int
     """The whole image: model, kernels, any TFLM, small C library and start-up; no self-test."""
     arena_bytes: int
-    """The smallest that works."""
+    """The smallest arena that works."""
     stack_bytes: int
     instructions: int
     cycles: int
@@ -57,7 +57,7 @@ class Builder:
         self._libraries = [str(path.resolve()) for path in tflm.libraries]
         # How TFLM's messages are printed is up to the firmware, and vsnprintf alone is 3.5 kB.
         self.image_flags = *toolchain_for(target).small_library_flags, "-Wl,--wrap=DebugLog"
-        """For a link that is only measured: the small C library, and a log that prints nothing."""
+        """The flags of a link that is only measured: the small C library, and a silent log."""
 
     def compile(self, source: Path, *flags: str) -> Path:
         options = [*self._flags, *flags, f"-I{tools.NATIVE}"]
@@ -113,7 +113,7 @@ class Firmware:
         succeed(self._target, program, _request(arena_bytes, run=True), timed=False)
 
     def smallest_arena(self) -> int:
-        """Searches, since TFLM's own figure leaves out what it needs only while it allocates."""
+        """The least arena that works. TFLM's own figure omits what it needs only to allocate."""
         reply = succeed(self._target, self._program, _request(self._room), timed=False).output
         used, _ = struct.unpack("<2I", reply)
         sizes = range(used // _ARENA_STEP * _ARENA_STEP, self._room + 1, _ARENA_STEP)
@@ -174,7 +174,7 @@ def unpack(files: Mapping[str, bytes], folder: Path, harness: str) -> tuple[list
 
 
 def succeed(target: Target, program: Program, data: bytes, **options: Any) -> machine.Outcome:
-    """As `machine.execute`, but raises CheckFailed if the program fails."""
+    """The outcome of `machine.execute`. Raises CheckFailed if the program fails."""
     outcome = machine.execute(target, program, data, **options)
     if outcome.failed:
         raise CheckFailed(f"The model failed on the emulated {target.name}: {outcome.log}")

@@ -1,4 +1,4 @@
-"""Writing an export's files without touching any that it did not write."""
+"""Writes an export's files without touching any that it did not write."""
 
 import hashlib
 import json
@@ -10,7 +10,7 @@ from tflm_sparse.base.errors import SparseError
 from tflm_sparse.base.files import read_bytes, writable, write_atomically, write_together
 
 MANIFEST = ".tflm-sparse-export.json"
-"""For each file written, the digests that it may have."""
+"""The file that lists, for each file written, the digests that it may have."""
 
 _MOST_BYTES = 1 << 31
 

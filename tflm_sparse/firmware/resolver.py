@@ -8,7 +8,7 @@ from tflm_sparse.model.tflite import names
 from tflm_sparse.packed import OP_NAME
 from tflm_sparse.targets.registrations import HAVE_INT8_ONLY, INT8_ONLY, registrations
 
-# Where the method is not "Add" and the operator's name in title case, or its name less "Signal".
+# The methods that are not "Add" and the operator's name in title case, or its name less "Signal".
 _METHODS = {
     "BATCH_MATMUL": "BatchMatMul",
     "CUMSUM": "CumSum",
@@ -24,7 +24,7 @@ _BUILTINS = [names(Op)[code] for code in support.BUILTINS]
 @dataclass(frozen=True)
 class Resolver:
     calls: tuple[str, ...]
-    """C++ expressions on a variable named `resolver`."""
+    """The registering calls, as C++ expressions on a variable named `resolver`."""
     foreign: tuple[str, ...]
     """Custom operators that the firmware must register itself."""
     keys: tuple[str, ...]
@@ -46,13 +46,13 @@ def resolver_for(model: Model) -> Resolver:
 
 
 def resource_variables(model: Model) -> int:
-    """How many the interpreter must be given room for."""
+    """How many resource variables the interpreter must be given room for."""
     handles = [operator.options for operator in model.operators if operator.code == Op.VAR_HANDLE]
     return len({(getattr(h, "container", None), getattr(h, "sharedName", None)) for h in handles})
 
 
 def registering_call(registration: str) -> str | None:
-    """Returns the C++ that registers it, or None for a custom operator that is not known."""
+    """Returns the C++ that makes a registration, or None for an unknown custom operator."""
     name = registration.removesuffix(INT8_ONLY)
     if registration == OP_NAME:
         return "tflm_sparse::AddOps(resolver)"

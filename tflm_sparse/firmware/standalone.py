@@ -14,7 +14,7 @@ from tflm_sparse.targets.cores import Target
 
 _ALIGNMENT = 4
 _SURROUNDINGS_BYTES = 600
-"""The model's four functions, and the least start-up code."""
+"""The flash of the model's four functions, and of the least start-up code."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,9 +4,9 @@ from tflm_sparse.ops import casts, copies, curves, pairs, pools, reductions, tab
 from tflm_sparse.ops.registry import lower, options_from, options_of, parse, reference, settings
 
 UNARY = frozenset({*curves.BUILTINS, *casts.BUILTINS})
-"""Each output is a function of the input in its place."""
+"""The operators whose every output is a function of the input in its place."""
 BINARY = frozenset(pairs.BUILTINS)
-"""Each output is a function of the two inputs in its place, after broadcasting."""
+"""The operators whose every output is a function of the two broadcast inputs in its place."""
 ARITHMETIC, RECTIFIERS, RESHAPES = pairs.ARITHMETIC, curves.RECTIFIERS, copies.RESHAPES
 POOLS, REDUCTIONS = frozenset(pools.BUILTINS), frozenset(reductions.BUILTINS)
 

@@ -25,7 +25,7 @@ def _has_no_record(operator: Operator) -> Lowered:
 
 @dataclass(frozen=True)
 class Builtin:
-    """Both functions raise Declined where TFLM's result is not exactly known."""
+    """An operator's reference and lowering. Both raise Declined where TFLM's result is in doubt."""
 
     reference: Callable[[Operator, Inputs], Array | list[Array]]
     """The output, or the outputs, as TFLM's reference kernel computes them."""
@@ -58,7 +58,7 @@ class Factor(NamedTuple):
 
     @staticmethod
     def of(real: Any, largest: int) -> "Factor":
-        """Declines unless values up to `largest` in size pass through without overflow."""
+        """The factor for `real`. Declines if values up to `largest` in size could overflow."""
         need(0 <= real < np.inf, "scales out of range")
         q31, exponent = map(int, fixed.split(real))
         need(largest << max(exponent, 0) < (1 << 31) - (1 << 17), "scales out of range")
@@ -112,7 +112,7 @@ def axis_of(number: int, rank: int) -> int:
 
 
 def option(operator: Operator, name: str) -> Any:
-    """TFLM reads 0 for every option of an operator that has none."""
+    """The value of an option. As in TFLM, it is 0 if the operator has no options."""
     return getattr(operator.options, name, 0)
 
 

@@ -82,7 +82,7 @@ def _cast(operator: Operator, inputs: Inputs) -> Array:
 
 @dataclass(frozen=True)
 class Cast(Stored):
-    """A row is one element. A variant names the type of its input, and then that of its output."""
+    """A change of type, an element a row. A variant names its input's type, then its output's."""
 
     KIND, NAME = 2, "CAST"
     VARIANTS = (
@@ -94,7 +94,7 @@ class Cast(Stored):
     input_zero_point: int
     output_zero_point: int
     terms: tuple[int, ...]
-    """Between integers, the factor. Otherwise the scale and, to divide by it, its inverse."""
+    """The factor between integers; otherwise the scale and, to divide by it, its inverse."""
 
     @property
     def shape(self) -> Shape:

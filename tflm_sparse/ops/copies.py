@@ -103,7 +103,7 @@ def runs_work(calls: float, count: int, size: int) -> dict[str, float]:
 
 
 class _Axis(NamedTuple):
-    """Its steps are in bytes."""
+    """One axis of a copy, with its steps in bytes."""
 
     length: int
     from_step: int
@@ -129,7 +129,7 @@ class Strided(Stored):
     repeat: int
     from_offset: int
     to_offset: int
-    """Both offsets are within a row."""
+    """Where a row's writing starts. This offset and the input's are both within a row."""
     run_bytes: int
     fill: int
     """Four bytes of padding."""

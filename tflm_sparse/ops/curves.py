@@ -115,7 +115,7 @@ def _relu6(operator: Operator, values: Array, real: Real) -> Array:
 
 
 def _relu6_range(operator: Operator) -> tuple[int, int]:
-    """RELU6 clamps in its input's units, and does not rescale."""
+    """RELU6's limits, which are in its input's units because it does not rescale."""
     source = ends(operator, INT8, INT16)[0]
     return output_range(Operator(operator.code, [], [source]), Activation.RELU6)
 
@@ -133,7 +133,7 @@ def _abs(operator: Operator, values: Array, real: Real) -> Array:
 
 
 def _rsqrt(operator: Operator, values: Array, real: Real) -> Array:
-    """TFLM fails on a value below the zero point; here it counts as zero."""
+    """The int8 RSQRT. A value below the zero point, on which TFLM fails, counts as zero."""
     source, output = ends(operator, INT8)
     x = np.maximum(centred(source, values), 0)
     pairs = (31 - np.frexp(np.maximum(x, 1))[1].astype(np.int64)) // 2 - 1
@@ -167,7 +167,7 @@ def _elu(operator: Operator, values: Array, real: Real) -> Array:
 
 
 def _hard_swish(operator: Operator, values: Array, real: Real) -> Array:
-    """TFLM computes this in 16 bits."""
+    """The int8 HARD_SWISH, computed in 16 bits as TFLM does."""
     source, output = ends(operator, INT8)
     fine = real(affine(source)[0]) / real(128)
     (gain, shift), (slope, exponent) = (
@@ -185,7 +185,7 @@ def _hard_swish(operator: Operator, values: Array, real: Real) -> Array:
 
 
 def _sigmoid_int8(operator: Operator, values: Array) -> Array:
-    """LOGISTIC or TANH. Both take the usual scale of their output for granted."""
+    """The int8 LOGISTIC or TANH. Both take the usual scale of their output for granted."""
     source, output = ends(operator, INT8)
     q31, exponent = Factor.of(affine(source)[0] * 2.0**27, 0)
     need(0 <= exponent <= 30, "scales out of range")
@@ -267,7 +267,7 @@ def _reference(operator: Operator, inputs: Inputs, real: Real = np.float64) -> A
 
 @dataclass(frozen=True)
 class Curve(Stored):
-    """A row is one element. The int16 sigmoids take `SIGMOID` as a second input."""
+    """A function of one value, an element a row. The int16 sigmoids also read `SIGMOID`."""
 
     KIND, NAME = 3, "CURVE"
     VARIANTS = (
@@ -312,7 +312,7 @@ _SIGMOID_TENSOR = Tensor.constant(SIGMOID.astype(np.uint16))
 
 
 def _slopes(operator: Operator) -> tuple[float, float] | None:
-    """Above and below zero, for an operator that is two straight lines."""
+    """The slopes above and below zero, if the operator is two straight lines."""
     slopes = {Op.ABS: (1, -1), Op.NEG: (-1, -1), Op.LEAKY_RELU: (1, option(operator, "alpha"))}
     return slopes.get(operator.code)
 

@@ -9,7 +9,7 @@ Array = NDArray[Any]
 
 ONE = (1 << 31) - 1
 """The nearest that Q31 comes to 1."""
-# RELU, RELU_N1_TO_1 and RELU6, by the schema's numbers.
+# The ranges of RELU, RELU_N1_TO_1 and RELU6, by the schema's numbers.
 REAL_RANGES = {1: (0.0, np.inf), 2: (-1.0, 1.0), 3: (0.0, 6.0)}
 # exp(-1/4), exp(-1/2), exp(-1) and so on to exp(-16), in Q31.
 _EXP_STEPS = (1672461947, 1302514674, 790015084, 290630308, 39332535, 720401, 242)

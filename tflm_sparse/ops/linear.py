@@ -11,7 +11,7 @@ from tflm_sparse.ops.fixed import Array
 SHIFT = 21
 VALUES = np.arange(-128, 128)
 _TRIED = np.array([0, *(sign * step for step in range(1, 13) for sign in (1, -1))])
-"""Added to the nearest A and B."""
+"""The offsets from the nearest A and B that are tried."""
 _NEAR = 256
 """No trial moves a sum by this much, so only pairs that lie nearer to a step can fail."""
 

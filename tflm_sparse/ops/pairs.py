@@ -143,7 +143,7 @@ def _reference(operator: Operator, inputs: Inputs, real: Real = np.float64) -> A
 
 @dataclass(frozen=True)
 class Pair(Stored):
-    """A row is `width` elements."""
+    """A function of two values. A row is `width` elements."""
 
     KIND, NAME = 4, "PAIR"
     VARIANTS = (
@@ -223,7 +223,7 @@ def _fraction(factor: Factor, zero_point: int = 0) -> tuple[int, int, int]:
 
 
 def _sum_terms(operator: Operator, real: Real) -> tuple[int, ...]:
-    """The input with the greater scale has a factor of exactly one half, and needs no rounding."""
+    """The terms of ADD or SUB. The input of greater scale has a factor of exactly one half."""
     lift, *factors, last = _sum_factors(operator, real)
     *zero_points, zero_point = (affine(tensor)[1] for tensor in _operands(operator))
     signs, exact = (1, 1 if operator.code == Op.ADD else -1), int(factors[0] != _HALF)
@@ -234,7 +234,7 @@ def _sum_terms(operator: Operator, real: Real) -> tuple[int, ...]:
 
 
 def _prelu_terms(operator: Operator) -> tuple[int, ...]:
-    """What is not negative rounds upwards twice, which comes to one offset."""
+    """The terms of PRELU. What is not negative rounds upwards twice, which comes to one offset."""
     *zero_points, zero_point = (affine(tensor)[1] for tensor in _operands(operator))
     q31, exponent = _positive_factor(operator)
     need(-6 <= exponent < 16, "scales out of range")
@@ -269,7 +269,7 @@ def _formula(operator: Operator) -> tuple[str, int, tuple[int, ...]]:
 
 
 def _thin_layout(thin: Tensor, output: Tensor) -> tuple[int, int] | None:
-    """The width of its lines and how often each repeats, if that is all its broadcasting does."""
+    """A thin input's line width and repeats, or None if its broadcasting does more than that."""
     view = spread(np.empty(thin.shape, bool), output.shape)
     axes = [
         (size, step != 0) for size, step in zip(view.shape, view.strides, strict=True) if size > 1
@@ -320,5 +320,5 @@ BUILTINS = {
     for options in [_ACTIVATED.get(code)]
 }
 ARITHMETIC = frozenset({Op.ADD, Op.SUB, Op.MUL})
-"""Those that give zero for two zeros, whatever their scales."""
+"""The operators that give zero for two zeros, whatever their scales."""
 RECORDS = (Pair,)

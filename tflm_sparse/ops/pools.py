@@ -94,7 +94,7 @@ class _Axis(NamedTuple):
 
 @dataclass(frozen=True)
 class Pool(Stored):
-    """A row is an image if there are several, else a line, or a pixel of an image one line high."""
+    """A pool. Its rows are images if there are several, else lines, or the pixels of one line."""
 
     KIND, NAME = 9, "POOL"
     VARIANTS = tuple(

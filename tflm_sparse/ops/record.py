@@ -69,7 +69,7 @@ class Record(Protocol):
         """False if its float results may differ from TFLM's in their last bits."""
 
     def to_bytes(self) -> bytes:
-        """A multiple of four bytes, of which the first two are its kind."""
+        """The stored form: a multiple of four bytes, of which the first two are its kind."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -53,7 +53,7 @@ def _axes(operator: Operator, inputs: Inputs) -> list[int]:
 
 
 def _factor(operator: Operator, count: int) -> Factor:
-    """From the sum of `count` values, less their zero points, to the output."""
+    """The factor from the sum of `count` values, less their zero points, to the output."""
     source, output = ends(operator, INT8, INT16)
     q31, exponent = Factor.of(affine(source)[0] / affine(output)[0], 0)
     if operator.code == Op.MEAN:
@@ -104,7 +104,7 @@ class Reduce(Stored):
     length: int
     inner: int
     start: int
-    """Of each total."""
+    """The value that each total starts from."""
     terms: tuple[int, ...]
     """A sum's factor, or a float's divisor; the output's zero point, its least and its greatest."""
 
@@ -124,7 +124,7 @@ class Reduce(Stored):
 
     @property
     def is_exact(self) -> bool:
-        """Calls from the last rows backwards add floats in another order than TFLM's."""
+        """False for a float sum, as calls that run backwards add in another order than TFLM's."""
         return self.variant != "SUM_FLOAT32"
 
     @property

@@ -31,7 +31,7 @@ from tflm_sparse.ops.stored import (
 
 
 def _factor(operator: Operator) -> Factor:
-    """From an input's distance to its row's greatest, to the argument of the exponential."""
+    """The factor from an input's distance to its row's greatest, to the exponential's argument."""
     source, output = ends(operator, INT8, INT16)
     real, (scale, zero_point) = option(operator, "beta") * affine(source)[0], affine(output)
     if source.type == INT16:
@@ -43,7 +43,7 @@ def _factor(operator: Operator) -> Factor:
 
 
 def _exponentials(factor: Factor) -> Array:
-    """In Q31, for int8 distances from 0 to 255."""
+    """The Q31 exponentials of the int8 distances from 0 to 255."""
     distances = np.arange(256)
     near = distances <= (31 << 26) >> factor.exponent
     return np.where(near, fixed.exp_of_negative(factor.times(-distances * near), 5), 0)
@@ -102,7 +102,7 @@ def _reference(operator: Operator, inputs: Inputs) -> Array:
 
 @dataclass(frozen=True)
 class Softmax(Stored):
-    """A row is `depth` elements. int16 takes its two tables of samples as a second input."""
+    """A softmax over rows of `depth` elements. int16 takes its two tables as a second input."""
 
     KIND, NAME, VARIANTS = 11, "SOFTMAX", ("INT8", "INT16", "FLOAT32", "BINARY")
 

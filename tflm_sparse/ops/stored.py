@@ -12,7 +12,7 @@ from tflm_sparse.ops.builtin import FLOAT32
 from tflm_sparse.ops.record import Access, Shape
 
 MAX_BYTES = 1 << 28
-"""Of a tensor. The device allows each element four bytes, up to TFS_MAX_BYTES."""
+"""The most bytes in a tensor. The device allows each element four bytes, up to TFS_MAX_BYTES."""
 _ELEMENT_BYTES = {"INT16": 2, "FLOAT32": 4}
 _Kind = TypeVar("_Kind", bound="Stored")
 
@@ -24,7 +24,7 @@ class Stored:
     KIND: ClassVar[int]
     NAME: ClassVar[str]
     VARIANTS: ClassVar[tuple[str, ...]]
-    """By their stored numbers. Each has a switch, and most end in the type that they work on."""
+    """The variants, by stored number. Each has a switch, and most end in their type's name."""
 
     variant: str
 

@@ -21,7 +21,7 @@ _MOST_LIBM_CALLS = 4
 
 @dataclass(frozen=True)
 class Table(Stored):
-    """A row is one element."""
+    """An 8-bit function as a lookup or a clamp. A row is one element."""
 
     KIND, NAME, VARIANTS = 1, "TABLE", ("LOOKUP", "CLAMP")
 
@@ -31,7 +31,7 @@ class Table(Stored):
 
     @staticmethod
     def of(count: int, values: Array) -> "Table":
-        """`values` has the output's byte for each byte of input, counted as unsigned."""
+        """The table whose output for each byte of input, counted as unsigned, is in `values`."""
         signed = values.view(np.int8)
         limits = int(signed.min()), int(signed.max())
         if np.array_equal(signed, _EVERY.view(np.int8).clip(*limits)):

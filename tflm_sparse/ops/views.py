@@ -69,7 +69,7 @@ def _strided_slice(operator: Operator, array: Array, inputs: Inputs) -> list[Arr
 
 
 def _split(operator: Operator, array: Array, inputs: Inputs) -> list[Array]:
-    """TFLM takes the sizes from the outputs."""
+    """The parts of a split, whose sizes come from the outputs, as in TFLM."""
     named = numbers(inputs, 0 if operator.code == Op.SPLIT else 2)
     need(len(named) == 1, "not one axis")
     need(all(len(output.shape) == array.ndim for output in operator.outputs), "ranks differ")

@@ -24,13 +24,13 @@ class Stock:
 
     name: str
     outruns_us: bool = False
-    """It is probably faster than our loops, and nothing here can time either."""
+    """Whether it is probably faster than our loops, where nothing here can time either."""
 
 
 REFERENCE = Stock("TFLM's reference kernels")
 CMSIS_NN = Stock("CMSIS-NN")
 ESP_NN = Stock("ESP-NN")
-"""Its generic kernels, in plain C."""
+"""ESP-NN's generic kernels, in plain C."""
 ESP_NN_VECTOR = Stock("ESP-NN's vector kernels", outruns_us=True)
 
 
@@ -38,7 +38,7 @@ ESP_NN_VECTOR = Stock("ESP-NN's vector kernels", outruns_us=True)
 class Target:
     name: str
     code: int
-    """Stored in converted models, so it never changes."""
+    """The number that converted models store for it, which never changes."""
     isa: Isa
     stock: Stock
     timing: str | None = None
@@ -46,13 +46,13 @@ class Target:
     unit: Literal["cycles", "instructions"] = "cycles"
     toolchain: Toolchain | None = None
     board: Board | None = None
-    """None, like the toolchain, for a core that cannot be emulated."""
+    """The emulated board. It is None, like the toolchain, for a core that cannot be emulated."""
     recognised_by: str = "__ARM_ARCH_PROFILE == 'M'"
     """A preprocessor condition that holds in a build for a core of its architecture."""
     any_core: bool = False
-    """It stands for no core in particular, so its firmware must build for all of them."""
+    """Whether it stands for no core in particular, so that its firmware must build for all."""
     flash: Flash | None = None
-    """None for memory with no wait states, which is what every conversion plans for."""
+    """The flash, or None for memory with no wait states, which every conversion plans for."""
     read_cycles: float = 0
     """What a byte of weights is expected to cost on a real board, beyond the cycle model."""
 

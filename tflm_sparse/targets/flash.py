@@ -13,7 +13,7 @@ _MOST_CACHE_BYTES = 16 << 20
 
 @dataclass(frozen=True)
 class Flash:
-    """Code and constants each have a cache that evicts the line used longest ago.
+    """A flash whose code and constants each have a cache that evicts the line used longest ago.
 
     A miss in either stalls the core for `wait_states` cycles.
     """

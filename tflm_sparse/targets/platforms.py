@@ -15,9 +15,9 @@ class Toolchain:
     core_flags: tuple[str, ...]
     float_flags: tuple[str, ...]
     library_flags: tuple[str, ...]
-    """Choose the C library."""
+    """The flags that choose the C library."""
     small_library_flags: tuple[str, ...]
-    """Link the C library that firmware short of flash takes, where that is another one."""
+    """The flags that link the C library of firmware short of flash, where that is another one."""
     has_cxx_library: bool
     disassembly_flags: tuple[str, ...]
     signature: bytes
@@ -59,7 +59,7 @@ class Board:
     """The emulator's source file that starts the core."""
     arguments: tuple[str, ...] = ()
     hides_unaligned: bool = False
-    """QEMU allows unaligned accesses that real cores trap, so the emulator looks for them."""
+    """Whether QEMU allows unaligned accesses that real cores trap, so the emulator must look."""
 
 
 def arm_gcc(cpu: str, fpu: str | None = None) -> Toolchain:

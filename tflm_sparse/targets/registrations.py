@@ -16,9 +16,9 @@ HAVE_INT8_ONLY = frozenset(
         "SOFTMAX",
     }
 )
-"""Every supported TFLM has int8-only registrations of these, which link about half the code."""
+"""The operators with an int8-only registration, of half the code, in every supported TFLM."""
 SCALE_PRODUCT = "SCALE_PRODUCT"
-"""Priced like a registration: the code of TFLM's that our operator asks how scales multiply."""
+"""The name under which the TFLM code that tells our operator how scales multiply is priced."""
 
 
 def registrations(operators: Iterable[Operator]) -> dict[str, str]:

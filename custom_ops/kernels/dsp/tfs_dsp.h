@@ -19,7 +19,7 @@ TFS_INLINE uint32_t tfs_dsp_clamp4(uint32_t four, uint32_t lows, uint32_t highs)
   return four;
 }
 
-/* A build whose models have narrow ranges takes four words a round. */
+/* Clamps whole words and returns the bytes done. With NARROW_RANGE it takes four words a round. */
 static inline uint32_t tfs_dsp_clamp(int8_t *to, const int8_t *at, int32_t low, int32_t high,
                                      uint32_t count) {
   const uint32_t lows = (uint8_t)low * 0x01010101u, highs = (uint8_t)high * 0x01010101u;

@@ -34,7 +34,7 @@ void tfs_dsp_plan_slide(slide_frame *f, const tfs_depthwise_job *job) {
 
   tfs_axis axes[2], *along = axes + 1, *across = axes;
   tfs_open_axes(job, across, along);
-  /* These are those of the first line, as if it had no padding before it. */
+  /* These addresses are those of the first line, as if it had no padding before it. */
   const uint32_t stride = layer->stride_x;
   uint32_t input = (uintptr_t)job->input + (uint32_t)across->start * across->input_step -
                    layer->pad_left * along->input_step;
@@ -125,7 +125,7 @@ TFS_OUT_OF_LINE static void find_inside(const stretch *s, tfs_span *span) {
                      (int32_t)a->dilation, (int32_t)a->size);
 }
 
-/* Volatile, or it would become a call of memset(), which may go byte by byte. */
+/* Fills words. `to` is volatile, or this would become a memset(), which may go byte by byte. */
 static void fill(volatile uint32_t *to, uint32_t words, uint32_t value) {
   while (words--) *to++ = value;
 }

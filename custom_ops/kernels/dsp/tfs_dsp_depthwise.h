@@ -12,8 +12,8 @@
 #define TFS_DSP_ONE_WINDOW (!TFS_HELIUM && TFS_WITH(DEPTHWISE_ONE_WINDOW))
 #define TFS_DSP_PLANE (TFS_HELIUM ? TFS_WITH(DEPTHWISE_SCALAR) : TFS_WITH(DEPTHWISE_PLANE))
 
-/* Addresses are the first row's. Another's lie less than one step further on, so the same ends
- * serve them all. The output of an edge that the job lacks is 0. */
+/* The sliding loop's frame. Addresses are the first row's. Another's lie less than one step further
+ * on, so the same ends serve them all. The output of an edge that the job lacks is 0. */
 #define TFS_SLIDE_FRAME(X)                                                                       \
   TFS_ROW_WORDS(X) X(tap_across) X(tap_along) X(quick_scales) X(half) X(input_along)             \
   X(output_along) X(input_across) X(channel_step) X(zero_points) X(output_zero_point) X(biases)  \
@@ -21,10 +21,11 @@
   X(output_skip) X(output_line) X(edges) X(before_input) X(before_output) X(after_input)         \
   X(after_output) X(edge_bytes) X(stride) X(rows) X(is_3x3_image)
 
-/* The weights are read from the last backwards, in `runs` of `taps`, but the first run has
- * `first_taps`. A line is copied as its first input, `first_pairs`, and then whole rounds of pairs.
- * `walk` is one less than the runs, above the distance from one run's inputs to the next. A line's
- * first block has `skipped` outputs too many, which come first. The loop's own words are last. */
+/* The plane loop's frame. The weights are read from the last backwards, in `runs` of `taps`, but
+ * the first run has `first_taps`. A line is copied as its first input, `first_pairs`, and then
+ * whole rounds of pairs. `walk` is one less than the runs, above the distance from one run's inputs
+ * to the next. A line's first block has `skipped` outputs too many, which come first. The loop's
+ * own words are last. */
 #define TFS_PLANE_FRAME(X)                                                                       \
   TFS_ROW_WORDS(X) X(tap_step) X(tap_skip) X(runs) X(last_run) X(run_bytes) X(first_taps)        \
   X(taps) X(biases) X(input) X(channel_step) X(input_step) X(odd_step) X(input_line) X(copy_end) \
@@ -32,10 +33,10 @@
   X(output) X(blocks) X(skipped) X(lines) X(block_skip) X(window_skip) X(output_skip)            \
   X(output_step) X(output_zero_point)                                                            \
   X(bias) X(multiplier) X(scale) X(place) X(skipping) X(blocks_left) X(lines_left)
-#define TFS_PLANE_PAIRS 6 /* in a round */
+#define TFS_PLANE_PAIRS 6 /* the pairs in a round */
 
-/* Here `row` moves by four, and is kept between 0 and `last`. `offsets` is minus the input's zero
- * point in each half, or 0 if no window has padding. */
+/* The quad loop's frame. Here `row` moves by four, and is kept between 0 and `last`. `offsets` is
+ * minus the input's zero point in each half, or 0 if no window has padding. */
 #define TFS_QUADS_FRAME(X)                                                                       \
   TFS_ROW_WORDS(X) X(last) X(tap_stride) X(taps) X(offsets) X(biases) X(input) X(output)         \
   X(input_step) X(tap_step) X(output_zero_point) X(pixels) X(pixels_end)
@@ -44,8 +45,8 @@
  * that counts the runs. A run with an odd number of taps is entered one tap early. */
 #define TFS_QUADS_PIXEL(X) X(to) X(counts) X(from) X(taps_from) X(run_skip) X(taps_skip)
 
-/* Here `row` is the first of the next four, which go downwards. Inputs and weights lie alike, their
- * taps `step` apart. */
+/* The one-window loop's frame. Here `row` is the first of the next four, which go downwards. Inputs
+ * and weights lie alike, their taps `step` apart. */
 #define TFS_WINDOW_FRAME(X) \
   TFS_ROW_WORDS(X) X(input) X(step) X(last_tap) X(output) X(biases) X(output_zero_point)
 

@@ -9,9 +9,9 @@
 
 #include "../tfs_config.h"
 
-/* Every frame starts so. `row` counts from the job's first, stands one before the next to compute,
- * and moves by `direction` until it reaches `end`. `shared` is every row's multiplier, or 0 if
- * each has its own. */
+/* The words that start every frame. `row` counts from the job's first, stands one before the next
+ * to compute, and moves by `direction` until it reaches `end`. `shared` is every row's multiplier,
+ * or 0 if each has its own. */
 #define TFS_ROW_WORDS(X) \
   X(row) X(direction) X(end) X(scalers) X(scaler_bytes) X(weights) X(shared)
 

@@ -15,8 +15,8 @@ typedef struct {
   int16_t *output;
   uint32_t step;
   const uint32_t *scaler;
-  int32_t shifts;      /* less a row's code, all but the last bit of its shift */
-  uint32_t multiplier; /* doubled, of every row; 0 if each has its own */
+  int32_t shifts;      /* less a row's code, this is all but the last bit of its shift */
+  uint32_t multiplier; /* every row's, doubled; 0 if each has its own */
   uint32_t is_int64;
 } tfs_dsp_int16_rows;
 
@@ -50,7 +50,7 @@ TFS_INLINE uint32_t tfs_dsp_int16_store_rows(const uint32_t *sums, const tfs_out
   return i + done;
 }
 
-/* A unit holds columns 0, 2, 1 and 3, which is how SXTB16 takes a word of weights apart. */
+/* Puts inputs in a unit, as columns 0, 2, 1 and 3: the order in which SXTB16 splits weights. */
 TFS_INLINE void tfs_dsp_int16_put(int16_t *unit, uint32_t first, const int16_t *from,
                                   uint32_t count) {
   if (first == 0) {

@@ -37,8 +37,8 @@
 .endr
 .endm
 
-/* For the last mask of a bitmap's row: which bits of a reversed word are its own, and how many of
- * the word's bytes are not. */
+/* Finds, for the last mask of a bitmap's row, which bits of a reversed word are its own, and how
+ * many of the word's bytes are not. */
 .macro SHORT_MASK columns, own_bits, unused_bytes
         neg     \unused_bytes, \columns
         and     \unused_bytes, \unused_bytes, #31

@@ -31,7 +31,7 @@
 .endif
 .endm
 
-/* Destroys r2. */
+/* Clears what has been carried, for a new row. Destroys r2. */
 .macro CLEAR_CARRIED words
         movs    r2, #0
 .irp word, 0, 1, 2, 3
@@ -48,7 +48,7 @@
         FOR_WORD 3, \words, mov r11, r5
 .endm
 
-/* The four registers `a` to `d` are those that a format loads its columns into, in rising order. */
+/* Multiplies a column by `weight`. The format has loaded it into `a` to `d`, in rising order. */
 .macro MULTIPLY_LANES words, a, b, c, d
         mla     r5, \a, weight, r5
         mla     r7, \b, weight, r7
@@ -98,7 +98,7 @@
         smlatb  \high, \carried, r2, \high
 .endm
 
-/* As FINISH_ROW. `.L<name>_carried` comes from NIBBLES_LEAVE. */
+/* Finishes a row as FINISH_ROW does. `.L<name>_carried` comes from NIBBLES_LEAVE. */
 .macro FINISH_LANES name, words
         ldr     r3, [sp, #BIAS_WORD]
         ldr     r2, [sp, #SEEDED]

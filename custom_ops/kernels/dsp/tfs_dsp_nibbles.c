@@ -20,7 +20,7 @@ TFS_ASSERT_AT(tfs_nibble_triples, row_bytes, 20);
 void tfs_dsp_nibble_triples(const tfs_nibble_triples *job);
 void tfs_dsp_pixel_rows(tfs_job *job, void (*loop)(tfs_job *, int32_t *, uint32_t));
 
-/* Zeros fill the last word, whose weights may belong to the next row. */
+/* Widens inputs to int16. Zeros fill the last word, whose weights may belong to the next row. */
 static void widen(int16_t *to, const int8_t *from, uint32_t columns) {
   for (; columns >= WORD_COLUMNS; columns -= WORD_COLUMNS, from += WORD_COLUMNS, to += WORD_COLUMNS)
     TFS_REPEAT(i, WORD_COLUMNS) to[i % 4 * 2 + i / 4] = from[i];

@@ -29,7 +29,7 @@ typedef struct {
   int has_windows;
   uint32_t hop;         /* inputs from one place in a strip to the next */
   uint32_t advance;     /* places from one step to the next */
-  uint32_t place_bytes; /* in the tile or a panel */
+  uint32_t place_bytes; /* a place's size in the tile or a panel */
   uint32_t seeded;      /* what the loop starts a row's sums from, over all its stretches */
   const uint8_t *next_panel, *last_panel; /* where they start in a bitmap */
   uint8_t *panels;
@@ -164,7 +164,7 @@ TFS_INLINE uint32_t places_within(uint32_t inputs, uint32_t step, uint32_t most)
   return inputs > (most - 1) * step ? most : (inputs - 1) / step + 1;
 }
 
-/* The tuned loop takes the places and taps at which all three pixels are inside the image. */
+/* Spreads a strip's windows. The tuned loop takes the places and taps that meet no padding. */
 static void spread_windows(walk *w, uint32_t steps, uint8_t *to) {
   const uint32_t places = (steps - 1) * w->advance + w->along.taps, taps = w->across.taps;
   const uint32_t depth = w->layer->channels, hop = w->hop, dilation = w->across.dilation;

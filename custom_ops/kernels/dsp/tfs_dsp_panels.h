@@ -19,9 +19,9 @@
 #define FIELD_BITS 21
 #define COLUMN_BYTES 8
 #define BODY_COLUMNS 16
-#define PANEL_END_BYTES 52 /* of the tfs_panel_end that follows a panel's columns */
+#define PANEL_END_BYTES 52 /* the size of the tfs_panel_end that follows a panel's columns */
 
-/* tfs_panel_job.finish */
+/* The values of tfs_panel_job.finish. */
 #define PANEL_RECTIFIED 0 /* the zero point is -128, so negative results need no rounding */
 #define PANEL_SIGNED 1
 #define PANEL_GENERAL 2 /* for rows of several stretches, large scales, or fewer than four rows */
@@ -44,15 +44,15 @@ typedef struct {
 /* Steps of three pixels, whose windows are evenly spaced in the tile. */
 typedef struct {
   const uint8_t *tile, *tile_end; /* the first step's window, and what would be the next one's */
-  uint8_t *output;                /* of the first pixel and row 0 */
+  uint8_t *output;                /* the first pixel's output in row 0 */
   uint32_t lane_offsets[2];       /* from there to the other two pixels' */
 } tfs_strip;
 
-/* Assembly loads the fields of a strip and then these, in this order. */
+/* Some panels to multiply strips by. Assembly loads a strip's fields and then these, in order. */
 typedef struct {
   const uint8_t *panels;
   uint32_t row, rows; /* a last panel of fewer than four steps back, if there are four in all */
-  uint32_t row_bytes; /* of a panel's columns */
+  uint32_t row_bytes; /* the size of a panel's columns */
   uint32_t stretch_bytes;
   uint32_t tile_step, output_step;
   int32_t zero_point;

@@ -23,7 +23,7 @@ typedef struct {
   const uint8_t *input;
   uint32_t count;
   uint32_t line;   /* from a block's gap to the first of these rows' weights */
-  uint32_t length; /* of a block, with its gap */
+  uint32_t length; /* a block's bytes, with its gap */
   uint32_t unit;
 } panel;
 
@@ -37,7 +37,7 @@ TFS_ASSERT_AT(panel, unit, 20);
 void tfs_dsp_block4x1_panel(const panel *rows, int32_t *sums);
 void tfs_dsp_block4x4_panel(const panel *rows, int32_t *sums);
 
-/* For blocks whose height is a multiple of PANEL_ROWS. The rows may start and end anywhere. */
+/* Sums rows of blocks whose height is a multiple of PANEL_ROWS. They may start and end anywhere. */
 static void tall_sums(tfs_job *job, int32_t *sums, uint32_t rows) {
   const uint32_t width = job->layer->block_columns, height = job->layer->block_rows;
   const uint32_t early = job->row % PANEL_ROWS;
@@ -72,7 +72,7 @@ TFS_INLINE uint32_t ell_product(const int8_t *input, const uint8_t *at, uint32_t
   return (uint32_t)(input[tfs_load(at, index)] * (int8_t)at[index]);
 }
 
-/* Takes four entries at a time, until the last of them is one of the zeros that fill the row up. */
+/* Sums ELL rows four entries at a time, until the last is one of the zeros that fill a row up. */
 TFS_INLINE void ell_rows(tfs_job *job, int32_t *sums, uint32_t rows, uint32_t index) {
   const uint32_t length = index + 1, width = tfs_load32(tfs_stream(job->layer));
   const int8_t *const input = (const int8_t *)job->tile;
@@ -106,7 +106,7 @@ void tfs_dsp_ell_pixel(tfs_job *job) { tfs_dsp_pixel_rows(job, ell_sums); }
 
 #if TFS_WITH(COO_PIXEL)
 
-/* By the bytes of a row's index, and of a column's. */
+/* The COO loops, named by the bytes of a row's index and of a column's. */
 tfs_loop tfs_dsp_coo11_pixel, tfs_dsp_coo12_pixel, tfs_dsp_coo21_pixel, tfs_dsp_coo22_pixel;
 
 void tfs_dsp_coo_pixel(tfs_job *job) {
@@ -118,7 +118,7 @@ void tfs_dsp_coo_pixel(tfs_job *job) {
 
 #endif
 
-/* The sums are exact for any row, so a wide one needs only its output put right. */
+/* Puts the wide rows' outputs right. Their sums are already exact. */
 TFS_OUT_OF_LINE static void store_wide_rows(const tfs_job *job, const int32_t *sums) {
   const uint32_t words = tfs_scaler_words(job->layer);
   for (uint32_t i = 0, count = job->count; i < count; ++i) {
@@ -153,7 +153,7 @@ void tfs_dsp_word_csc(tfs_job *job) {
 
 #endif
 
-/* These cores move unaligned words, which compilers inline for a memcpy of four bytes. */
+/* Gathers one lane. These cores move unaligned words, so a memcpy of four bytes is inlined. */
 void tfs_dsp_gather1(uint8_t *tile, const uint8_t *const *sources, uint32_t columns) {
   const uint8_t *source = *sources;
   for (; columns >= 8; columns -= 8, tile += 8, source += 8) {

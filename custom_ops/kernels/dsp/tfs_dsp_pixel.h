@@ -65,7 +65,7 @@ left     .req   r12
         smlad   \total, \x, \w, \total
 .endm
 
-/* The same for an input that is already split into its even and odd bytes, which it keeps. */
+/* Does DOT for an input that is already split into its even and odd bytes, which it keeps. */
 .macro DOT_SPLIT total, even, odd, w, spare
         sxtb16  \spare, \w
         sxtb16  \w, \w, ror #8

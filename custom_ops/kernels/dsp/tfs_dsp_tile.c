@@ -8,7 +8,7 @@
 /* Where the first row lies in its blocks. Assembly loads the fields in this order. */
 typedef struct {
   uint32_t behind; /* bytes of a block that follow the row's weights */
-  uint32_t length; /* of a block, with its gap */
+  uint32_t length; /* a block's bytes, with its gap */
   uint32_t width;
   uint32_t unit;
 } block_line;
@@ -41,8 +41,9 @@ BLOCK_LOOP(any_block, 4)
 
 #endif
 
-/* A lane holds the sum of any 255 products. Rows that start with a count spill as they go. The
- * others are cut into pieces, each of which is laid out like a row of its own. */
+/* The columns to sum in one go. A lane holds the sum of any 255 products. Rows that start with a
+ * count spill as they go. The others are cut into pieces, each of which is laid out like a row of
+ * its own. */
 static uint32_t piece_columns(const tfs_job *job) {
   enum { PIECE = 7 * 32 };
   const uint32_t scheme = job->layer->scheme;

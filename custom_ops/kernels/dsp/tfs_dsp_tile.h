@@ -52,7 +52,7 @@ weight  .req    r12
 /* The tile's bytes in a column are 2^COLUMN_SHIFT. */
 #define COLUMN_SHIFT(words) (2 + words / 2)
 
-/* `lead` is added to the tile's address. Leaves that in r1, the first row's bias word in r12, the
+/* Starts a loop. Leaves the tile's address plus `lead` in r1, the first row's bias word in r12, the
  * number of columns in r8, and the function's second argument in lr. */
 .macro TILE_ENTER lead=0
         push    {r0, r4-r11, lr}
@@ -148,7 +148,7 @@ weight  .req    r12
 .endif
 .endm
 
-/* A negative low sum borrowed one from the high sum: the carry, its sign bit, pays it back. */
+/* Splits two sums. A negative low one borrowed from the high one; its sign bit pays that back. */
 .macro SPLIT low, high
         lsrs    r2, \low, #LANE_BITS
         adc     \high, r2, \high, lsl #32 - LANE_BITS
@@ -214,7 +214,7 @@ weight  .req    r12
         FINISH_SUMS \name, \words
 .endm
 
-/* The same, for sums that have a register each. */
+/* Does FINISH_ROW for sums that have a register each. */
 .macro FINISH_SUMS name, words
         ldr     lr, [sp, #SCALER]
         ldr     r3, [sp, #FINISH]

@@ -9,7 +9,7 @@
    TFS_WITH(CSR16_TILE) || TFS_WITH(ELL_TILE) || TFS_WITH(COO_TILE) ||                          \
    TFS_WITH(NIBBLES_TILE) || TFS_WITH(NIBBLE_BITMAP_TILE) || TFS_WITH(NIBBLE_CSR8_TILE))
 
-/* And whether it has tiles. */
+/* Whether the build has Helium's tiles. */
 #define TFS_HELIUM_TILES (TFS_WITH(CSR4_TILE) || TFS_WITH(CSR8_TILE) || TFS_WITH(NIBBLE_CSR4_TILE))
 
 #ifndef __ASSEMBLER__

@@ -66,7 +66,7 @@
         vqrdmlash.s32 \sums, \scale, \zero_point
 .endm
 
-/* In place of the last two steps, for any exponents that are not positive. */
+/* Does the work of ROUND_AWAY and SHIFT, for any exponents that are not positive. */
 .macro SHIFT_ANY sums, exponents, zero_point, spare
         vand    \spare, \sums, \exponents
         vshr.s32 \spare, \spare, #31

@@ -84,7 +84,7 @@ TFS_OUT_OF_LINE static void expand(tfs_cursor *cursor, uint32_t rows, int8_t *we
   }
 }
 
-/* One panel of a group's rows, over all the pixels. */
+/* Computes one panel of a group's rows, over all the pixels. */
 TFS_OUT_OF_LINE static void sweep(walk *w, const int8_t *weights, uint32_t row, uint32_t end,
                                   uint32_t group) {
   const tfs_layer *layer = w->image.layer;

@@ -26,13 +26,13 @@
 typedef struct {
   const int8_t *weights;
   const uint32_t *scalers;
-  uint32_t multiplier; /* doubled; 0 if each scaler has its own */
-  int8_t *output;      /* of the first row and pixel */
+  uint32_t multiplier; /* every row's, doubled; 0 if each scaler has its own */
+  int8_t *output;      /* the first row's output in the first pixel */
   uint32_t rows;       /* at least one */
   uint32_t columns;
   const uint8_t *windows;
   uint32_t window_step;
-  uint32_t triples;   /* of pixels, at least one */
+  uint32_t triples;   /* the triples of pixels, at least one */
   int32_t (*sums)[4]; /* room for each pixel, and for one before the first */
   uint32_t stride;    /* bytes from one pixel's output to the next */
   int32_t zero_point, min, max;
@@ -90,7 +90,7 @@ void tfs_helium_copy_runs(const tfs_helium_runs *runs);
 const uint8_t *tfs_helium_expand_bitmap(const uint8_t *stream, int8_t *weights, uint32_t rows,
                                         uint32_t columns);
 
-/* The same for dense four-bit rows, which need no zeros. */
+/* Writes out dense four-bit rows, and returns the next row's start. `weights` needs no zeros. */
 const uint8_t *tfs_helium_expand_nibbles(const uint8_t *stream, int8_t *weights, uint32_t rows,
                                          uint32_t columns);
 

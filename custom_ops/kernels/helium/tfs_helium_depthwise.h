@@ -12,10 +12,10 @@
 #define TFS_HELIUM_ANY_RUNS TFS_WITH(DEPTHWISE_VECTORS)
 #define TFS_HELIUM_DEPTHWISE (TFS_HELIUM && (TFS_HELIUM_ANY_RUNS || TFS_WITH(DEPTHWISE_THREES)))
 
-/* Here `row` moves by `width`, and is kept between 0 and `last`. A line's first run lies `position`
- * inputs into an axis of `size`, and below `whole_lines` it has all its runs inside the image. The
- * loop keeps the address of that input in `line`, and in `is_wide` whether a group has a wide row.
- * `biases` is 0 if no row is wide. */
+/* The loop's frame. Here `row` moves by `width`, and is kept between 0 and `last`. A line's first
+ * run lies `position` inputs into an axis of `size`, and below `whole_lines` it has all its runs
+ * inside the image. The loop keeps the address of that input in `line`, and in `is_wide` whether a
+ * group has a wide row. `biases` is 0 if no row is wide. */
 #define TFS_VECTORS_FRAME(X)                                                                     \
   TFS_ROW_WORDS(X) X(last) X(width) X(biases) X(runs) X(taps)                                    \
   X(tap_step) X(run_taps) X(input) X(output) X(input_step) X(run_step) X(input_across)           \

@@ -22,7 +22,7 @@ TFS_INLINE void tfs_helium_float_add(float32x4_t *sums, uint32_t lanes, const fl
   }
 }
 
-/* Unlike VMAXNM, these comparisons let a NaN through as TFLM does. */
+/* Clamps the values. Unlike VMAXNM, these comparisons let a NaN through as TFLM does. */
 TFS_INLINE float32x4_t tfs_helium_within(float32x4_t values, float32x4_t low, float32x4_t high) {
   values = vpselq_f32(low, values, vcmpgtq_f32(low, values));
   return vpselq_f32(high, values, vcmpgtq_f32(values, high));

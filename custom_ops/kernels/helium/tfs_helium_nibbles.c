@@ -18,7 +18,7 @@ TFS_ASSERT_AT(tfs_nibble_fours, row_bytes, 20);
 void tfs_helium_nibble_fours(const tfs_nibble_fours *job);
 void tfs_dsp_pixel_rows(tfs_job *job, void (*loop)(tfs_job *, int32_t *, uint32_t));
 
-/* A row beyond a multiple of four is taken four times over. */
+/* Adds a part's products to its rows. A row beyond a multiple of four is taken four times over. */
 static void add_columns(tfs_nibble_fours part) {
   int32_t *const end = part.sums_end;
   const uint32_t whole = (uint32_t)(end - part.sums) / FOUR * FOUR, row_bytes = part.row_bytes;
@@ -33,7 +33,7 @@ static void add_columns(tfs_nibble_fours part) {
   }
 }
 
-/* The last columns are copied to where a whole vector can be read, with zeros after them. */
+/* Sums the rows. The last columns are copied to where a whole vector can be read, with zeros. */
 static void nibble_sums(tfs_job *job, int32_t *sums, uint32_t rows) {
   const uint32_t rest = job->columns % VECTOR_COLUMNS, whole = job->columns - rest;
   const uint32_t row_bytes = (job->columns + 1) / 2;

@@ -98,7 +98,7 @@ one     .req    r11
         b       .L\name\()_shift
 .endm
 
-/* `order` is that in which narrowing leaves eight pixels. Leaves the lanes, less one, in lr. */
+/* Starts a loop, with the lanes less one in lr. Narrowing leaves eight pixels in `order`. */
 .macro TILE_ENTER name, order:vararg
         CONSTANTS \name
 .L\name\()_order:
@@ -123,7 +123,7 @@ one     .req    r11
         LEAVE
 .endm
 
-/* A column is 2^shift bytes. */
+/* A whole loop for a CSR format, over a tile whose columns are 2^shift bytes. */
 .macro CSR_TILE name, format, shift
         .set    .Lshift, \shift
         FUNCTION \name

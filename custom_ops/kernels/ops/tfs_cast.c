@@ -43,7 +43,7 @@ static TFS_OUT_OF_LINE int reaches(uint32_t value, uint32_t scale, uint32_t step
   return !((((uint64_t)digits(value) << (shift & 63)) - threshold) >> 63);
 }
 
-/* Divides in integers, which is as quick as a float unit's division and needs none. */
+/* Quantises floats by integer division, which is as quick as a float unit's and needs none. */
 TFS_INLINE void quantize(const cast_record *r, void *output, const uint8_t *input, uint32_t count,
                          int wide) {
   const uint32_t scale = (uint32_t)r->by.scale.value.i, inverse = r->by.scale.inverse;

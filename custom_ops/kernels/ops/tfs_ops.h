@@ -19,24 +19,24 @@
 /* Whether the record is of a variant that is on this list and in this build. */
 #define TFS_IS_ANY(list) (0 list(TFS_OR_IS))
 
-/* With TFS_WITH_RUNS. There is at least a byte to copy. One run may overlap itself if it moves to a
+/* Copies runs of at least a byte. Needs TFS_WITH_RUNS. One run may overlap itself if it moves to a
  * lower address. */
 void tfs_copy_runs(const tfs_runs *runs);
 
-/* With TFS_WITH_MOVE. Copies bytes, which may overlap in any way. */
+/* Copies bytes, which may overlap in any way. Needs TFS_WITH_MOVE. */
 void tfs_move(void *to, const void *from, uint32_t bytes);
 
-/* With TFS_WITH_TABLE. Puts bytes through a table's record that has been checked, in place. */
+/* Puts bytes through a table's checked record, in place. Needs TFS_WITH_TABLE. */
 void tfs_table_apply(const void *record, uint8_t *bytes, uint32_t count);
 
-/* With TFS_WITH_CLAMP. The output may be the input. */
+/* Clamps int8 values. The output may be the input. Needs TFS_WITH_CLAMP. */
 void tfs_clamp_bytes(int8_t *output, const int8_t *input, uint32_t count, int32_t low,
                      int32_t high);
 
-/* With TFS_WITH_GREATEST. Stores the greatest int8 value of each window. */
+/* Stores the greatest int8 value of each window. Needs TFS_WITH_GREATEST. */
 void tfs_greatest(const tfs_strip *strip);
 
-/* With TFS_WITH_EXP. The exponential, to within three parts in ten million. */
+/* The exponential, to within three parts in ten million. Needs TFS_WITH_EXP. */
 float tfs_exp(float x);
 
 /* The product, or 0 if it is over TFS_MAX_BYTES. */

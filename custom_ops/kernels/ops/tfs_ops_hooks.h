@@ -65,7 +65,7 @@ TFS_INT16_PAIR_LOOP(TFS_HOOK_SUM_INT16);
 TFS_INT16_PAIR_LOOP(TFS_HOOK_MUL_INT16);
 #endif
 
-/* Does them all, from float. `terms` are the zero point and the bits of the scale. */
+/* Quantises all the floats. `terms` are the zero point and the bits of the scale. */
 #ifdef TFS_HOOK_QUANTIZE
 void TFS_HOOK_QUANTIZE(void *output, const void *input, uint32_t count, const int32_t *terms);
 #endif
@@ -91,11 +91,11 @@ enum { TFS_MOST_TAPS = 256 };
 #ifdef TFS_HOOK_TOTAL
 TFS_TOTAL_LOOP(TFS_HOOK_TOTAL);
 #endif
-#ifdef TFS_HOOK_TOTAL_INT16 /* which does them all */
+#ifdef TFS_HOOK_TOTAL_INT16 /* this hook does all the channels */
 TFS_TOTAL_LOOP(TFS_HOOK_TOTAL_INT16);
 #endif
 
-/* Returns the sum of them all, which wraps. */
+/* Returns the sum of all the values, which wraps. */
 #ifdef TFS_HOOK_ROW_TOTAL
 uint32_t TFS_HOOK_ROW_TOTAL(const int8_t *input, uint32_t count);
 #endif

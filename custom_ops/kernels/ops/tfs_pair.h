@@ -14,7 +14,7 @@ typedef struct {
   int32_t a_gain, b_gain, offset;
 } tfs_linear_terms;
 
-/* The input with the greater scale is exact, and comes first: `swapped` says that it is b. */
+/* A sum's terms. The input of greater scale is exact and first; `swapped` says that it is b. */
 typedef struct {
   int32_t gain, offset; /* twice the exact input's part */
   int32_t other_zero;
@@ -77,7 +77,7 @@ TFS_INLINE int32_t tfs_linear(int32_t a, int32_t b, const tfs_linear_terms *t) {
   return tfs_plus(tfs_plus(first, tfs_high_word((uint32_t)b << 24, t->b_gain)), t->offset) >> 21;
 }
 
-/* TFLM first shifts each input left by `lift`. */
+/* The scaled sum of a pair, each of which TFLM first shifts left by `lift`. */
 TFS_INLINE int32_t tfs_sum_of(int32_t exact, int32_t other, const tfs_sum_terms *t, int lift) {
   const int32_t part = tfs_part_of(tfs_less(other, t->other_zero) << (lift + 1), t->other);
   const uint32_t twice = (uint32_t)exact * (uint32_t)t->gain + (uint32_t)t->offset +

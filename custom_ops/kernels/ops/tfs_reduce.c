@@ -11,7 +11,7 @@
 enum { INT8S(TFS_NUMBER) INT16S(TFS_NUMBER) FLOATS(TFS_NUMBER) };
 
 #define SCALED(X) X(REDUCE_SUM_INT8) X(REDUCE_ROWS_INT8) X(REDUCE_SUM_INT16)
-/* Those that go through totals of four bytes. */
+/* The variants that go through totals of four bytes. */
 #define TOTALLED(X) X(REDUCE_SUM_INT8) X(REDUCE_AVERAGE_INT8) X(REDUCE_MIN_INT8) INT16S(X) FLOATS(X)
 
 /* The channels that a call with no scratch totals at a time. */
@@ -22,7 +22,7 @@ enum { LONG_ROW = 12 };
 typedef struct {
   uint16_t kind, variant;
   uint32_t outer, length, inner;
-  tfs_limit start; /* of each total */
+  tfs_limit start; /* what each total starts from */
   union {
     tfs_factor factor;
     float divisor;
@@ -135,7 +135,7 @@ static void run_totals(const reduce_record *r, const tfs_call *call, uint32_t ro
   }
 }
 
-/* Scratch holds a pixel of the greatest so far, and after it that of this call. */
+/* Finds the greatest values. Scratch holds a pixel of those so far, and then one of this call's. */
 static void run_greatest(const reduce_record *r, const tfs_call *call, uint32_t rows,
                          uint32_t length) {
   const uint32_t channels = r->inner;

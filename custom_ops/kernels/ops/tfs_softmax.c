@@ -78,7 +78,7 @@ static void softmax_int8(const softmax_record *r, int8_t *output, const int8_t *
   }
 }
 
-/* With two int8 classes, the outputs follow from their distance alone. */
+/* The softmax of two int8 classes, whose outputs follow from their distance alone. */
 static void softmax_binary(const softmax_record *r, int8_t *output, const int8_t *input,
                            uint32_t rows) {
   for (const uint32_t farthest = r->near; rows; --rows, input += 2, output += 2) {

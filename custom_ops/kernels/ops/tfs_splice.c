@@ -6,7 +6,7 @@
 typedef struct {
   uint16_t kind, variant;
   uint32_t rows, inputs, pieces;
-  uint32_t line_bytes[]; /* of each input; the pieces follow */
+  uint32_t line_bytes[]; /* each input's line; the pieces follow */
 } splice_record;
 
 typedef struct {

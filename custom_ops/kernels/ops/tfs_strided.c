@@ -23,7 +23,7 @@ typedef struct {
   strided_axis axes[]; /* the first runs along the rows that are not padding */
 } strided_record;
 
-/* The pattern is that of whole elements, and `at` is the start of one. */
+/* Fills bytes with a pattern of whole elements. `at` is the start of an element. */
 static void fill(uint8_t *at, uint32_t bytes, uint32_t pattern) {
   while (bytes) {
     if (bytes >= 16 && (uintptr_t)at % 4 == 0) {

@@ -30,7 +30,7 @@ TFS_INLINE uint32_t tfs_load_word(const uint8_t *at) {
 
 TFS_INLINE void tfs_store_word(uint8_t *at, uint32_t word) { TFS_COPY(at, &word, 4); }
 
-/* A unit is 1, 2 or 4 bytes. */
+/* Loads a unit of 1, 2 or 4 bytes. */
 TFS_INLINE uint32_t tfs_load_unit(const uint8_t *at, uint32_t unit) {
   uint16_t half = 0;
   if (unit != 2) return unit == 4 ? tfs_load_word(at) : *at;

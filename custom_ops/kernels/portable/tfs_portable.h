@@ -22,7 +22,7 @@
 #endif
 #define TFS_REPEAT(i, times) TFS_UNROLLED for (uint32_t i = 0; i < (times); ++i)
 
-/* The same over lanes, except on a host: there the compiler must find a loop to vectorise. */
+/* A loop over lanes, unrolled except on a host, whose compiler must find a loop to vectorise. */
 #if TFS_VECTORS && defined(__GNUC__) && __GNUC__ >= 8 && !defined(__clang__)
 #define TFS_EACH_LANE(i, lanes) _Pragma("GCC unroll 1") for (uint32_t i = 0; i < (lanes); ++i)
 #elif TFS_VECTORS
@@ -66,7 +66,7 @@ typedef struct {
   int32_t offset;      /* the zero point and the rounding, before that last bit */
 } tfs_finish;
 
-/* `multiplier` is as in tfs_job: 0 if the scaler has its own. */
+/* The finish of a scaler's row. `multiplier` is as in tfs_job: 0 if the scaler has its own. */
 TFS_INLINE tfs_finish tfs_row_finish(const uint32_t *scaler, uint32_t multiplier,
                                      int32_t zero_point) {
   tfs_finish finish;
@@ -92,7 +92,7 @@ TFS_INLINE uint32_t tfs_multiply_high(uint32_t sum, uint32_t multiplier) {
 #endif
 }
 
-/* Sums are unsigned so that they may wrap, as those of a damaged model could. */
+/* Scales a sum. Sums are unsigned so that they may wrap, as those of a damaged model could. */
 TFS_INLINE int32_t tfs_scaled(uint32_t sum, tfs_finish finish) {
   /* One less for a negative value turns rounding half up into rounding half away from zero. */
   const int32_t high = (int32_t)(tfs_multiply_high(sum, finish.multiplier) - (sum >> 31));

@@ -7,7 +7,7 @@
 
 #if TFS_WITH(DEPTHWISE) && (TFS_WITH(INT16X8) || TFS_WITH(FLOAT32))
 
-/* A constant wherever a function takes one. */
+/* The shape of a loop, which is a constant wherever a function takes one. */
 typedef struct {
   int is_float;
   uint32_t lanes, channel_step;
@@ -62,7 +62,7 @@ TFS_INLINE uint32_t sum_rows(const tfs_channel_window *w, uint32_t row, uint32_t
     return sum_rows(w, row, end, sums, s);                                                       \
   }
 
-/* `loops` go from the most lanes down to one. */
+/* Computes `rows` of the job's rows from `first` on. `loops` go from the most lanes down to one. */
 static void run_chunk(const tfs_depthwise_job *job, uint32_t first, uint32_t rows,
                       uint32_t together, tfs_channel_loop *const *loops) {
   const tfs_layer *l = job->layer;

@@ -19,7 +19,7 @@
 /* The taps of a window that lie inside the image, in their stored order. There is at least one, and
  * distances are in bytes. */
 typedef struct {
-  const uint8_t *input, *weights; /* of the first tap and row */
+  const uint8_t *input, *weights; /* those of the first tap in the first row */
   uint32_t input_step, weight_step;
   uint32_t lines, taps;
   int32_t input_skip, weight_skip; /* from the tap after a line's last to the next line's first */

@@ -4,7 +4,7 @@
 
 #include "tfs_portable_walks.h"
 
-/* tfs_tiling.multiply. Float sums go on in column order, as TFLM's do. */
+/* The body of tfs_tiling.multiply. Float sums go on in column order, as TFLM's do. */
 TFS_INLINE void multiply(const tfs_entries *entries, const uint8_t *tile, tfs_sum *totals,
                          layout l) {
   const uint32_t lanes = l.lanes;
@@ -28,7 +28,7 @@ TFS_INLINE void multiply(const tfs_entries *entries, const uint8_t *tile, tfs_su
   }
 }
 
-/* tfs_tiling.gather. As many lanes go together as there are registers for their sources. */
+/* The body of tfs_tiling.gather. As many lanes go together as there are registers for sources. */
 TFS_INLINE void gather(uint8_t *tile, const uint8_t *const *sources, uint32_t columns, layout l) {
 #ifdef TFS_HOOK_INT16_GATHER
   if (is_int16(l) && l.lanes > 1) {

@@ -83,7 +83,7 @@ TFS_INLINE void int16_copy(const int16_sums *s, uint32_t lanes, uint32_t *to) {
   TFS_EACH_LANE(i, lanes) to[i] = s->lane[i];
 }
 
-/* A host multiplies more at once if it knows that both factors have 16 bits. */
+/* Adds a product. A host multiplies more at once if it knows that both factors have 16 bits. */
 TFS_INLINE uint32_t int16_add_product(uint32_t sum, int32_t input, int32_t weight) {
   return TFS_VECTORS ? sum + (uint32_t)((int16_t)input * (int16_t)weight)
                      : tfs_add_product(sum, input, weight);
@@ -129,7 +129,7 @@ TFS_INLINE void int16_put_unit(int16_t *unit, const int16_t *from) {
 #endif
 }
 
-/* Its hook serves one pixel too. */
+/* The output for a sum of products. Its hook serves one pixel too. */
 TFS_INLINE int16_t int16_finished(uint32_t products, int16_finish f) {
   const int32_t sum = (int32_t)(products + f.bias), half = 1 << (f.shift - 1);
 #ifdef TFS_HOOK_INT16_SCALE

@@ -9,7 +9,7 @@ enum { CHUNK = 16, LANES = TFS_VECTORS ? 16 : 4 };
 typedef struct {
   const int8_t *input, *weights;
   uint32_t runs;
-  size_t run_bytes;               /* of weights */
+  size_t run_bytes;               /* the bytes of a run's weights */
   size_t input_step, weight_step; /* within a run */
   ptrdiff_t input_skip, weight_skip; /* from its end to the next */
   int32_t zero_point;

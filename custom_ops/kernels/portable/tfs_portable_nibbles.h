@@ -96,7 +96,7 @@ TFS_INLINE void add_pair(row_sums *s, layout l, const uint8_t *column, int32_t p
   add_nibble(s, l, column + l.column, pair >> 4);
 }
 
-/* The last column of an odd row counts as a pair, so that it has room in its stretch. */
+/* Walks a dense row. An odd last column counts as a pair, so that it has room in its stretch. */
 TFS_INLINE const uint8_t *walk_NIBBLES(row_sums *s, layout l, row_walk *w) {
   const uint32_t together = l.lanes == 1 ? 2 * nibble_steps(l) : 1;
   const uint8_t *at = w->at, *next = w->tile;
@@ -140,7 +140,7 @@ TFS_INLINE const uint8_t *walk_NIBBLE_CSR4(row_sums *s, layout l, row_walk *w) {
   return at;
 }
 
-/* Its items are fours of entries, with the zeros in front. */
+/* Walks a row whose items are fours of entries, with the zeros in front. */
 TFS_INLINE const uint8_t *walk_NIBBLE_CSR8(row_sums *s, layout l, row_walk *w) {
   const uint8_t *at = w->at, *next = w->tile;
   uint32_t values = word_at(at);
@@ -190,7 +190,7 @@ TFS_INLINE const uint8_t *walk_NIBBLE_BITMAP(row_sums *s, layout l, row_walk *w)
   return at;
 }
 
-/* As DEFINE_LOOP, with the function that finishes the rows named apart. */
+/* Defines a loop as DEFINE_LOOP does, with the function that finishes the rows named apart. */
 #define DEFINE_NIBBLE_LOOP(SCHEME, scheme, name, rows, lanes, type, KIND) \
   TFS_OUT_OF_LINE static void scheme##_##name(row_walk *w) {              \
     const layout l = nibble_layout(lanes, sizeof(type));                  \

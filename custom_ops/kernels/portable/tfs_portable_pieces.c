@@ -4,7 +4,7 @@
 
 #if TFS_WITH(DENSE)
 
-/* A constant wherever a function takes one. `rows` go together, and share each load of an input. */
+/* A loop's shape, always a constant. `rows` go together, and share each load of an input. */
 typedef struct {
   int is_float;
   uint32_t lanes, rows;

@@ -23,7 +23,7 @@ TFS_INLINE int32_t add(int32_t sum, column c, const int32_t *weight) {
   return sum + c.input[0] * weight[0] + c.input[1] * weight[1] + c.input[2] * weight[2];
 }
 
-/* Each column adds to every window that it is part of, and completes the oldest. */
+/* Computes lines. Each column adds to every window that it is part of, and completes the oldest. */
 TFS_INLINE void run_lines(const tfs_slide *s, const filter *shared, uint32_t stride,
                           const int8_t *first_input, int8_t *first_output, uint32_t lines) {
   const filter f = *shared; /* a copy, which the stores cannot alias */

@@ -46,7 +46,7 @@ typedef struct {
   const uint8_t *at, *tile;
   uint32_t bias;
   uint32_t columns;
-  uint32_t height, width; /* of a block; N and M for N:M */
+  uint32_t height, width; /* a block's size, or N and M for N:M */
   uint32_t line, unit;    /* blocks: the row's place in its panel, and the columns in a gap */
   tfs_sum *totals;        /* what a long int16 row carried out of `sum`... */
   const uint8_t *carried; /* ...up to this place in the stream; NULL if it has not */
@@ -72,7 +72,7 @@ TFS_INLINE void add_column(row_sums *s, layout l, const uint8_t *column, const u
   }
 }
 
-/* int16 sums are kept in 32 bits, and a long row carries them into 64 after each stretch. */
+/* Carries a long row's int16 sums, which are kept in 32 bits, into 64 after a stretch. */
 TFS_INLINE void carry(row_sums *s, layout l, row_walk *w, const uint8_t *at) {
   int16_copy(&s->int16, l.lanes, w->sum);
   int16_clear(&s->int16, l.lanes);
@@ -80,19 +80,19 @@ TFS_INLINE void carry(row_sums *s, layout l, row_walk *w, const uint8_t *at) {
   w->carried = at;
 }
 
-/* For walks that ask before each step of up to 32 weights. Every weight takes a byte. */
+/* Carries if a stretch is over. Walks ask before each step of up to 32 weights, a byte each. */
 TFS_INLINE void carry_if_due(row_sums *s, layout l, row_walk *w, const uint8_t *at) {
   if (is_int16(l) && at - (w->carried ? w->carried : w->at) > STRETCH) carry(s, l, w, at);
 }
 
-/* For walks that count: takes the next stretch off `left`, in items of `weights` each... */
+/* Takes the next stretch off `left`, in items of `weights` each, for walks that count. */
 TFS_INLINE uint32_t take_stretch(layout l, uint32_t *left, uint32_t weights) {
   const uint32_t count = is_int16(l) ? tfs_min(*left, STRETCH / weights) : *left;
   *left -= count;
   return count;
 }
 
-/* ...and carries if another follows. */
+/* Ends such a stretch: carries if another follows, and returns whether one does. */
 TFS_INLINE int carries_on(row_sums *s, layout l, row_walk *w, const uint8_t *at, uint32_t left) {
   if (left) carry(s, l, w, at);
   return left != 0;
@@ -112,8 +112,9 @@ TFS_INLINE uint32_t gaps_at(uint32_t i, uint32_t gap_bits) {
   return gap_bits == 8 ? 2 * i : i / 2 * 3;
 }
 
-/* add_after() for four such entries. The column that each adds to its gap is a constant offset.
- * One lane has the registers to take each step for all four together, so that the loads overlap. */
+/* Does add_after() for four such entries. The column that each adds to its gap is a constant
+ * offset. One lane has the registers to take each step for all four together, so that the loads
+ * overlap. */
 TFS_INLINE const uint8_t *add_four(row_sums *s, layout l, const uint8_t *next, const uint8_t *at,
                                    uint32_t gap_bits) {
   const uint32_t together = l.lanes == 1 ? 4 : 1;
@@ -160,10 +161,10 @@ TFS_INLINE const uint8_t *add_fours(row_sums *s, layout l, const uint8_t *next, 
   return next;
 }
 
-/* With one product a step, a scalar core gains from unrolling the steps. */
+/* Whether a step has one product on a scalar core, which then gains from unrolling the steps. */
 TFS_INLINE int is_scalar_pixel(layout l) { return l.lanes == 1 && !TFS_VECTORS; }
 
-/* For int8 alone: the other types' dense layers have a driver of their own. */
+/* Walks a dense int8 row. The other types' dense layers have a driver of their own. */
 TFS_INLINE const uint8_t *walk_DENSE(row_sums *s, layout l, row_walk *w) {
   const uint8_t *at = w->at, *next = w->tile, *const end = at + w->columns;
   if (is_scalar_pixel(l)) {
@@ -307,7 +308,7 @@ TFS_INLINE void next_row(row_walk *w) {
   if (TFS_WITH(BLOCK) && w->unit && ++w->line == w->height) w->line = 0;
 }
 
-/* Each walk is a function of its own, so that it has every register. */
+/* Defines a walk as a function of its own, so that it has every register. */
 #define DEFINE_LOOP(SCHEME, scheme, name, lanes, type, KIND)   \
   TFS_OUT_OF_LINE static void scheme##_##name(row_walk *w) {   \
     const layout l = layout_of(lanes, sizeof(type));           \

@@ -51,7 +51,7 @@ typedef struct tfs_watcher {
                      const struct tfs_call *call);
 } tfs_watcher;
 
-/* `spaces` has the address of the program, and then that of each tensor. `watcher` may be NULL. */
+/* Runs a program. `spaces` has its address, and then each tensor's. `watcher` may be NULL. */
 void tfs_program_run(uint8_t *const *spaces, tfs_product product, tfs_watcher *watcher);
 
 #ifdef __cplusplus

@@ -27,7 +27,7 @@ static int holds(const memory *m, tfs_operand operand, uint32_t at, uint32_t byt
          !((offset + at) & (alignment - 1));
 }
 
-/* `kind` is the one that the record must have, or KIND_NONE for any. */
+/* Returns what is wrong with a record, or NULL. It must be of `kind`, unless that is KIND_NONE. */
 static const char *check_record(const tfs_program *program, uint32_t offset, uint32_t kind) {
   if (offset % 4 || offset < sizeof *program || offset > program->outline) return OUT_OF_BOUNDS;
   const void *const record = tfs_at(program, offset);
@@ -46,7 +46,7 @@ static int is_countable(const tfs_access *access, uint32_t rows) {
   return access->reach <= TFS_MAX_BYTES && (!access->stride || rows <= TFS_MAX_BYTES / access->stride);
 }
 
-/* What holds however the step is called. */
+/* Checks what must hold however the step is called. */
 static const char *check_step(const memory *m, const tfs_step *step) {
   const char *problem = check_record(m->program, step->record, KIND_NONE);
   tfs_shape shape;

@@ -19,9 +19,9 @@ static inline uint32_t tfs_offset_of(tfs_operand operand) {
 
 typedef struct {
   uint32_t record; /* its offset in the program; the word before it is its length */
-  uint32_t table;  /* that of a table to apply to whatever the step writes, or 0 */
+  uint32_t table;  /* the offset of a table to apply to whatever the step writes, or 0 */
   uint32_t rows;
-  uint32_t capacity; /* of the output's buffer, which rolls if it is smaller than the output */
+  uint32_t capacity; /* the size of the output's buffer, which rolls if the output is larger */
   tfs_operand scratch;
   uint32_t scratch_bytes;
   tfs_operand output, input[TFS_MAX_INPUTS];
@@ -52,14 +52,14 @@ typedef struct {
   const uint32_t *repeating;
   uint32_t repeats;
   uint32_t done[TFS_MAX_CHAIN];
-  /* By `writer`: the place in the output that the buffer's first byte has. */
+  /* The place in the output that each buffer's first byte has, by `writer`. */
   uint32_t origin[1 + TFS_MAX_CHAIN];
 
   /* What tfs_next() found. A whole call sets only `step`. */
   const tfs_step *step;
   uint32_t first, count, done_before;
   const tfs_step *described;
-  tfs_shape shape; /* of that step */
+  tfs_shape shape; /* the shape of `described` */
   tfs_extent output, input[TFS_MAX_INPUTS];
   uint32_t moved_from, moved_to, moved_bytes; /* in the output's buffer, before the call */
 } tfs_walk;
@@ -78,7 +78,7 @@ static inline uint32_t tfs_kind(const void *record) { return *(const uint16_t *)
 
 void tfs_begin(tfs_walk *walk, const tfs_program *program);
 
-/* The steps' records must be sound. The commands need not be. */
+/* Finds what to do next. The steps' records must be sound; the commands need not be. */
 tfs_action tfs_next(tfs_walk *walk);
 
 void tfs_describe(const void *record, tfs_shape *shape);

@@ -15,8 +15,9 @@
 /* This shift rounds every sum below 2^22 to zero, so it stands for any longer one. */
 enum { TFS_RISCV_LONGEST_SHIFT = 23 };
 
-/* Exact for a zero point that lies within the limits, an exponent of -1 or less, and sums below
- * 2^22 in size. Down to an exponent of -21, it is exact for sums below 2^29. */
+/* How to finish a row. It is exact for a zero point that lies within the limits, an exponent of -1
+ * or less, and sums below 2^22 in size. Down to an exponent of -21, it is exact for sums below
+ * 2^29. */
 typedef struct {
   uint32_t multiplier; /* twice the Q31 value */
   uint32_t shift;      /* one more than the exponent's size */
@@ -38,7 +39,7 @@ TFS_INLINE void tfs_riscv_store_byte(int8_t *output, int32_t value) {
   __asm volatile("sb %1, %0" : "=m"(*output) : "r"(value));
 }
 
-/* `rectifies` says that every negative sum may give the lower limit. */
+/* Stores a sum's output. `rectifies` says that every negative sum may give the lower limit. */
 TFS_INLINE void tfs_riscv_put(int8_t *output, uint32_t sum, const tfs_riscv_finish *f,
                               int rectifies) {
   if ((int32_t)sum >= 0) {

@@ -17,7 +17,7 @@ TFS_INLINE void add_until(uint32_t *sums, const int8_t **weights, const int8_t *
   }
 }
 
-/* Past the job's last row, that one is summed again. */
+/* Computes dense rows for one pixel. Past the job's last row, that one is summed again. */
 void tfs_riscv_dense_pixel(tfs_job *job) {
   const uint32_t columns = job->columns, multiplier = job->multiplier, *scaler = job->scalers;
   const int8_t *const tile = (const int8_t *)job->tile, *at = (const int8_t *)job->stream;

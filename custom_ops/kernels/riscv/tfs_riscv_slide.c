@@ -40,7 +40,7 @@ TFS_INLINE int32_t padding(const tfs_slide *s, const strip *strips, uint32_t hei
   return total * s->input_zero_point;
 }
 
-/* Each column adds to every window that it is part of, and completes the oldest. */
+/* Computes a line. Each column adds to every window that holds it, and completes the oldest. */
 TFS_INLINE void run_line(const tfs_slide *s, sliding *l, const strip *strips, uint32_t height,
                          uint32_t stride, int32_t bias, const int8_t *input, int8_t *output) {
   const size_t step = s->output_along;

@@ -4,7 +4,7 @@
 #if TFS_RISCV && TFS_WITH(INT8) && TFS_WITH(TILES)
 
 enum {
-  BLOCK_ROWS = 16,  /* whose sums are finished together */
+  BLOCK_ROWS = 16,  /* the rows whose sums are finished together */
   LIFT = 0x7F80,    /* keeps the lower lane of two products from borrowing, and from carrying */
   MASK_BITS = 32
 };

@@ -52,7 +52,7 @@ def accumulator_bounds(layer: Layer) -> tuple[Array, Array]:
 
 
 def sum_bounds(layer: Layer, low: int | Array, high: int | Array) -> tuple[Array, Array]:
-    """The same for inputs from `low` to `high`, less their zero point: for all rows, or each."""
+    """Each row's least and greatest sum, for centred inputs from `low` to `high`, maybe by row."""
     positive = np.maximum(layer.weights, 0).sum(axis=1, dtype=np.int64)
     negative = layer.weights.sum(axis=1, dtype=np.int64) - positive
     return (

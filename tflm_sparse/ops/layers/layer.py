@@ -45,7 +45,7 @@ class Geometry:
 
     batches: int
     channels: int
-    """Input channels, over all groups."""
+    """The input's channels, over all groups."""
     input: Pair = (1, 1)
     output: Pair = (1, 1)
     kernel: Pair = (1, 1)
@@ -60,7 +60,7 @@ class Geometry:
     def over(
         shape: tuple[int, ...], kernel: Pair, stride: Pair, dilation: Pair, same: bool, groups: int
     ) -> "Geometry":
-        """That of a window over an NHWC input, with the output and padding that TFLM gives it."""
+        """The geometry of a window over an NHWC input, with TFLM's output size and padding."""
         batches, height, width, channels = shape
         out_y, top = window(height, kernel[0], stride[0], dilation[0], same)
         out_x, left = window(width, kernel[1], stride[1], dilation[1], same)
@@ -69,7 +69,7 @@ class Geometry:
 
     @property
     def pixels(self) -> int:
-        """Output pixels, over all batches."""
+        """The number of output pixels, over all batches."""
         return self.batches * self.output[0] * self.output[1]
 
     @property
@@ -112,7 +112,7 @@ class Quantization:
     output_scale: float
     output_zero_point: int
     weight_scales: NDArray[Any]
-    """One for the tensor, or one for each row."""
+    """The weights' scales: one for the tensor, or one for each row."""
     int64_sums: bool = False
     """Whether TFLM takes its 64-bit int16x8 path, which rounds the multiplier to 16 bits."""
 
@@ -122,18 +122,18 @@ class Layer:
     kind: Kind
     precision: Precision
     weights: NDArray[Any]
-    """Output channels by columns, int8 or float32.
+    """The matrix of output channels by columns, int8 or float32.
 
     Column `(ky * kernel_width + kx) * (channels // groups) + c` reads channel `c` of the row's
     group at tap `(ky, kx)`.
     """
     bias: NDArray[Any]
-    """One for each row, int64 or float32; zeros where the operator has none."""
+    """Each row's bias, int64 or float32; zeros where the operator has none."""
     geometry: Geometry
     activation: int
     """The fused activation that TFLM applies, as the schema's ActivationFunctionType."""
     quantization: Quantization | None
-    """None for float32."""
+    """The scales and zero points, or None for float32."""
 
     @property
     def rows(self) -> int:
@@ -150,5 +150,5 @@ class Layer:
 
     @property
     def macs(self) -> int:
-        """Multiply-accumulates of the dense layer."""
+        """The number of multiply-accumulates in the dense layer."""
         return self.geometry.pixels * self.weights.size

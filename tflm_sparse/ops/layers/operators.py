@@ -1,4 +1,4 @@
-"""From a layer back to a builtin operator."""
+"""Turns a layer back into a builtin operator."""
 
 from typing import Any
 
@@ -35,7 +35,7 @@ def to_operator(layer: Layer, input: Tensor, output: Tensor) -> Operator:
 
 
 def store(layer: Layer, operator: Operator) -> None:
-    """Give the operator the layer's constants, under the names and numbers of its old ones.
+    """Gives the operator the layer's constants, under the names and numbers of its old ones.
 
     Weights that were int4 stay so if they still fit.
     """

@@ -22,7 +22,7 @@ def run(layer: Layer, inputs: NDArray[Any], float_product: bool = False) -> NDAr
 
 
 def products(layer: Layer, inputs: NDArray[Any]) -> NDArray[np.float64]:
-    """Pixels by rows. float64 holds any sum of int16 by int8 products exactly."""
+    """The sums of products, pixels by rows, in float64, which is exact for int16 by int8."""
     geometry = layer.geometry
     groups, taps = geometry.groups, np.ndindex(*geometry.kernel)
     depth = geometry.channels // groups

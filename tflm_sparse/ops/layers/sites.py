@@ -33,7 +33,7 @@ class Site:
 
     subgraph: int
     op_index: int
-    """The position in the file that the user gave."""
+    """The operator's position in the file that the user gave."""
     operator: Operator
     layer: Layer | None
     reason: str = ""
@@ -119,7 +119,7 @@ def _layer(operator: Operator, origins: dict[Tensor, str]) -> Layer:
 
 
 def has_refused_int4(operator: Operator) -> bool:
-    """Whether it is a layer with int4 weights that TFLM runs only with int8 ones."""
+    """Whether the operator is a layer with int4 weights that TFLM runs only with int8 ones."""
     source, weights = operator.input(0), operator.input(1)
     if operator.code not in KINDS or not (source and weights) or weights.type != TensorType.INT4:
         return False

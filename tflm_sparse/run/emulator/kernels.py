@@ -22,11 +22,11 @@ class Call:
 
     first: int = 0
     count: int = 0
-    """Rows, or 0 for the whole layer."""
+    """The number of rows, or 0 for the whole layer."""
     scratch_bytes: int = -1
-    """If negative, those that the header asks for."""
+    """The scratch to give the call or, if negative, as much as the header asks for."""
     offset: int = 0
-    """Of the input and the output, from a 16-byte boundary."""
+    """How far the input and the output lie from a 16-byte boundary."""
     shift: int = 0
     """If not 0, the output starts this many bytes after the input's start."""
 
@@ -46,7 +46,7 @@ class LayerRun(machine.Cost):
     output: bytes
     stack_bytes: int
     packed_bytes_read: int | None
-    """Loaded from the packed tensor, re-reads included, if they were counted."""
+    """The bytes loaded from the packed tensor, re-reads included, if they were counted."""
 
 
 def run_layers(
@@ -117,7 +117,7 @@ def _defines(features: Iterable[str] | None) -> list[str]:
 
 
 def _objects(target: Target, kernels: Path, features: frozenset[str] | None) -> list[Path]:
-    """With `features`, those of the files that the table of loops lists for them."""
+    """The kernels' object files: all, or those that the table of loops lists for `features`."""
     sources = toolchain.sources_in(kernels)
     if features is not None:
         sources = [kernels / name for name in loops.sources({"LAYER", *features}, target.isa)]

@@ -1,4 +1,4 @@
-"""Running a program under QEMU, and costing the spans that it marks."""
+"""Runs a program under QEMU, and costs the spans that it marks."""
 
 import re
 import struct
@@ -22,7 +22,7 @@ TIMEOUT_SECONDS = 900.0
 CONTEXT = 12
 """How many instructions of the block before can delay a block."""
 _OLDEST_PLUGIN_API = {(0, 0): 1, (9, 0): 2, (11, 1): 7}
-"""What QEMU still loads, from each release on."""
+"""The oldest plugin API that QEMU still loads, from each release on."""
 
 Edge = tuple[int, ...]
 """The address and length of a block, then of the block after it, then how often that happened."""
@@ -36,7 +36,7 @@ class Span:
     stalls: Sequence[tuple[int, ...]]
     """A block's address, its extra transfers, and its misses in the code and constant caches."""
     bytes_read: int
-    """From the watched addresses."""
+    """The bytes loaded from the watched addresses."""
 
 
 @dataclass(frozen=True)
@@ -63,20 +63,20 @@ class Stalls:
 
     unaligned: int
     code: int
-    """Waiting for instructions from `Target.flash`."""
+    """The cycles spent waiting for instructions from `Target.flash`."""
     constants: int
 
 
 @dataclass(frozen=True)
 class Cost:
     instructions: int
-    """Measured."""
+    """The measured number of instructions."""
     cycles: int
-    """Modelled, in `Target.unit`."""
+    """The modelled cost, in `Target.unit`."""
     profile: Mapping[str, int]
     """Cycles by function, the largest first."""
     stalls: Stalls
-    """These are part of `cycles`."""
+    """The part of `cycles` that depends on addresses."""
 
 
 def execute(

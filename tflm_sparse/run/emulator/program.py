@@ -67,7 +67,7 @@ _ALIASES = {"sb": "r9", "sl": "r10", "fp": "r11", "ip": "r12"}
 # "21000a4:\tf8d3 2004 \tldr.w\tr2, [r3, #4]", less any "<symbol>" or comment
 _LINE = re.compile(r"^ *([0-9a-f]+):\t([0-9a-f ]+)\t([a-z]\S*)\t?([^\t<\n]*)", re.MULTILINE)
 _WORD_OR_HALF = re.compile(rf"(ldr(h|sh)?|strh?){_CONDITION}(\.[nw])?|l(w|hu?)|s[wh]")
-"""The mnemonics of Arm, and then of RISC-V."""
+"""The mnemonics of word and halfword transfers: Arm's, and then RISC-V's."""
 _WORD_OF_FRAME = re.compile(r"\[(sp|pc)(, #\d*([02468][048]|[13579][26])|, #[048])?\]")
 """A constant offset from SP or PC that is a multiple of four."""
 
@@ -83,11 +83,11 @@ class Instruction:
     """The registers that form a memory address."""
     writes_back: bool
     words: int
-    """Of a register list."""
+    """The number of words in its register list."""
     lanes: int
-    """Of a gather or scatter; otherwise 0."""
+    """The lanes of a gather or scatter, or 0 for any other instruction."""
     moves_scalar: bool
-    """A VMOV of anything but a whole vector."""
+    """Whether it is a VMOV of anything but a whole vector."""
 
     @property
     def end(self) -> int:
@@ -172,7 +172,7 @@ class Program:
         )
 
     def block(self, address: int, count: int) -> list[Instruction]:
-        """`count` consecutive instructions."""
+        """The `count` consecutive instructions from `address` on."""
         key = address, count
         if key not in self._blocks:
             block = self._blocks[key] = []
@@ -188,4 +188,4 @@ class Program:
 
 
 load_program = lru_cache(maxsize=8)(Program)
-"""For paths in the cache, whose content never changes."""
+"""Loads a program once. It is for paths in the cache, whose content never changes."""

@@ -26,7 +26,7 @@ from tflm_sparse.targets.cores import Target
 class Case:
     opened: Opened
     values: Mapping[Tensor, NDArray[Any]]
-    """Of its inputs and its state."""
+    """The values of the program's inputs and state."""
     is_timed: bool = False
 
 
@@ -34,10 +34,10 @@ class Case:
 class ProgramRun:
     results: dict[Tensor, NDArray[Any]]
     steps: list[machine.Cost]
-    """For each step of a timed run, all its calls with the runner's work around them."""
+    """The cost of each step of a timed run: all its calls, with the runner's work around them."""
     stack_bytes: int
     bytes_read: int
-    """Loaded from the program, re-reads included, if they were counted."""
+    """The bytes loaded from the program, re-reads included, if they were counted."""
 
 
 def run_programs(
@@ -46,7 +46,7 @@ def run_programs(
     features: Iterable[str] | None = None,
     count_reads: bool = False,
 ) -> Iterator[ProgramRun]:
-    """Runs all in one start of QEMU. Raises CheckFailed on reaching one that failed."""
+    """Runs the cases in one start of QEMU. Raises CheckFailed on reaching one that failed."""
     image = harness(target, None if features is None else frozenset(features), "programs.c")
     layouts = [Layout.of(case.opened.spaces) for case in cases]
     flash = image.symbols["harness_flash"]

@@ -53,7 +53,7 @@ def _objects(target: Target, features: Iterable[str] | None, *others: Path) -> l
 def run_trials(
     target: Target, trials: Sequence[Trial], features: Iterable[str] | None = None
 ) -> list[TrialRun]:
-    """Runs them all in one start of QEMU, in a build with these switches, or with all.
+    """Runs the trials in one start of QEMU, in a build with these switches, or with all.
 
     Raises CheckFailed if a record is refused, faults or writes where it should not.
     """

@@ -15,7 +15,7 @@ from tflm_sparse.run.emulator.program import Instruction, Kind
 class CycleModel:
     cycles: Callable[[Sequence[Instruction]], int]
     splits_unaligned: bool = False
-    """An unaligned load or store takes a cycle for each aligned piece after the first."""
+    """Whether an unaligned load or store takes a cycle for each aligned piece after the first."""
 
 
 REFILL = 2
@@ -29,12 +29,12 @@ _M4_CYCLES = {
     Kind.DIVIDE: DIVIDE,
 }
 _M4_BLOCKING = {Kind.LOAD_BRANCH: 5, Kind.TABLE_BRANCH: 6}
-"""These include the refill, wherever they land."""
+"""The cycles of the branches that include the refill, wherever they land."""
 _COMPUTES = {Kind.OTHER, Kind.MULTIPLY, Kind.DIVIDE}
 
 
 def cortex_m4(run: Sequence[Instruction]) -> int:
-    """The instruction timings of the Cortex-M4 Technical Reference Manual."""
+    """A run's cycles, by the timings of the Cortex-M4 Technical Reference Manual."""
     cycles = 0
     previous = None
     for instruction in run:
@@ -89,7 +89,7 @@ _M55_PIPES = {
 
 
 def cortex_m55(run: Sequence[Instruction]) -> int:
-    """Single issue: an instruction waits for its operands and its pipe. Loop ends are free."""
+    """A run's cycles, issued singly: each waits for its operands and pipe. Loop ends are free."""
     now = 0
     previous = None
     free_at: defaultdict[str, int] = defaultdict(int)  # by pipe and by register
@@ -135,4 +135,4 @@ MODELS: dict[str | None, CycleModel] = {
     "cortex-m4": CycleModel(cortex_m4, splits_unaligned=True),
     "cortex-m55": CycleModel(cortex_m55),
 }
-"""By `Target.timing`, for the cores whose unit is cycles."""
+"""The cycle models by `Target.timing`, for the cores whose unit is cycles."""

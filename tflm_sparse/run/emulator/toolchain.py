@@ -1,4 +1,4 @@
-"""Cross-compiling and linking programs for the emulated boards."""
+"""Cross-compiles and links programs for the emulated boards."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -18,7 +18,7 @@ FLAGS = ("-O2", "-ffunction-sections", "-fdata-sections")
 _CXX = ("c++-cpp-output", "-std=c++17", "-fno-exceptions", "-fno-rtti", "-fno-threadsafe-statics")
 _LANGUAGES = {".c": ("cpp-output", "-std=c99"), ".S": ("assembler",), ".cpp": _CXX}
 _LINE_MARKS = re.compile(rb"^(# \d+ .*)?\n", re.MULTILINE)
-"""With the blank lines, these say only where the text came from."""
+"""The preprocessor's line marks and blank lines, which say only where the text came from."""
 
 
 def sources_in(folder: Path) -> list[Path]:
@@ -65,7 +65,7 @@ def link(target: Target, objects: Iterable[Path], out: Path, *flags: str | Path)
 
 
 def flash_bytes(program: Path) -> int:
-    """Code, constants and initial data."""
+    """The bytes of a program's code, constants and initial data."""
     with program.open("rb") as file:
         return sum(
             section["sh_size"]

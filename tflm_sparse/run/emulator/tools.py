@@ -1,4 +1,4 @@
-"""Running the external programs, and keeping what they build in the user's cache."""
+"""Runs the external programs, and keeps what they build in the user's cache."""
 
 import hashlib
 import shutil

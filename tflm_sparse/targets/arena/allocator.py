@@ -120,7 +120,7 @@ class Arena:
         return list(accumulate(begun)), list(accumulate(ended))
 
     def _struct_bytes(self, tensor: Tensor) -> int:
-        """Those of a full TfLiteTensor, which has a copy of the zero points."""
+        """The bytes of a full TfLiteTensor, which has a copy of the zero points."""
         structs = self._structs
         channels = tensor.quantization.scale.size if tensor.quantization else 0
         zero_points = round_up(4 + 4 * channels, structs.pointer)
@@ -130,7 +130,7 @@ class Arena:
         return sum(map(self._struct_bytes, need.opened))
 
     def _resource_variables(self) -> list[int]:
-        """The table of resource variables, and the largest value assigned to each."""
+        """The sizes of the table of resource variables, and of the largest value of each."""
         names = {}
         sizes: dict[object, int] = {}
         for operator in self._needs:
@@ -146,7 +146,7 @@ class Arena:
 
 
 def _granted_scratch(operator: Operator) -> int:
-    """That of a lone layer. A program has its scratch in its workspace."""
+    """The scratch of a lone layer, or 0 for a program, which has its own in its workspace."""
     constant = operator.inputs[-1] if operator.inputs else None
     blob = (constant and constant.data) or b""
     return 0 if is_program(blob) else packed.read_header(blob).scratch_bytes

@@ -9,7 +9,7 @@ class Buffer(NamedTuple):
     size: int
     first: int
     last: int
-    """The steps of an inference in which it is live, both included."""
+    """The last step in which it is live. It is live in `first` and `last` themselves."""
     offset: int = -1
     """Its place under an offline plan, or -1."""
 

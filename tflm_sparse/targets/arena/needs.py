@@ -59,18 +59,18 @@ _STRUCTS = {
     for name in names.split()
 }
 _OTHER_STRUCTS = (32, 128), (32, 128)
-"""Above those of every remaining builtin operator."""
+"""Sizes that exceed those of every remaining builtin operator."""
 _DECODE_STATE = 80
 _SOFTMAX_TABLE = 2 * 513
 
 
 def packed_needs(scratch_bytes: int) -> Needs:
-    """Those of the packed operator, which keeps everything else in flash."""
+    """The needs of the packed operator, which keeps everything but scratch in flash."""
     return Needs(scratch=(scratch_bytes,) if scratch_bytes else ())
 
 
 def stock_needs(operator: Operator, host: bool, isa: Isa | None) -> Needs:
-    """Those of TFLM's own kernel: CMSIS-NN's for `isa`, or the reference one for None."""
+    """The needs of TFLM's own kernel: CMSIS-NN's for `isa`, or the reference one for None."""
     on_host, on_core = _STRUCTS.get(operator.name, _OTHER_STRUCTS)
     needs = Needs(*(on_host if host else on_core), opened=operator.tensors)
     source = operator.input(0)
@@ -128,7 +128,7 @@ def _tables(operator: Operator, source: Tensor, isa: Isa | None) -> tuple[int, .
         case "TFLM_DECODE":
             return (_DECODE_STATE,) * len(operator.outputs)
         case _ if operator.code == Op.CUSTOM:
-            # Unknown. Two copies of its activations are enough for TFLM's own signal operators.
+            # Its needs are unknown. Two copies of its activations suit TFLM's own signal operators.
             return tuple(2 * tensor.nbytes for tensor in operator.tensors if tensor.data is None)
     return ()
 

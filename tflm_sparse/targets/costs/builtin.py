@@ -19,7 +19,7 @@ from tflm_sparse.targets.registrations import SCALE_PRODUCT, registrations
 
 CACHE_SIZES = 0, 256, 1024, 4096
 _UNKNOWN_CORE = "cortex-m3"
-"""Its plain C stands for the code of cores that were not measured."""
+"""The core whose plain C stands for the code of cores that were not measured."""
 
 
 def price_list(timing: str) -> Path:
@@ -50,7 +50,7 @@ def is_priced(operator: Operator, target: Target) -> bool:
 
 
 def unpriced(operators: Iterable[Operator], target: Target) -> tuple[str, ...]:
-    """Returns the names of those that count as no cycles on a core of known speed."""
+    """Returns the names of the operators that count as no cycles on a core of known speed."""
     missed = (op.name for op in operators if target.timing and not is_priced(op, target))
     return tuple(sorted(set(missed)))
 

@@ -39,7 +39,7 @@ def _int16_variant(operator: Operator, weights: Tensor) -> str:
 
 
 def _plain_layer(operator: Operator, call: Call) -> tuple[str, Counts]:
-    """ESP-NN's generic int8 kernels, and TFLM's own loops for what those do not take."""
+    """The name and counts of ESP-NN's generic int8 kernel, or else of TFLM's own loops."""
     g, source = call.geometry, operator.tensors[0]
     depthwise = operator.code == Op.DEPTHWISE_CONV_2D
     name = f"{operator.name} {source.type_name}"
@@ -59,7 +59,7 @@ def _plain_layer(operator: Operator, call: Call) -> tuple[str, Counts]:
 
 
 def _dots(call: Call) -> Counts:
-    """One sum at a time, over a window's taps and then its channels."""
+    """The counts of a kernel that makes one sum at a time, over taps and then channels."""
     g, depth = call.geometry, call.geometry.channels // call.geometry.groups
     outputs, inside = g.pixels * call.rows, g.taps_inside * call.rows
     return {
@@ -116,7 +116,7 @@ def _matrix_by_vector(call: Call, isa: Isa) -> Counts:
 
 
 def _matrix_product(products: int, pixels: int, rows: int, columns: int, isa: Isa) -> Counts:
-    """Tiles are two pixels by two rows, or on Helium four pixels by one row."""
+    """The counts of products in tiles of two pixels by two rows, or on Helium four by one."""
     helium = isa == "helium"
     tiles_across, spare_pixels = divmod(pixels, 4 if helium else 2)
     tiles_down, spare_rows = divmod(rows, 1 if helium else 2)
@@ -139,7 +139,7 @@ def _matrix_product(products: int, pixels: int, rows: int, columns: int, isa: Is
 
 
 def _depthwise(call: Call, isa: Isa) -> Counts:
-    """Channels go four at a time, and Helium masks the last few off instead of looping on."""
+    """The counts of a kernel that takes four channels at a time. Helium masks off the last few."""
     g, rows = call.geometry, call.rows
     every_tap = g.pixels * g.kernel[0] * g.kernel[1]
     copies = call.kernel is Kernel.DEPTHWISE_FAST

@@ -20,7 +20,7 @@ _DATA_INPUT = {
     "SPLIT": 1,
     "TRANSPOSE_CONV": 2,
 }
-"""Where the input whose type chooses the kernel is not the first."""
+"""The position of the input whose type chooses the kernel, where it is not the first."""
 _UNTYPED = support.codes("CALL_ONCE IF VAR_HANDLE WHILE")
 _JOINS = support.codes("CONCATENATION PACK")
 _SPLITS = support.codes("SPLIT SPLIT_V UNPACK")
@@ -55,7 +55,7 @@ def _other_work(operator: Operator) -> tuple[str, Counts]:
 
 
 def _is_float_mean_of_image(operator: Operator, source: Tensor, output: Tensor) -> bool:
-    """TFLM has a loop of its own for the mean over height and width that keeps both axes."""
+    """Whether it is a float mean over height and width that keeps both, which has its own loop."""
     axes = operator.input(1)
     if operator.code != Op.MEAN or source.type_name != "float32" or len(output.shape) != 4:
         return False
@@ -108,7 +108,7 @@ def _rows(tensor: Tensor, inner_axes: int = 1) -> int:
 
 
 def _broadcast(first: Tensor, second: Tensor, output: Tensor) -> Counts:
-    """The innermost loop runs over the axes along which both inputs step as they do at the last."""
+    """The counts of a broadcast, whose inner loop spans the axes that step as the last does."""
     shapes = ((*reversed(tensor.shape), *[1] * len(output.shape)) for tensor in (first, second))
     axes = [axis for axis in zip(reversed(output.shape), *shapes, strict=False) if axis[0] > 1]
     steps = [(one > 1, other > 1) for _, one, other in axes]
@@ -145,7 +145,7 @@ def _pool(operator: Operator, source: Tensor) -> Counts:
 
 
 def _copies(parts: list[Tensor], whole: Tensor) -> Counts:
-    """Each part is copied in runs, one for each index of the axes before the one that differs."""
+    """The counts of copying each part in runs, one for each index before the axis that differs."""
     same = zip(parts[0].shape, whole.shape, strict=False) if parts else ()
     outer = 1
     for length, whole_length in same:

@@ -108,7 +108,7 @@ def _fully_connected(source: Tensor, weights: Tensor, output: Tensor, isa: Isa) 
 
 
 def im2col_bytes(columns: int, isa: Isa) -> int:
-    """The int8 conv's patches: four of int8 on Helium, or two of int16."""
+    """The bytes of the int8 conv's patches: four of int8 on Helium, or two of int16."""
     return 4 * round_up(columns, 16 if isa == "helium" else 4)
 
 
@@ -128,7 +128,7 @@ def _conv(activations: int, g: Geometry, rows: int, isa: Isa) -> Call:
 
 
 def _one_row(g: Geometry, rows: int) -> Call | None:
-    """Helium's conv along one row copies only its padded ends, unless those meet."""
+    """The call of Helium's conv along one row, which copies its padded ends; None if they meet."""
     left, stride, taps = g.padding[1], g.stride[1], g.kernel[1]
     uneven = ((g.output[1] - 1) * stride + taps - g.input[1]) % 2
     left_pixels, right_pixels = (ceil_div(padding, stride) for padding in (left, left + uneven))

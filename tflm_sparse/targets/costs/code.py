@@ -9,7 +9,7 @@ from tflm_sparse.targets.costs.runner import runner_code_bytes
 
 
 def code_bytes(features: Iterable[str], target: Target, checks: bool = True) -> int:
-    """An estimate for a build with these switches.
+    """An estimate of the flash that a build with these switches links.
 
     Without `checks` it leaves out the validators and the TFLM operator, as a standalone build does.
     """

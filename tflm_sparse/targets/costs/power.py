@@ -11,14 +11,14 @@ from tflm_sparse.base.quantities import parse_count, parse_size
 class Device:
     hertz: int
     flash_bytes_per_second: int | None
-    """None where the weights lie in memory with no wait states."""
+    """The flash's bandwidth, or None where the weights lie in memory with no wait states."""
     pj_per_cycle: float
     pj_per_flash_byte: float
 
 
 @dataclass(frozen=True)
 class Inference:
-    """Estimated. The core waits for each read, with no cache, and draws power while it waits."""
+    """An inference's estimates. The core draws power while it waits for each read, uncached."""
 
     flash_bytes_read: int
     compute_seconds: float
@@ -30,7 +30,7 @@ class Inference:
 def device(
     clock: str | int, bandwidth: str | int | None, pj_per_cycle: float, pj_per_flash_byte: float
 ) -> Device:
-    """From the likes of "400MHz" and "40MB/s"."""
+    """The device that the likes of "400MHz" and "40MB/s" describe."""
     try:
         hertz = parse_count(re.sub(r"(?i)hz\s*$", "", str(clock)))
     except SparseError:

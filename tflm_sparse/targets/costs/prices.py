@@ -14,5 +14,5 @@ def read(table: Path) -> Any:
 
 
 def total(counts: Mapping[str, float], prices: Mapping[str, float]) -> int:
-    """Raises KeyError for work that has no price, which the tests rule out."""
+    """The cost of the counts. Raises KeyError for work with no price, which the tests rule out."""
     return round(sum(prices[name] * count for name, count in counts.items() if count))

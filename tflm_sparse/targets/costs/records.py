@@ -8,7 +8,7 @@ from tflm_sparse.targets.cores import Target
 from tflm_sparse.targets.costs import prices
 
 _UNKNOWN_CORE = "cortex-m3"
-"""Stands for cores of unknown speed, where only our own choices are compared."""
+"""The core that stands for those of unknown speed, where only our own choices are compared."""
 
 
 def price_file(target: Target) -> Path:

@@ -16,7 +16,7 @@ _R = TypeVar("_R", bound=Row)
 @dataclass(frozen=True, eq=False)
 class Call:
     header: Header
-    """Of the call's band, from `packed.band_header`. Its own scratch and target do not count."""
+    """The band's header, from `packed.band_header`. Its own scratch and target do not count."""
     table: Table
     scratch_bytes: int = 0
     shift: int = 0

@@ -18,9 +18,9 @@ _WINDOWS_OFFERED = (TRIPLE, 6, 12, 24)
 class DensePlan:
     driver: Row
     rows: int
-    """In a panel, which meets every pixel."""
+    """The rows in a panel, which meets every pixel."""
     pixels: int
-    """Multiplied at a time."""
+    """The pixels that are multiplied at a time."""
 
     @property
     def switches(self) -> set[str]:
@@ -30,7 +30,7 @@ class DensePlan:
 
 
 def plan(call: Call, driver: Row) -> DensePlan | None:
-    """None if the driver declines for want of room."""
+    """The driver's plan for the call, or None if it declines for want of room."""
     header, own = call.header, call.table.number("DENSE_STACK_BYTES")
     slots = max(call.scratch_bytes, own) // header.columns
     stacked = header.columns * (call.scratch_bytes < own)

@@ -14,7 +14,7 @@ _CONV_MULTIPLIER = 4
 @dataclass(frozen=True)
 class DepthwisePlan:
     loop: Row | None
-    """None for the general loop."""
+    """The tuned loop, or None for the general one."""
     expanded_rows: int
     """How many rows' weights it decodes at a time, or 0 if they are stored tap by tap."""
     whole_images: bool
@@ -41,7 +41,7 @@ def is_depthwise(header: Header) -> bool:
 
 
 def plan(call: Call) -> DepthwisePlan | None:
-    """None if another driver runs the layer."""
+    """The driver's plan for the call, or None if another driver runs the layer."""
     header, scheme, rows = call.header, call.header.encoding.scheme, 0
     if not is_depthwise(header) or scheme is Scheme.CSC:
         return None

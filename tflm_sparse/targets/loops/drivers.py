@@ -17,18 +17,18 @@ class Plan(Protocol):
 
     @property
     def switches(self) -> set[str]:
-        """Those of the loops that it runs."""
+        """The switches of the loops that the plan runs."""
 
     @property
     def main_switches(self) -> set[str]:
-        """Those that it would be much slower without."""
+        """The switches that the call would be much slower without."""
 
 
 class Driver(Protocol):
     """The module that describes the function in a table's TFS_DRIVER row."""
 
     def plan(self, call: Call, driver: Row) -> Plan | None:
-        """None if it declines."""
+        """The driver's plan for the call, or None if it declines."""
 
     def scratch_sizes(self, call: Call) -> set[int]: ...
 
@@ -47,7 +47,7 @@ class CscPlan:
 @dataclass(frozen=True)
 class RelistPlan:
     then: Plan
-    """That of the call on the copy."""
+    """The plan of the call on the copy."""
 
     @property
     def switches(self) -> set[str]:
@@ -67,7 +67,7 @@ _DRIVERS: dict[str, Driver] = {
 
 
 def _fixed_plan(call: Call) -> Plan | None:
-    """That of the drivers that use no scratch and no tiles."""
+    """The plan of a driver that uses no scratch and no tiles, if one takes the call."""
     if call.header.encoding.scheme is Scheme.CSC:
         return CscPlan()
     return depthwise.plan(call) or pixel.plan(call)

@@ -42,7 +42,7 @@ class Walk:
         return self.lines // LANES * self.width + self.lines % LANES * self.third
 
     def strips(self, most: int) -> int:
-        """Their number, if none has over `most` steps."""
+        """The number of strips, if none has over `most` steps."""
         whole, rest = divmod(self.lines, LANES)
         return whole * ceil_div(self.width, most) + rest * ceil_div(self.third, most)
 
@@ -67,7 +67,7 @@ class PanelPlan:
 
 
 def plan(call: Call, driver: Row) -> PanelPlan | None:
-    """None if the driver declines for want of room."""
+    """The driver's plan for the call, or None if it declines for want of room."""
     walk = Walk(call.header)
     scratch_bytes = call.scratch_bytes - walk.expanded_bytes
     held = (scratch_bytes - walk.strip_bytes(2)) // walk.panel_bytes
@@ -87,7 +87,7 @@ def scratch_sizes(call: Call) -> set[int]:
     slots = min(walk.strips(walk.longest), call.table.number("PANEL_STRIPS"))
 
     def tile_bytes(steps: int) -> int:
-        """For about that many steps, in strips that come out even."""
+        """The bytes of a tile of about that many steps, in strips that come out even."""
         length = ceil_div(walk.longest, ceil_div(walk.longest, steps))
         count = min(slots, steps // length) if length == walk.longest else 1
         return max(count * walk.strip_bytes(length), walk.strip_bytes(2))

@@ -19,7 +19,7 @@ class PixelPlan:
 
 
 def plan(call: Call) -> PixelPlan | None:
-    """None unless the call is one int8 window, and a tuned loop computes every row."""
+    """The plan, or None unless the call is one int8 window and a tuned loop takes every row."""
     is_int8 = call.header.precision is Precision.INT8
     if not (is_int8 and call.table.holds("IS_ONE_WINDOW", call.fields)):
         return None

@@ -33,7 +33,7 @@ class Row:
     suits: Callable[[Any], bool]
     """Whether a layer, given as `Call.fields`, is within the row's limits."""
     traits: frozenset[str] = frozenset()
-    """Without their `TFS_` prefix."""
+    """The row's traits, without their `TFS_` prefix."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,7 +116,7 @@ def _rows(path: Path, defined: dict[str, str]) -> Iterator[tuple[str, list[str]]
 
 @cache
 def _limits(condition: str) -> Callable[[Any], bool]:
-    """Limits are our own source code, so they are run as such."""
+    """The test that a row's limits state. They are our own source code, so they are run as such."""
     python = condition.replace("&&", "and").replace("||", "or").replace("l->", "l.")
     suits: Callable[[Any], bool] = eval(
         "lambda l: " + re.sub(r"(?<=\d)u\b", "", python), {"__builtins__": {}}

@@ -8,7 +8,7 @@ from tflm_sparse.targets.loops.call import Call
 from tflm_sparse.targets.loops.table import Loop, Row, Tiling
 
 _A_FEW = 4
-"""Pixels. As many as that are left to a lesser tiling only for want of room."""
+"""A count of pixels. So many are left to a lesser tiling only for want of room."""
 
 
 @dataclass(frozen=True)
@@ -17,7 +17,7 @@ class Sweep:
 
     tiling: Tiling
     loop: Loop | None
-    """None for the general loop."""
+    """The tuned loop, or None for the general one."""
     fewest_pixels: int
     tiles: int = 0
     pixels: int = 0
@@ -34,7 +34,7 @@ class TilePlan:
     left: int = 0
     """The pixels that no tile takes."""
     split: Row | None = None
-    """The split driver's loop for those, or None if each entry looks its input up."""
+    """The split driver's loop for the pixels left, or None if each entry looks its input up."""
 
     @property
     def switches(self) -> set[str]:
@@ -47,7 +47,7 @@ class TilePlan:
 
     @property
     def main_switches(self) -> set[str]:
-        """Without those for the last pixels, which a tile can take in their place."""
+        """The switches, less those for the last pixels, which a tile can take instead."""
         needed = [s for s in self.sweeps if s is self.sweeps[0] or s.pixels >= _A_FEW]
         return replace(self, sweeps=tuple(needed)).switches
 
@@ -67,7 +67,7 @@ def _choices(call: Call) -> list[Sweep]:
 
 
 def _can_slide(call: Call, tiling: Tiling) -> bool:
-    """Whether it does, given room for a tile."""
+    """Whether the tiling slides down the image, given room for a tile."""
     g = call.header.geometry
     overlaps = g.kernel[0] > g.stride[0] and g.dilation[0] == g.groups == 1
     width, lanes = g.output[1], tiling.lanes

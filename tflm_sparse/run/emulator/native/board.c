@@ -9,7 +9,7 @@
 enum { SYS_OPEN = 1, SYS_WRITEC = 3, SYS_WRITE0 = 4, SYS_WRITE = 5, SYS_READ = 6, SYS_EXIT = 0x18 };
 enum { MODE_READ = 1, MODE_WRITE = 5, EXIT_ERROR = 0x20023, EXIT_DONE = 0x20026 };
 
-/* From board.ld. */
+/* board.ld defines these. */
 extern uint32_t board_stack[];
 extern void (*board_constructors[])(void), (*board_constructors_end[])(void);
 
@@ -48,7 +48,7 @@ void board_debug_log(const char *format, va_list arguments) {
   board_print(text);
 }
 
-/* Takes its place in an image that is only measured. */
+/* Stands in for DebugLog in an image that is only measured. */
 void __wrap_DebugLog(void) {}
 
 /* The C++ library names this when it registers destructors, which never run here. */

@@ -19,7 +19,7 @@ extern "C" {
 /* Memory that the program does not occupy, 16-byte aligned. */
 extern uint8_t board_free[], board_free_end[];
 
-/* Returns false at the end of the host's data. */
+/* Reads from the host, and returns false at the end of its data. */
 bool board_read(void *to, size_t bytes);
 void board_write(const void *from, size_t bytes);
 void board_print(const char *text);

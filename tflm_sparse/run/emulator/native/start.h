@@ -4,7 +4,7 @@
 
 #include "board.h"
 
-/* One semihosting request. */
+/* Makes one semihosting request. */
 uintptr_t board_call_host(uintptr_t operation, const void *argument);
 /* Returns the caller's stack pointer. */
 uint32_t *board_stack_pointer(void);

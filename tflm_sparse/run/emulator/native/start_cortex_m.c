@@ -6,7 +6,7 @@
 #define CPACR (*(volatile uint32_t *)0xE000ED88)
 #define CPACR_FPU_AND_MVE (0xFu << 20)
 
-/* From board.ld. */
+/* board.ld defines this. */
 extern uint32_t board_stack_end[];
 
 uintptr_t board_call_host(uintptr_t operation, const void *argument) {

@@ -13,7 +13,7 @@ from tflm_sparse.targets.loops import depthwise, drivers, pixel, relist
 from tflm_sparse.targets.loops.table import table
 
 STACK_BYTES = 2048
-"""More than tfs_layer_run() takes on any core, built with GCC at -O2."""
+"""A bound on the stack that tfs_layer_run() takes on any core, built with GCC at -O2."""
 _SHIFTS = (4, 8, 16, 32, 64, 128)
 
 
@@ -48,7 +48,7 @@ class LayerCalls:
         first: int | None = None,
         shift: int = 0,
     ) -> int:
-        """One tfs_layer_run() in the target's unit; for an unknown core, only a way to rank."""
+        """The cost of one tfs_layer_run() in the target's unit, or a rank on an unknown core."""
         call = self.call(rows, scratch_bytes, first, shift)
         cycles = self._cycles(call) + self.cycles_on_copy(call)
         if first is None and rows and (edges := self._dear_edges(call, rows)):
@@ -70,7 +70,7 @@ class LayerCalls:
         return edges if 2 * edges > self.rows and getattr(loops.plan(call), "split", None) else 0
 
     def cycles_on_copy(self, call: loops.Call) -> int:
-        """Those that follow once the call has written its weights out as CSR8; 0 if it does not."""
+        """The cycles after the call has written its weights out as CSR8; 0 if it does not."""
         copy = relist.relisted(call)
         return self._cycles(copy) if copy else 0
 
@@ -120,7 +120,7 @@ class LayerCalls:
 def packed_cycles(
     layer: Layer, encoding: formats.Encoding, target: Target, scratch_bytes: int
 ) -> int:
-    """A layer as an operator of its own, in `target.unit`; 0 if the core's speed is unknown."""
+    """The cost of a layer as its own operator, in `target.unit`; 0 if the speed is unknown."""
     size = formats.size(formats.Matrix(layer.weights), encoding)
     if target.timing is None or size is None:
         return 0

@@ -12,7 +12,7 @@ from tflm_sparse.targets.loops.table import Row, table
 _SPEEDING = ("NARROW_RANGE", "WINDOWS", "GENERAL_ROWS", "SIGNED_PANELS")
 _DRIVERS = "TILES", "DEPTHWISE", "DEPTHWISE_SPARSE", "ONE_PIXEL", "RELIST"
 SHARED_SWITCHES = (*Scheme.__members__, *_DRIVERS, *_SPEEDING)
-"""Those of code that serves every type."""
+"""The switches of code that serves every type."""
 _SPARSE_SCHEMES = Scheme.__members__.keys() - {"DENSE", "TAPS"}
 _SHARED_OTHERWISE = dict.fromkeys(("tfs_dsp_csr4_int16x1", "tfs_dsp_csr8_int16x1"), "INT16X8 sums")
 

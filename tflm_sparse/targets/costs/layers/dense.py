@@ -8,7 +8,7 @@ from tflm_sparse.targets.loops.dense import FOUR_ROWS, TRIPLE, DensePlan
 
 _VECTOR = 16
 _MOST_HELD = 3
-"""The vectors of a row that stays in registers."""
+"""The most vectors that a row may have and still stay in registers."""
 
 
 def work(call: Call, plan: DensePlan, entries: int) -> dict[str, float]:

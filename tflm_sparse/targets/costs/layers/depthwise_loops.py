@@ -21,7 +21,7 @@ class Jobs(NamedTuple):
 
     patches: int
     rows: float
-    """In a job."""
+    """The number of rows in a job."""
     output_step: int
     together: int
     whole_images: bool
@@ -36,7 +36,7 @@ def _small(call: Call, jobs: Jobs) -> dict[str, float]:
 
 
 def _slides_downwards(call: Call, jobs: Jobs) -> tuple[bool, list[bool]]:
-    """Whether a 3x3 loop prefers to, and for each axis whether input and output keep in step."""
+    """Whether a 3x3 loop slides downwards, and by axis whether input and output keep in step."""
     g = call.header.geometry
     height, width = g.batches * g.output[0] / jobs.patches, g.output[1]
     steps = [(g.channels * g.input[1], jobs.output_step * width), (g.channels, jobs.output_step)]
@@ -236,4 +236,4 @@ LOOPS: dict[str, Callable[[Call, Jobs], dict[str, float]]] = {
     "tfs_portable_int16_depthwise": _channels,
     "tfs_portable_float_depthwise": _channels,
 }
-"""By the loop's name. It may count "job" and "row" itself, and rows "left" to the general loop."""
+"""Each loop's counter, by name. It may count "job", "row" and rows "left" to the general loop."""

@@ -28,7 +28,7 @@ from tflm_sparse.targets.loops.tiles import TilePlan
 
 Counts = Mapping[str, float]
 _UNKNOWN_CORE = "cortex-m3"
-"""Stands for cores of unknown speed, where the planner must still compare our own formats."""
+"""The core that stands for those of unknown speed, where our formats must still be compared."""
 _PARTS: dict[type, tuple[str, Callable[[loops.Call, Any, int], Counts]]] = {
     TilePlan: ("tiles_{precision}", tiles.work),
     DepthwisePlan: ("depthwise_{precision}", depthwise.work),
@@ -55,7 +55,7 @@ def price_file(part: str, target: Target) -> Path:
 
 @cache
 def prices_of(part: str, target: Target) -> Mapping[str, float]:
-    """The int8 tiles leave some schemes to the shared decoder too seldom to fit it themselves."""
+    """A part's prices. The int8 tiles borrow the decoder's, which they use too seldom to fit."""
     own: dict[str, float] = prices.read(price_file(part, target))
     lender = prices_of("tiles_int16x8", target) if part == "tiles_int8" else {}
     return {name: price for name, price in lender.items() if name.startswith("decode")} | own

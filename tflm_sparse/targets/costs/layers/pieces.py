@@ -22,7 +22,7 @@ def work(call: Call, plan: PiecePlan, entries: int) -> Counts:
 
 
 def _sweep(call: Call, sweep: Sweep) -> dict[str, float]:
-    """For one group of one gathering of pixels."""
+    """The work of a sweep, for one group of one gathering of pixels."""
     header, lanes = call.header, sweep.lanes
     rows, columns = header.rows // header.geometry.groups, header.columns
     if rows < _PASS:
@@ -56,7 +56,7 @@ def finishing(header: Header, rows: float, pixels: int) -> dict[str, float]:
 
 
 def _gathering(call: Call, times: int, pieces: int) -> dict[str, float]:
-    """For one lane, whose window is gathered `times` over in so many pieces."""
+    """The work of gathering one lane's window `times` over, in so many pieces."""
     g, columns = call.header.geometry, call.header.columns
     inside = g.taps_inside / (g.pixels * g.kernel[0] * g.kernel[1])
     runs = g.inside(0) / g.output[0]
@@ -77,7 +77,7 @@ def _gathering(call: Call, times: int, pieces: int) -> dict[str, float]:
 
 
 def depthwise(header: Header, job_rows: float) -> dict[str, float]:
-    """For one row of a depthwise layer, whose jobs have `job_rows`."""
+    """The work of one row of a depthwise layer, whose jobs have `job_rows`."""
     g, rows = header.geometry, round(job_rows)
     kind = "channels" if header.rows == g.channels else "multiplied"
     lines = g.pixels if g.kernel[1] == 1 else g.batches * g.inside(0) * g.output[1]

@@ -13,7 +13,7 @@ _VECTOR = 16
 
 
 def work(call: Call, plan: PixelPlan, entries: int) -> dict[str, float]:
-    """WORD_CSC is counted at its slowest, with no input at the zero point."""
+    """The call's counts. WORD_CSC is counted at its slowest, with no input at the zero point."""
     header = call.header
     if header.encoding.scheme is Scheme.PAIRED:
         own = _paired(header)

@@ -14,7 +14,7 @@ PADDING_BYTES = 64
 
 
 def work(call: Call, entries: int, pixels: int) -> dict[str, float]:
-    """For the call's last `pixels` pixels."""
+    """The counts for the call's last `pixels` pixels."""
     own = max(call.scratch_bytes, call.table.number("SPLIT_STACK_BYTES"))
     lent = pixels // 4
     lent_bytes = lent * call.header.rows

@@ -46,7 +46,7 @@ def work(call: Call, plan: TilePlan, entries: int) -> Counts:
 
 
 def _tuned(counts: Counts, header: Header, entries: int, sweep: Sweep, share: float) -> None:
-    """`share` is that of the rows that the loop takes."""
+    """Adds the work of a sweep's tuned loop, which takes this `share` of the rows."""
     assert sweep.loop
     loop, lanes, tiles = sweep.loop.function, sweep.tiling.lanes, sweep.tiles * share
     rows, outputs = header.rows * tiles, header.rows * sweep.pixels * share
@@ -110,7 +110,7 @@ def _general(counts: Counts, header: Header, entries: int, lanes: str, tiles: fl
 
 
 def _looked_up(counts: Counts, header: Header, entries: int, pixels: int) -> None:
-    """The work of custom_ops/kernels/tfs_lookup.c."""
+    """Adds the work of custom_ops/kernels/tfs_lookup.c."""
     turns, quads = ceil_div(pixels, 16), ceil_div(pixels, 4)
     taps = header.geometry.kernel[0] * header.geometry.kernel[1]
     visits = header.rows * taps * (1 - exp(-entries / header.rows / taps)) + entries / _BODY
