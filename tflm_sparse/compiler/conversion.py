@@ -17,7 +17,7 @@ from tflm_sparse.targets import costs
 from tflm_sparse.targets.arena import Arena
 from tflm_sparse.targets.cores import TARGETS
 
-_NO_GAIN = "no rewrite kept the promises"
+_NO_GAIN = "no rewrite kept the promises; try another --optimize"
 _MUCH_FASTER = 1.25
 
 
@@ -184,7 +184,8 @@ def _keeps_promises(result: Converted, dense: Model, dense_bytes: int, settings:
             return False
     if settings.promises_speed and settings.runtime == "kernels" and result.usage:
         ours = [stored for stored in result.outcome.stored if stored.format != "dense"]
-        margin = 1 + settings.doubt(len(result.outcome.stored)) * bool(ours)
+        own_cycles = sum(op.cycles for op in result.usage.operators if op.is_ours)
+        margin = settings.doubt(len(ours)) * own_cycles * bool(ours)
         stock = costs.total_builtin_cycles(dense.operators, settings.target)
-        return result.usage.cycles * margin <= stock
+        return result.usage.cycles + margin <= stock
     return True
