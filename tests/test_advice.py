@@ -28,7 +28,7 @@ def assert_gains(advice, before, after):
 
 
 def wide(zeros):
-    net = Net((1, 8, 8, 64)).conv(128, kernel=3, zeros=zeros).conv(128, zeros=zeros)
+    net = Net((1, 12, 12, 32)).conv(128, kernel=3, zeros=zeros).conv(128, zeros=zeros)
     return write(net.model())
 
 

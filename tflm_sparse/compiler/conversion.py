@@ -160,7 +160,9 @@ def _badness(result: Converted, settings: Settings) -> tuple[float, ...]:
     if not (usage := result.usage):
         return ()
     excess = max(usage.arena_bytes - (settings.max_arena or inf), 0)
-    return excess, objective.value(usage.cycles, usage.image.total, settings.optimize)
+    is_for_speed = settings.max_arena is not None and settings.optimize != "size"
+    goal = "speed" if is_for_speed else settings.optimize
+    return excess, objective.value(usage.cycles, usage.image.total, goal)
 
 
 def _earns_its_bytes(result: Converted, settings: Settings) -> bool:
