@@ -64,4 +64,5 @@ def _why_packed(member: Member, chosen: Option) -> str:
     if chosen.encoding.is_dense and smallest.cycles > chosen.cycles:
         return _SLOWER.format(chosen.bytes - smallest.bytes)
     why = "faster" if chosen.cycles < smallest.cycles else "less code"
-    return f"{why} than {smallest.encoding.label}"
+    is_alike = smallest.encoding.label == chosen.encoding.label
+    return f"{why} than {'its smaller layout' if is_alike else smallest.encoding.label}"
