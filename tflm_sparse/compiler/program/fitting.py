@@ -9,7 +9,7 @@ from tflm_sparse.compiler.schedule.chains import Chains
 from tflm_sparse.compiler.schedule.search import Schedule, Search, cycles_of, need_of
 from tflm_sparse.model import Tensor
 
-SLACKS = {"speed": 0.002, "balanced": 0.027, "size": 0.027, "ram": 0.135}
+SLACKS = {"speed": 0.002, "balanced": 0.025, "size": 0.025, "ram": 0.135}
 """The share of the cycles that each goal spends on RAM: 3% and 15%, less the estimates' error."""
 _MOST_TRIES = 12
 _STARVED = 1.15
