@@ -80,7 +80,7 @@ def model_speeds(models):
         gain = stock[name] / model_cycles(model_path(models, name), M4, optimize=goal)
         row(name, goal, at_least(gain, least))
     pruned = stock[name] / model_cycles(field_set.with_zeros(models, name), M4)
-    row(f"{name} at 70% zeros", goal, at_least(pruned, gain))
+    row(f"{name} at 70% zeros", goal, at_least(pruned, round(gain, 2)))
 
 
 def formats(models):

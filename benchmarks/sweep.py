@@ -3,7 +3,7 @@
     python benchmarks/sweep.py [--target CORE] [-o docs/sweep.png]
 
 Each format holds a 1x1 conv and a FullyConnected layer of the layer set, pruned in the pattern
-that it is meant for, and runs under QEMU.
+that it is meant for, and runs under QEMU. Half of its inputs are zero.
 """
 
 import argparse
@@ -15,9 +15,10 @@ import numpy as np
 
 from tflm_sparse import packed
 from tflm_sparse.ops.layers import reference
-from tflm_sparse.packed import formats
+from tflm_sparse.packed import formats, one_pixel
 from tflm_sparse.packed.formats import Encoding, Scheme
 from tflm_sparse.run import emulator
+from tflm_sparse.targets import costs
 from tflm_sparse.targets.cores import TARGETS
 
 CONV, FC = ("1x1", "pw6x6_128_128"), ("fc", "fc512x512")
@@ -43,10 +44,18 @@ def pruned(shape, encoding, zeros):
     return layer, inputs
 
 
+def as_converted(layer, encoding, target):
+    """The packed layer with ample scratch, in the layout for one pixel if it has one."""
+    stored = next(iter(one_pixel.counterparts(layer, [encoding])), encoding)
+    header = packed.make_header(layer, stored, target.code, 0)
+    calls = costs.LayerCalls(header, one_pixel.size(layer, stored).entries, target)
+    return packed.pack(layer, stored, target.code, calls.scratch_sizes()[-1])
+
+
 def measure(shape, points, target):
     """Bytes for each weight, and the speed-up over CMSIS-NN, at each point."""
     built = [(*pruned(shape, encoding, zeros), encoding) for encoding, zeros in points]
-    cases = [(packed.pack(x, e, target.code, 16 * x.columns), v.tobytes()) for x, v, e in built]
+    cases = [(as_converted(x, e, target), v.tobytes()) for x, v, e in built]
     baseline = layer_set.baseline(target)[shape[1]]
     sizes, speeds = [], []
     for (layer, inputs, encoding), run in zip(

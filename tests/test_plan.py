@@ -157,3 +157,8 @@ def test_zeros_cost_the_default_at_most_a_tenth_of_its_speed(zeros):
         return converted(net.model(), M4).speed.converted
 
     assert cycles(zeros) <= 1.1 * cycles(0)
+
+
+def test_four_bits_halve_a_fully_connected_layer_by_default():
+    model = Net((1, 512)).dense(512, zeros=0, per_channel=False, nibbles=True).model()
+    assert make_plan(model, M4).choices[0].encoding.format == "nibbles"

@@ -69,8 +69,9 @@ def figures(problem: Problem, goal: str) -> tuple[int, int]:
 
 
 def _dense_among(options: Sequence[Option]) -> Sequence[Option]:
-    """The options that store the zeros too, or all if there is no such option."""
-    return [o for o in options if o.encoding is None or o.encoding.is_dense] or options
+    """The options that store the zeros too, in four bits if they can; or else all of them."""
+    narrow = [o for o in options if o.encoding and o.encoding.format == "nibbles"]
+    return narrow or [o for o in options if o.encoding is None or o.encoding.is_dense] or options
 
 
 class _Solver:
