@@ -8,7 +8,8 @@ kernel is linked on the same terms.
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from itertools import combinations
+from functools import cache
+from itertools import combinations, compress
 from math import inf, log
 from typing import Any
 
@@ -40,7 +41,7 @@ class Problem:
     """The factor by which zeros may slow the inference, beside storing every layer dense."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class _Mix:
     picks: NDArray[Any]
     bytes: int
@@ -87,6 +88,8 @@ class _Solver:
         )
         dense = sum(min(map(self._own_time, _dense_among(row))) for row in problem.layers)
         self._most_time = problem.most_over_dense * (dense + problem.other_cycles)
+        self._mixes: dict[bytes, _Mix] = {}
+        self._badness = cache(self._rate)
 
     def best(self) -> _Mix:
         """Leaves out kernels, one or two at a time, for as long as that improves the mix."""
@@ -113,7 +116,7 @@ class _Solver:
     def _time(self, mix: _Mix) -> float:
         return mix.cycles + self._problem.read_cycles * mix.bytes + self._problem.other_cycles
 
-    def _badness(self, mix: _Mix) -> tuple[float, ...]:
+    def _rate(self, mix: _Mix) -> tuple[float, ...]:
         problem = self._problem
         objective = value(self._time(mix), mix.image, self._goal)
         late = max(mix.cycles - problem.most_cycles, self._time(mix) - self._most_time, 0)
@@ -141,11 +144,14 @@ class _Solver:
 
     def _at(self, cycles: NDArray[Any], worth: float) -> _Mix:
         picks = (cycles + worth * self._bytes).argmin(axis=1)
+        if (key := picks.tobytes()) not in self._mixes:
+            self._mixes[key] = self._of(picks)
+        return self._mixes[key]
+
+    def _of(self, picks: NDArray[Any]) -> _Mix:
         chosen = np.arange(len(picks)), picks
         used: NDArray[Any] = self._uses[:, chosen[0], picks].any(axis=1)
-        features = frozenset(
-            name for name, is_used in zip(self._names, used, strict=True) if is_used
-        )
+        features = frozenset(compress(self._names, used.tolist()))
         size = int(self._bytes[chosen].sum())
         image = size + self._problem.other_bytes + self._problem.code_bytes(features)
         return _Mix(picks, size, int(self._cycles[chosen].sum()), features, image)

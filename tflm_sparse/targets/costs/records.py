@@ -1,6 +1,7 @@
 """What the operators' records cost, from the prices that benchmarks/fit_ops.py fits under QEMU."""
 
 from collections.abc import Iterable, Mapping
+from functools import cache
 from pathlib import Path
 
 from tflm_sparse.ops.stored import Stored
@@ -11,6 +12,7 @@ _UNKNOWN_CORE = "cortex-m3"
 """The core that stands for those of unknown speed, where only our own choices are compared."""
 
 
+@cache
 def price_file(target: Target) -> Path:
     return Path(__file__).with_name("operators") / f"{target.timing or _UNKNOWN_CORE}.json"
 
