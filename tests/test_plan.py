@@ -162,3 +162,9 @@ def test_zeros_cost_the_default_at_most_a_tenth_of_its_speed(zeros):
 def test_four_bits_halve_a_fully_connected_layer_by_default():
     model = Net((1, 512)).dense(512, zeros=0, per_channel=False, nibbles=True).model()
     assert make_plan(model, M4).choices[0].encoding.format == "nibbles"
+
+
+def test_a_plan_for_any_core_leaves_room_for_the_widest_tiles():
+    model = Net((1, 16, 16, 64)).conv(64, zeros=0.6).model()
+    (on_m55,) = tflm_sparse.check(converted(model, GENERIC).data, target=M55.name).models
+    assert on_m55.cycles.used < costs.total_builtin_cycles(model.operators, M55)

@@ -11,12 +11,14 @@ from tflm_sparse.ops.record import Shape
 from tflm_sparse.ops.tables import Table
 from tflm_sparse.packed.record import AnyRecord, LayerRecord
 from tflm_sparse.targets import costs
-from tflm_sparse.targets.cores import Target
+from tflm_sparse.targets.cores import TARGETS, Target
 from tflm_sparse.targets.loops import relist
 
 _SMALLEST_BAND_BYTES = 64
 _MOST_BANDS_TRIED = 10
 _LONG_MOVE = 4096
+_WIDER_CORES = TARGETS["cortex-m4"], TARGETS["cortex-m55"]
+"""Their tiles need more scratch than plain C does, so a plan for any core is priced on them too."""
 
 
 class StepKernel:
@@ -35,7 +37,7 @@ class StepKernel:
         """The cycles of one call, with the runner's work around it."""
         if (key := (rows, scratch_bytes)) not in self._cycles:
             if isinstance(self.record, LayerRecord):
-                own = self._layer.cycles(rows, scratch_bytes)
+                own = _mean([each.cycles(rows, scratch_bytes) for each in self._layers])
             else:
                 own = costs.record_cycles(self.record, rows, self._target)
             self._cycles[key] = own + self._around(rows)
@@ -52,12 +54,14 @@ class StepKernel:
         return self.record.features | table
 
     def scratch_sizes(self, rows: int) -> Sequence[int]:
-        return self._layer.scratch_sizes(rows) if isinstance(self.record, LayerRecord) else [0]
+        if not isinstance(self.record, LayerRecord):
+            return [0]
+        return sorted({size for each in self._layers for size in each.scratch_sizes(rows)})
 
     def band_sizes(self) -> Sequence[int]:
         rows = self.shape.rows
         if isinstance(self.record, LayerRecord):
-            sizes = self._layer.band_sizes()[:-1]
+            sizes = sorted({size for each in self._layers for size in each.band_sizes()})[:-1]
         else:
             line = max(a.bytes * a.stride for a in (self.shape.output, *self.shape.inputs))
             doubled = (1 << power for power in range((rows - 1).bit_length()))
@@ -68,12 +72,13 @@ class StepKernel:
     def shifts(self) -> Sequence[Variant]:
         if not isinstance(self.record, LayerRecord):
             return []
-        layer, rows, element = self._layer, self.shape.rows, self.shape.output.alignment
+        layer, rows, element = self._layers[0], self.shape.rows, self.shape.output.alignment
         return [
             Variant(
                 rows,
                 scratch,
-                layer.cycles(rows, scratch, shift=n) + self._around(rows),
+                _mean([each.cycles(rows, scratch, shift=n) for each in self._layers])
+                + self._around(rows),
                 n * element,
             )
             for n in layer.shifts()
@@ -87,9 +92,11 @@ class StepKernel:
         return next(shifted, ordinary)
 
     @cached_property
-    def _layer(self) -> costs.LayerCalls:
+    def _layers(self) -> list[costs.LayerCalls]:
+        """The layer on each core whose loops the plan must suit, the target first."""
         assert isinstance(self.record, LayerRecord)
-        return costs.LayerCalls(self.record.header, self.record.entries, self._target)
+        cores = self._target, *(_WIDER_CORES if self._target.any_core else ())
+        return [costs.LayerCalls(self.record.header, self.record.entries, core) for core in cores]
 
     def _around(self, rows: int) -> int:
         cycles = self._prices["whole" if rows == self.shape.rows else "band"]
@@ -97,6 +104,10 @@ class StepKernel:
             start, end = self.shape.output.span(0, rows)
             cycles += costs.record_cycles(self.table, end - start, self._target)
         return round(cycles)
+
+
+def _mean(cycles: Sequence[int]) -> int:
+    return sum(cycles) // len(cycles)
 
 
 def chain_prices(target: Target) -> ChainPrices:
