@@ -56,6 +56,11 @@ class Target:
     read_cycles: float = 0
     """What a byte of weights is expected to cost on a real board, beyond the cycle model."""
 
+    @property
+    def priced_as(self) -> str:
+        """The core whose prices apply. For one of unknown speed, M3's plain C ranks our choices."""
+        return self.timing or "cortex-m3"
+
     def with_flash(self, flash: Flash) -> "Target":
         """Returns this core behind `flash`, whose waits then count in runs and stock estimates."""
         if self.unit != "cycles":

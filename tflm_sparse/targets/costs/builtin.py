@@ -18,8 +18,6 @@ from tflm_sparse.targets.flash import Flash
 from tflm_sparse.targets.registrations import SCALE_PRODUCT, registrations
 
 CACHE_SIZES = 0, 256, 1024, 4096
-_UNKNOWN_CORE = "cortex-m3"
-"""The core whose plain C stands for the code of cores that were not measured."""
 
 
 def price_list(timing: str) -> Path:
@@ -80,13 +78,13 @@ def stock_code_bytes(
 
 def registered_bytes(names: frozenset[str], target: Target) -> int:
     """Returns the flash of these registrations, named as `targets.registrations` names them."""
-    pieces = _pieces(target.timing or _UNKNOWN_CORE)
+    pieces = _pieces(target.priced_as)
     return sum(size for users, size in pieces if not users.isdisjoint(names))
 
 
 def interpreter_bytes(target: Target) -> int:
     """Returns the flash of a firmware with no model and no kernel: TFLM, C library and start-up."""
-    return int(prices.read(price_list(target.timing or _UNKNOWN_CORE))["code"]["interpreter"])
+    return int(prices.read(price_list(target.priced_as))["code"]["interpreter"])
 
 
 @cache

@@ -8,13 +8,10 @@ from tflm_sparse.ops.stored import Stored
 from tflm_sparse.targets.cores import Target
 from tflm_sparse.targets.costs import prices
 
-_UNKNOWN_CORE = "cortex-m3"
-"""The core that stands for those of unknown speed, where only our own choices are compared."""
-
 
 @cache
 def price_file(target: Target) -> Path:
-    return Path(__file__).with_name("operators") / f"{target.timing or _UNKNOWN_CORE}.json"
+    return Path(__file__).with_name("operators") / f"{target.priced_as}.json"
 
 
 def record_prices(target: Target, section: str) -> Mapping[str, float]:

@@ -7,17 +7,16 @@ from tflm_sparse.targets.cores import Target
 from tflm_sparse.targets.costs import prices
 
 PRICES = Path(__file__).with_name("runner.json")
-_UNKNOWN_CORE = "cortex-m3"
 
 
 def runner_prices(target: Target) -> Mapping[str, float]:
     """The cycles for a "whole" call and a "band", and those more if it is another step's "turn"."""
-    return dict(prices.read(PRICES)["cycles"][target.timing or _UNKNOWN_CORE])
+    return dict(prices.read(PRICES)["cycles"][target.priced_as])
 
 
 def runner_code_bytes(features: frozenset[str], target: Target, checks: bool) -> int:
     """The flash of the runner and, with `checks`, of the validator and of the TFLM operator."""
-    each = prices.read(PRICES)["code"][target.timing or _UNKNOWN_CORE]
+    each = prices.read(PRICES)["code"][target.priced_as]
     parts = ("", " checks") if checks else ("",)
     return sum(each[name + part] for name in features & SWITCHES for part in parts)
 

@@ -27,8 +27,6 @@ from tflm_sparse.targets.loops.pixel import PixelPlan
 from tflm_sparse.targets.loops.tiles import TilePlan
 
 Counts = Mapping[str, float]
-_UNKNOWN_CORE = "cortex-m3"
-"""The core that stands for those of unknown speed, where our formats must still be compared."""
 _PARTS: dict[type, tuple[str, Callable[[loops.Call, Any, int], Counts]]] = {
     TilePlan: ("tiles_{precision}", tiles.work),
     DepthwisePlan: ("depthwise_{precision}", depthwise.work),
@@ -50,7 +48,7 @@ def work(call: loops.Call, entries: int) -> tuple[str, Counts]:
 
 @cache
 def price_file(part: str, target: Target) -> Path:
-    return Path(__file__).parent / "prices" / f"{part}.{target.timing or _UNKNOWN_CORE}.json"
+    return Path(__file__).parent / "prices" / f"{part}.{target.priced_as}.json"
 
 
 @cache
